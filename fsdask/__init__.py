@@ -1,0 +1,1 @@
+"""Measure the stability and accuracy of feature selection."""

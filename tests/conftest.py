@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data and reference values beside the checkout."""
+    if not SHARED.is_dir():
+        stop = pytest.fail if os.environ.get("FSDASK_REQUIRE_SHARED") else pytest.skip
+        stop("needs the real data and reference values in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def microarrays(shared, monkeypatch):
+    """Lets the built-in microarray sets load without a download."""
+    monkeypatch.setenv("FSDASK_DATA", str(shared / "data" / "sources"))
