@@ -5,15 +5,18 @@ from collections.abc import Collection, Sequence
 
 from fsdask.arrays import Texts
 from fsdask.datasets.numbers import looks_like_text
-from fsdask.errors import DataError, unknown_name
+from fsdask.errors import DataError, listed, unknown_name
 
+# A bare "ids" is left out, since IDS is a gene.
 _ID_NAME = re.compile(
     r"#?\s*("
     r"(sample|patient|subject|specimen|participant|row)s?[ _.-]?(id|name|number|num|no|nr)?s?"
-    r"|(.*[ _.-])?ids?|index|identifier|barcode|id_ref|unnamed: \d+|"
+    r"|id|.*[ _.-]ids?|index|identifier|barcode|id_ref|unnamed: \d+|"
     r")\.?",
     re.IGNORECASE,
 )
+_DIGITS = re.compile(r"[0-9]{1,30}")
+_FRACTION = re.compile(r"[.,]0*[1-9]")
 
 
 def is_id_name(name: str) -> bool:
@@ -35,15 +38,26 @@ def find_column(header: Sequence[str], name: str, key: str, source: str, kind: s
 
 def holds_ids(name: str, cells: Texts, source: str) -> bool:
     """Whether a first column holds sample ids rather than a feature."""
-    if is_id_name(name) or looks_like_text(cells):
+    if looks_like_text(cells):
         return True
-    counts = [[str(start + row) for row in range(len(cells))] for start in (0, 1)]
-    if len(cells) >= 5 and list(cells) in counts:
+    named_like_ids = is_id_name(name)
+    if named_like_ids and not any(_FRACTION.search(cell) for cell in cells):
+        return True
+    if named_like_ids or _numbered_like_ids(cells):
         raise DataError(
-            f"{source}: {name!r} counts the samples ({cells[0]}, {cells[1]}, {cells[2]}, ...). "
-            f"Set id_column to {name!r} if it holds ids, or to false if it is a feature."
+            f"{source}: {name!r} ({listed(cells, most=3)}) could hold sample ids or a feature. "
+            "If it holds ids, set id_column to its name; if not, set id_column to false."
         )
     return False
+
+
+def _numbered_like_ids(cells: Texts) -> bool:
+    """Whether distinct whole numbers have leading zeros, or count the samples without a gap."""
+    if len(set(cells)) < len(cells) or not all(_DIGITS.fullmatch(cell) for cell in cells):
+        return False
+    numbers = [int(cell) for cell in cells]
+    padded = any(str(number) != cell for number, cell in zip(numbers, cells, strict=True))
+    return padded or (len(cells) >= 5 and max(numbers) - min(numbers) == len(cells) - 1)
 
 
 def feature_columns(

@@ -12,6 +12,7 @@ from fsdask.datasets.sheet import Sheet, join
 from fsdask.errors import DataError, listed, unknown_name
 
 LAYOUTS = ("samples_in_rows", "features_in_rows")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 def from_file(
@@ -50,6 +51,11 @@ def from_file(
     header = table.header
     taken = {id_at, *(header.index(name) for name in names if name in header)}
     features = feature_columns(header, taken, str(path), ids_ruled_out=id_column is False)
+    if table.turned and header[-1].lower().rstrip(":") in _SUMMARIES and header[-1] not in names:
+        raise DataError(
+            f"{path}, line {table.lines[-1]}: {header[-1]!r} looks like a summary of the rows "
+            "above it. Remove it, or rename it if it is a feature."
+        )
     X = parse_numbers(
         table.body[:, features],
         lambda row, column: table.place(row, features[column]),

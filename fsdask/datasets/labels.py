@@ -1,6 +1,7 @@
 """Class labels and sample groups: checked, since a slip in one makes a new class or patient."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -13,7 +14,7 @@ from fsdask.errors import DataError, listed
 
 Place = Callable[[int], str]  # says where the value of a sample stands, for messages
 
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
+_NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 _POINT_ZERO = re.compile(r"^(-?[0-9]+)[.,]0+$")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
@@ -57,7 +58,9 @@ def _value(text: str) -> Decimal:
 
 
 def _plain(text: str) -> str:
-    return "".join(text.casefold().split())
+    """What is left without case, spaces, invisible characters and closing punctuation."""
+    letters = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(c for c in letters if c.isprintable() and c != " ").rstrip(".,;:")
 
 
 def _refuse_missing(texts: Texts, what: str, place: Place) -> None:
@@ -101,5 +104,5 @@ def _refuse_lookalikes(texts: Texts, what: str, place: Place, key: Callable[[str
         if first != text:
             raise DataError(
                 f"{place(row)}: the {what}s {text!r} and {first!r} differ only in case, spaces or "
-                "how a number is written. Spell them alike, or give them clearly different names."
+                "how they are typed. Spell them alike, or give them clearly different names."
             )

@@ -25,13 +25,17 @@ def from_array(
         raise DataError("an array needs labels. Give y, with one class label per row.")
     if is_pandas(y, "Series"):
         _check_index(groups, "groups", y, "y")
+    ids = None if sample_ids is None else _per_row(sample_ids, "sample_ids", n_samples)
+    for key, values in {"y": y, "groups": groups}.items():
+        if ids and is_pandas(values, "Series"):
+            _check_order(values, key, ids.texts)
     if feature_names is None:
         feature_names = [f"x{column}" for column in range(n_features)]
     return assemble(
         matrix,
         _per_row(y, "y", n_samples),
         _feature_names(feature_names, n_features),
-        None if sample_ids is None else _per_row(sample_ids, "sample_ids", n_samples),
+        ids,
         None if groups is None else _per_row(groups, "groups", n_samples),
     )
 
@@ -115,9 +119,20 @@ def _check_index(values: Any, key: str, other: Any, other_name: str) -> None:
         )
 
 
+def _check_order(series: Any, key: str, ids: Texts) -> None:
+    index = as_texts(series.index, f"the index of {key}").tolist()
+    if set(index) == set(ids) and index != ids.tolist():
+        raise DataError(
+            f"the index of {key} has the sample ids in another order. Pass {key}.loc[sample_ids] "
+            f"to match rows by id, or {key}.to_numpy() to match them by position."
+        )
+
+
 def _starts_with_ids(frame: Any, name: str) -> bool:
     """Whether the ids were left in the first column, as `read_csv` leaves them by default."""
     if frame.index.name is not None or frame.index.dtype.kind not in "iu":
+        return False
+    if frame.dtypes.iloc[0].kind == "b":
         return False
     return holds_ids(name, as_texts(frame.iloc[:, 0], f"column {name!r}"), _FRAME)
 

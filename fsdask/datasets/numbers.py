@@ -13,7 +13,7 @@ from fsdask.errors import DataError
 CellPlace = Callable[[int, int], str]  # says where (sample, feature) stands, for messages
 
 # Wider than what can be read: it also takes in "1,234.5", "$3", "(4)", "<0.1" and "12 %".
-_NUMBER_LIKE = re.compile(r"[-+−(<>'$€£\s]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[-%)$€£\s]*")
+_NUMBER_LIKE = re.compile(r"[-+−(<>'$€£\s]*[.,]?\d[\d.,'\u2019\s]*+([eE][-+]?\d+)?[-%)$€£\s]*")
 _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
 
 

@@ -26,6 +26,11 @@ class Sheet:
 
 def join(table: Table, ids: Texts, id_name: str, target: str) -> Sheet:
     """Find each sample's row. `id_name` is what the data calls its ids."""
+    if not table.header[-1] and not is_id_name(table.header[0]):
+        raise DataError(
+            f"{table.path}, line {table.lines[0]}: the last column has no name, so the header may "
+            "stand one cell too far left. Add an empty cell at its start, or name that column."
+        )
     column = _id_column(table, ids, id_name, target)
     wanted = set(ids)
     rows: dict[str, int] = {}
