@@ -1,0 +1,100 @@
+"""Parameters are declared once, in a function's signature, and checked against it."""
+
+import inspect
+import math
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+
+from fsdask.errors import Mistakes, StudyError, unknown_name
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+_NAMED = (inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class Parameters:
+    """What a user may set on a function: all but its leading and `supplied` arguments."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        leading: int,
+        supplied: Collection[str] = (),
+        typed: bool = True,
+    ) -> None:
+        declared = list(inspect.signature(function).parameters.values())
+        named = {each.name: each for each in declared[leading:] if each.kind in _NAMED}
+        self.supplied = tuple(name for name in named if name in supplied)
+        self._reserved = supplied
+        self._settable = {name: each for name, each in named.items() if name not in supplied}
+        self._takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
+        self._typed = typed
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Workers only call the function. The rest may refer to modules that they do not have.
+        return {"supplied": self.supplied}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._settable)
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {n: p.default for n, p in self._settable.items() if p.default is not p.empty}
+
+    def check(self, given: Mapping[str, Any], kind: str = "parameter") -> dict[str, Any]:
+        """The given values that differ from their defaults.
+
+        Keys are made from these, so spelling out a default, or a parameter that a later
+        release adds, recomputes nothing.
+        """
+        mistakes, checked = Mistakes(), {}
+        for name, value in given.items():
+            with mistakes.at(""):
+                checked[name] = self._check_one(name, value, kind)
+        for name in self._settable.keys() - self.defaults.keys() - given.keys():
+            mistakes.add("", f"{kind} {name!r} has no default. Give it a value.")
+        mistakes.raise_as(StudyError)
+        defaults = {name: repr(value) for name, value in self.defaults.items()}
+        return {n: value for n, value in sorted(checked.items()) if repr(value) != defaults.get(n)}
+
+    def _check_one(self, name: str, value: Any, kind: str) -> Any:
+        if name in self._reserved:
+            raise StudyError(f"{name!r} is set by the study for each split. Remove it here.")
+        if name not in self._settable and not self._takes_any:
+            raise StudyError(unknown_name(kind, name, self._settable))
+        value = plain(name, value)
+        if not self._typed:
+            return value
+        try:
+            return _adapter(self._settable[name].annotation).validate_python(value, strict=True)
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].replace("Input should", "it should")
+            raise StudyError(f"{name} = {value!r}, but {reason}.") from None
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)
+
+
+def plain(name: str, value: Any) -> Any:
+    """The value as JSON holds it, since archives record every parameter."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [plain(name, item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): plain(name, item) for key, item in value.items()}
+    if isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise StudyError(
+        f"{name} = {value!r} cannot be recorded. Use finite numbers, text, true or false, "
+        "or lists and tables of them."
+    )
