@@ -1,0 +1,121 @@
+"""What a study asks for, by key, and what of that is still to be done."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fsdask.classifiers import Classifier
+from fsdask.datasets import Dataset
+from fsdask.records import Records, SelectionRecord
+from fsdask.resampling import Split
+from fsdask.seeds import digest
+from fsdask.selectors import Algorithm
+from fsdask.study import Study
+
+
+class Place(NamedTuple):
+    """Where a split stands in the study. The reference has no repeat or fold."""
+
+    dataset: str
+    repeat: int | None
+    fold: int | None
+    split: Split
+
+
+@dataclass(frozen=True)
+class Block:
+    """All that one algorithm does on one set of data, however many labels either goes by."""
+
+    data_key: str
+    algorithm_key: str
+    data: Dataset
+    algorithm: Algorithm
+    label: str  # the algorithm's
+    places: list[Place]  # no two with equal splits
+    sizes: list[int]
+    classifiers: dict[str, Classifier]  # by key
+    keep_rankings: bool
+
+
+@dataclass(frozen=True)
+class Cell:
+    k: int
+    selection: SelectionRecord | int  # a stored one, or the depth of one that the trial makes
+    classifiers: dict[str, Classifier]  # those with no score yet
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The work that remains on one split."""
+
+    block: Block
+    place: Place
+    depths: list[int]  # of the selections to make
+    cells: list[Cell]
+
+
+def blocks_of(study: Study) -> list[Block]:
+    """The study's work, one set of data after another, with equal keys merged."""
+    places: dict[str, dict[str, Place]] = {}
+    datasets = {}
+    for label, dataset in study.datasets.items():
+        data_key = digest(dataset.content)
+        datasets[data_key] = dataset
+        by_split = places.setdefault(data_key, {})
+        by_split.setdefault(dataset.reference.key, Place(label, None, None, dataset.reference))
+        for repeat, folds in enumerate(dataset.splits):
+            for fold, split in enumerate(folds):
+                by_split.setdefault(split.key, Place(label, repeat, fold, split))
+    algorithms: dict[str, tuple[str, Algorithm]] = {}
+    for label, entry in study.algorithms.items():
+        algorithms.setdefault(digest(entry.algorithm.definition), (label, entry.algorithm))
+    classifiers = {digest(each.definition): each for each in study.classifiers.values()}
+    shared_places = {key: list(by_split.values()) for key, by_split in places.items()}
+    return [
+        Block(
+            data_key=data_key,
+            algorithm_key=algorithm_key,
+            data=dataset.data,
+            algorithm=algorithm,
+            label=label,
+            places=shared_places[data_key],
+            sizes=dataset.sizes,
+            classifiers=classifiers,
+            keep_rankings=study.keep_rankings,
+        )
+        for data_key, dataset in datasets.items()
+        for algorithm_key, (label, algorithm) in algorithms.items()
+    ]
+
+
+def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:
+    """The trials of a block that the stored records do not complete."""
+    nested = block.algorithm.nested
+    for place in block.places:
+        depths, cells = set(), []
+        for k in block.sizes:
+            selection = stored.selection(place.split.key, k)
+            if selection is None:
+                depths.add(depth := block.sizes[-1] if nested else k)
+                cells.append(Cell(k, depth, block.classifiers))
+            elif not selection.error:
+                scores = stored.scores(selection, k, block.classifiers)
+                pairs = zip(block.classifiers.items(), scores, strict=True)
+                if unscored := dict(item for item, score in pairs if score is None):
+                    cells.append(Cell(k, selection, unscored))
+        if place.repeat is None:
+            cells = []
+        if depths or cells:
+            yield Trial(block, place, sorted(depths), cells)
+
+
+def stored_failures(block: Block, stored: Records) -> Iterator[str]:
+    """The reason for each trial of the block that failed."""
+    for place in block.places:
+        for k in block.sizes:
+            if (selection := stored.selection(place.split.key, k)) is None:
+                continue
+            records = [selection, *stored.scores(selection, k, block.classifiers)]
+            if reason := next((each.error for each in records if each and each.error), ""):
+                yield reason
+                break

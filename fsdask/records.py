@@ -1,0 +1,83 @@
+"""What a trial produces, and which record answers which cell.
+
+Archives store these fields by name. A new field needs a default, and none may change meaning.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsdask.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class SelectionRecord:
+    split: str  # the split's key
+    depth: int  # the k that was asked for
+    seconds: float = np.nan
+    error: str = ""  # why it failed, if it did
+    features: Integers | None = None
+    ranking: Integers | None = None
+    weights: Floats | None = None
+    group_sizes: Integers | None = None
+    group_members: Integers | None = None  # one group after another
+
+    def top(self, k: int) -> Integers:
+        return np.arange(0) if self.features is None else self.features[:k]
+
+    def fingerprint(self, k: int) -> int:
+        return zlib.crc32(self.top(k).astype("<i8").tobytes())
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class ScoreRecord:
+    split: str
+    k: int
+    classifier: str  # the classifier's key
+    # Two machines may select differently under one key. A score counts only for its own features.
+    fingerprint: int
+    accuracy: float = np.nan
+    error: str = ""
+    predictions: Integers | None = None  # per test row
+    scores: Floats | None = None  # per test row and class, flattened
+
+
+Record = SelectionRecord | ScoreRecord
+
+
+class Records:
+    """The records of one algorithm on one set of data, oldest first.
+
+    Where several could answer, success beats failure, and then the oldest wins. So a value that
+    has been read once never changes.
+    """
+
+    def __init__(self, records: Iterable[Record], nested: bool) -> None:
+        self._nested = nested
+        self._selections: defaultdict[str, list[SelectionRecord]] = defaultdict(list)
+        self._scores: dict[tuple[str, int, str, int], ScoreRecord] = {}
+        for record in records:
+            if isinstance(record, SelectionRecord):
+                self._selections[record.split].append(record)
+                continue
+            key = (record.split, record.k, record.classifier, record.fingerprint)
+            if key not in self._scores or self._scores[key].error:
+                self._scores[key] = record
+
+    def selection(self, split: str, k: int) -> SelectionRecord | None:
+        failure = None
+        for record in self._selections.get(split, ()):
+            if record.depth == k or (self._nested and record.depth > k):
+                if not record.error:
+                    return record
+                failure = record
+        return failure
+
+    def scores(
+        self, selection: SelectionRecord, k: int, classifiers: Iterable[str]
+    ) -> list[ScoreRecord | None]:
+        fingerprint = selection.fingerprint(k)
+        return [self._scores.get((selection.split, k, key, fingerprint)) for key in classifiers]

@@ -1,0 +1,72 @@
+"""The [algorithms] and [classifiers] sections."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fsdask.classifiers import CLASSIFIERS, Classifier
+from fsdask.errors import Mistakes, StudyError, unknown_name
+from fsdask.parameters import Parameters, plain
+from fsdask.selectors import Algorithm
+from fsdask.selectors.algorithm import find_selector
+from fsdask.selectors.plugins import forget_study_modules
+from fsdask.study.tables import add_once, as_table, by_label, grid_points, point_label
+
+
+@dataclass(frozen=True)
+class StudyAlgorithm:
+    algorithm: Algorithm
+    grid: tuple[str, ...]  # the parameters that a grid set
+
+
+def read_algorithms(
+    section: Any, folder: Path | None, mistakes: Mistakes
+) -> dict[str, StudyAlgorithm]:
+    forget_study_modules()
+    algorithms: dict[str, StudyAlgorithm] = {}
+    for label, entry in by_label(section, "algorithms").items():
+        place = f"algorithms.{label}"
+        table = dict(entry) if isinstance(entry, Mapping) else {"selector": entry}
+        with mistakes.at(place):
+            if not isinstance(version := table.get("version"), int | str | None):
+                raise StudyError(f"version = {version!r}, but it should be text or a whole number.")
+            selector = find_selector(table.get("selector", label), folder=folder, version=version)
+            keys = ("selector", "params", "grid", "version")
+            for point, params in _settings(table, keys, selector.parameters, place, mistakes):
+                entry = StudyAlgorithm(Algorithm(selector, params), tuple(point))
+                add_once(algorithms, point_label(label, point), entry)
+    return algorithms
+
+
+def read_classifiers(section: Any, mistakes: Mistakes) -> dict[str, Classifier]:
+    classifiers: dict[str, Classifier] = {}
+    for label, entry in by_label(section, "classifiers").items():
+        place = f"classifiers.{label}"
+        table = dict(entry) if isinstance(entry, Mapping) else {"classifier": entry}
+        with mistakes.at(place):
+            kind = CLASSIFIERS[table.get("classifier", label)]
+            keys = ("classifier", "params", "grid")
+            for point, params in _settings(table, keys, kind.parameters, place, mistakes):
+                add_once(classifiers, point_label(label, point), Classifier(kind.name, params))
+    return classifiers
+
+
+def _settings(
+    table: dict[str, Any],
+    keys: tuple[str, ...],
+    parameters: Parameters,
+    place: str,
+    mistakes: Mistakes,
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each point of a table's grid, with the checked parameters there."""
+    for key in table:
+        if key in parameters.defaults and key not in keys:
+            mistakes.add(place, f"{key!r} is a parameter. Write params = {{ {key} = ... }}.")
+        elif key not in keys:
+            mistakes.add(place, unknown_name("key", key, keys))
+    fixed = as_table(table.get("params", {}), "params")
+    for point in grid_points(table.get("grid", {}), fixed):
+        with mistakes.at(place):
+            checked = parameters.check(fixed | point)
+            yield plain("grid", point), checked

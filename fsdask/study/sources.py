@@ -1,0 +1,153 @@
+"""The [datasets] section: loading each dataset, and drawing its splits."""
+
+import inspect
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fsdask.datasets import BUILTINS, Dataset, load_dataset
+from fsdask.datasets.dataset import content_keys, sample_groups
+from fsdask.errors import Mistakes, StudyError, unknown_name
+from fsdask.resampling import Split, reference_split
+from fsdask.resampling.splits import ClassTooSmall
+from fsdask.study.designs import Design, overridden, read_designs
+from fsdask.study.tables import add_once, as_table, by_label, known_keys, point_label
+
+MOST_SPLITS = 100_000
+_SOURCE_KEYS = ("path", "builtin", "data")
+_LOAD_KEYS = tuple(inspect.signature(load_dataset).parameters)[1:]
+
+
+@dataclass(frozen=True)
+class StudyDataset:
+    """One label of the dataset axis: data under one way of resampling."""
+
+    source: str  # the label before a resampling grid multiplied it
+    data: Dataset
+    content: dict[str, str]
+    design: Design
+    splits: list[list[Split]]  # by repeat, then fold
+    reference: Split
+    sizes: list[int]  # the study's k, without those above the number of features
+
+
+def read_datasets(
+    section: Any,
+    *,
+    resampling: dict[str, Any],
+    sizes: list[int],
+    seed: int,
+    folder: Path | None,
+    mistakes: Mistakes,
+) -> dict[str, StudyDataset]:
+    general: list[Design] = []
+    with mistakes.at("resampling"):
+        general = read_designs(resampling, seed, "resampling", mistakes)
+
+    datasets: dict[str, StudyDataset] = {}
+    for label, entry in by_label(section, "datasets").items():
+        place = f"datasets.{label}"
+        table = _as_keys(entry)
+        keys = known_keys(table, (*_SOURCE_KEYS, *_LOAD_KEYS, "resampling"), place, mistakes)
+        designs = general
+        if "resampling" in keys:
+            designs = []
+            with mistakes.at(f"{place}.resampling"):
+                own = overridden(resampling, as_table(keys["resampling"], "resampling"))
+                designs = read_designs(own, seed, f"{place}.resampling", mistakes)
+        if len(keys) < len(table):
+            continue  # loading without the misspelt key would report the same mistake again
+        with mistakes.at(place):
+            data = _load(label, keys, folder)
+            usable = [k for k in sizes if k <= data.n_features]
+            if not usable and sizes:
+                problem = f"the smallest k is {min(sizes)}, but it has {data.n_features} features."
+                mistakes.add(place, f"{problem} Add a smaller k.")
+            _check_usable(data)
+            content, reference = content_keys(data), reference_split(data.n_samples, seed)
+            for design in designs:
+                splits = _draw(data, design)
+                dataset = StudyDataset(label, data, content, design, splits, reference, usable)
+                add_once(datasets, point_label(label, design.point), dataset)
+    return datasets
+
+
+def _as_keys(entry: Any) -> dict[str, Any]:
+    if isinstance(entry, Mapping):
+        return dict(entry)
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return {"data": entry[0], "y": entry[1]}
+    if isinstance(entry, str):
+        return {"builtin": entry}
+    return {"data": entry}
+
+
+def _load(label: str, keys: dict[str, Any], folder: Path | None) -> Dataset:
+    sources = [key for key in _SOURCE_KEYS if key in keys]
+    if len(sources) > 1:
+        raise StudyError(f"it has both {sources[0]!r} and {sources[1]!r}. Keep one.")
+    options = {key: value for key, value in keys.items() if key in _LOAD_KEYS}
+    if "labels" in options:
+        options["labels"] = _located("labels", options["labels"], folder)
+    if "path" in keys:
+        return load_dataset(_located("path", keys["path"], folder), **options)
+    if "data" not in keys:
+        if (name := keys.get("builtin", label)) not in BUILTINS:
+            unknown = unknown_name("built-in dataset", name, BUILTINS)
+            raise StudyError(f"{unknown} For a file of your own, give a table with its 'path'.")
+        return load_dataset(name, **options)
+    if isinstance(data := keys["data"], str | os.PathLike):
+        raise StudyError(f"'data' is for arrays and data frames. Give {str(data)!r} as 'path'.")
+    if not isinstance(data, Dataset):
+        return load_dataset(data, **options)
+    if options:
+        raise StudyError(f"{next(iter(options))!r} does not apply to loaded data. Remove it.")
+    return data
+
+
+def _located(key: str, path: Any, folder: Path | None) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise StudyError(f"{key} = {path!r}, but it should be the path of a file, in quotes.")
+    return (folder or Path()) / os.path.expanduser(path)
+
+
+def _check_usable(data: Dataset) -> None:
+    if len(data.classes) < 2:
+        raise StudyError(
+            f"every sample has the single class {data.classes[0]!r}, and selection needs at least "
+            "two. Check that the right labels were given."
+        )
+    if np.isnan(data.X.data if sparse.issparse(data.X) else data.X).any():
+        rows, columns = (data.X != data.X).nonzero()
+        raise StudyError(
+            f"{len(rows)} values are missing, the first at sample {data.sample_ids[rows[0]]!r}, "
+            f"feature {data.feature_names[columns[0]]!r}. Drop those features or samples."
+        )
+
+
+def _draw(data: Dataset, design: Design) -> list[list[Split]]:
+    groups = sample_groups(data)
+    splits: list[list[Split]] = []
+    for repeat in range(design.repeats):
+        try:
+            splits.append(design.resampling.draw(data.y, groups, repeat))
+        except ClassTooSmall as error:
+            raise StudyError(f"class {data.classes[error.code]!r} {error}") from None
+        if (count := design.repeats * len(splits[0])) > MOST_SPLITS:
+            raise StudyError(
+                f"it would have {count:,} splits, and the limit is {MOST_SPLITS:,}. "
+                "Use fewer repeats."
+            )
+        for fold, split in enumerate(splits[-1]):
+            trained_on = data.y[split.train]
+            if len(np.unique(trained_on[trained_on >= 0])) < 2:
+                raise StudyError(
+                    f"the training rows of repeat {repeat}, fold {fold} have a single class. "
+                    "Stratify the splits, or use more folds."
+                )
+    return splits

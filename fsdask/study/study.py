@@ -1,0 +1,162 @@
+"""The study as a whole."""
+
+import reprlib
+import tomllib
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from fsdask.errors import Mistakes, StudyError
+from fsdask.parameters import Count, Parameters
+from fsdask.study.methods import read_algorithms, read_classifiers
+from fsdask.study.sources import read_datasets
+from fsdask.study.tables import as_table, known_keys
+
+_SIZES = (4, 6, 8, 10, 20, 30, 40, 50)
+_CLASSIFIERS = ("svm", "1nn")
+_SECTIONS = ("datasets", "algorithms", "classifiers", "resampling")
+
+
+def _settings(
+    *,
+    seed: int = 0,
+    k: Annotated[list[Count], Field(min_length=1)] = list(_SIZES),  # noqa: B006
+    keep_rankings: bool = True,
+) -> None:
+    """Declares the keys that hold plain values."""
+
+
+_SETTINGS = Parameters(_settings, leading=0)
+
+
+class Study:
+    """Datasets × algorithms × splits × k × classifiers, with one seed.
+
+    The arguments are the keys of a study file. A dataset may also be `(X, y)` or the result of
+    `load_dataset`, an algorithm may be a function, and a list of names may stand for tables.
+    Making a study loads its data, and raises one `StudyError` with every mistake found.
+
+    >>> Study(datasets=["wine"], algorithms=["relieff", "mrmr"], k=[2, 5])
+    <Study: 1 datasets × 2 algorithms, 120 cells>
+    """
+
+    def __init__(
+        self,
+        *,
+        datasets: Mapping[str, Any] | Sequence[str],
+        algorithms: Mapping[str, Any] | Sequence[Any],
+        k: Sequence[int] | int = _SIZES,
+        classifiers: Mapping[str, Any] | Sequence[str] = _CLASSIFIERS,
+        resampling: Mapping[str, Any] | None = None,
+        seed: int = 0,
+        keep_rankings: bool = True,
+    ) -> None:
+        keys = {
+            "seed": seed,
+            "k": k,
+            "keep_rankings": keep_rankings,
+            "classifiers": classifiers,
+            "resampling": {} if resampling is None else resampling,
+            "datasets": datasets,
+            "algorithms": algorithms,
+        }
+        self._read(keys, path=None)
+
+    @classmethod
+    def from_file(cls, path: str | PathLike[str]) -> "Study":
+        """Read a TOML study file. Paths and plug-in modules are found relative to it."""
+        path = Path(path)
+        try:
+            keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise StudyError(f"{path}: {error.strerror}. Give the path of a study file.") from None
+        except UnicodeDecodeError:
+            raise StudyError(f"{path} is not UTF-8 text. Save the study file as UTF-8.") from None
+        except tomllib.TOMLDecodeError as error:
+            raise StudyError(
+                f"{path} is not valid TOML: {error}. Put text in straight quotes, write paths "
+                "with /, and give each key and table once."
+            ) from None
+        study = cls.__new__(cls)
+        study._read(keys, path)
+        return study
+
+    def _read(self, keys: dict[str, Any], path: Path | None) -> None:
+        mistakes = Mistakes()
+        folder = path.parent.absolute() if path else None
+        keys = known_keys(keys, (*_SETTINGS.names, *_SECTIONS), "", mistakes)
+        self.description = _described(keys)
+        if not hasattr(keys.get("k", ()), "__len__"):
+            keys["k"] = [keys["k"]]
+
+        settings = _SETTINGS.defaults
+        for name in _SETTINGS.names:
+            if name in keys:
+                settings[name] = [] if name == "k" else settings[name]
+                with mistakes.at(""):
+                    settings[name] = (_SETTINGS.defaults | _SETTINGS.check({name: keys[name]}))[
+                        name
+                    ]
+        self.seed: int = settings["seed"]
+        self.sizes: list[int] = sorted(set(settings["k"]))
+        self.keep_rankings: bool = settings["keep_rankings"]
+
+        for name, example in (("datasets", "colon"), ("algorithms", "relieff")):
+            if isinstance(keys.setdefault(name, {}), Mapping | list | tuple) and not keys[name]:
+                mistakes.add("", f"there are no {name}. Add one, such as [{name}.{example}].")
+        resampling: dict[str, Any] = {}
+        with mistakes.at(""):
+            resampling = as_table(keys.get("resampling", {}), "resampling")
+        with mistakes.at(""):
+            self.classifiers = read_classifiers(keys.get("classifiers", _CLASSIFIERS), mistakes)
+        with mistakes.at(""):
+            self.algorithms = read_algorithms(keys["algorithms"], folder, mistakes)
+        with mistakes.at(""):
+            self.datasets = read_datasets(
+                keys["datasets"],
+                resampling=resampling,
+                sizes=self.sizes,
+                seed=self.seed,
+                folder=folder,
+                mistakes=mistakes,
+            )
+        mistakes.raise_as(StudyError, str(path or ""))
+
+    @property
+    def notices(self) -> list[str]:
+        """What the study asks for and will not get."""
+        by_source = {dataset.source: dataset for dataset in self.datasets.values()}
+        return [
+            f"{source!r} has {dataset.data.n_features} features, so k = "
+            f"{', '.join(map(str, self.sizes[len(dataset.sizes) :]))} is left out for it."
+            for source, dataset in by_source.items()
+            if dataset.sizes != self.sizes
+        ]
+
+    @property
+    def n_cells(self) -> int:
+        per_algorithm = (
+            sum(map(len, dataset.splits)) * len(dataset.sizes) for dataset in self.datasets.values()
+        )
+        return len(self.algorithms) * sum(per_algorithm)
+
+    def __repr__(self) -> str:
+        shape = f"{len(self.datasets)} datasets × {len(self.algorithms)} algorithms"
+        return f"<Study: {shape}, {self.n_cells:,} cells>"
+
+
+def _described(value: Any) -> Any:
+    """The study as JSON, for the archive's record of runs. Data and code go by name only."""
+    if isinstance(value, Mapping):
+        return {str(key): _described(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        flat = len(value) <= 1000 and not any(isinstance(item, list) for item in value)
+        return [_described(item) for item in value] if flat else reprlib.repr(value)
+    if isinstance(value, int | float | str | None):
+        return value
+    if isinstance(value, PathLike):
+        return str(value)
+    return f"<{getattr(value, '__name__', type(value).__name__)}>"

@@ -1,0 +1,100 @@
+"""The shapes that the sections of a study share: labelled tables, their keys, and grids."""
+
+import json
+import math
+import reprlib
+from collections.abc import Collection, Mapping
+from itertools import product
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fsdask.errors import Mistakes, StudyError, unknown_name
+
+MOST_GRID_POINTS = 10_000
+Entry = TypeVar("Entry")
+
+
+def as_table(value: Any, name: str) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise StudyError(
+            f"{name} = {reprlib.repr(value)}, but it should be a table, such as {{ key = value }}."
+        )
+    return dict(value)
+
+
+def known_keys(
+    table: Mapping[str, Any], allowed: Collection[str], place: str, mistakes: Mistakes
+) -> dict[str, Any]:
+    """The table without its unknown keys, each of which is a mistake."""
+    for key in table:
+        if key not in allowed:
+            mistakes.add(place, unknown_name("key", key, allowed))
+    return {key: value for key, value in table.items() if key in allowed}
+
+
+def by_label(section: Any, name: str) -> dict[str, Any]:
+    """A section's entries. In a list, each name or function is its own label."""
+    if isinstance(section, list | tuple):
+        entries: dict[str, Any] = {}
+        for item in section:
+            label = getattr(item, "__name__", item)
+            if not isinstance(label, str):
+                raise StudyError(
+                    f"{name} lists {reprlib.repr(item)}, which has no name. "
+                    f"List names only, or give each a label, as in [{name}.my_label]."
+                )
+            if label in entries:
+                raise StudyError(f"{name} lists {label!r} twice. Remove one, or label them.")
+            entries[label] = item
+    elif isinstance(section, Mapping):
+        entries = dict(section)
+    else:
+        raise StudyError(
+            f"{name} = {reprlib.repr(section)}, but it should be a list of names, or tables "
+            f"such as [{name}.my_label]."
+        )
+    for label in entries:
+        if not isinstance(label, str) or not label.strip() or not label.isprintable():
+            raise StudyError(f"{name} has the label {label!r}. Use printable text, not blank.")
+    return entries
+
+
+def grid_points(grid: Any, fixed: Collection[str]) -> list[dict[str, Any]]:
+    """Every combination of a grid's values. An empty grid has one point.
+
+    >>> grid_points({"b": [1, 2], "a": ["x"]}, fixed=[])
+    [{'a': 'x', 'b': 1}, {'a': 'x', 'b': 2}]
+    """
+    axes = {}
+    for name, values in sorted(as_table(grid, "grid").items()):
+        if name in fixed:
+            raise StudyError(f"{name!r} has both a fixed value and a grid. Keep one.")
+        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+            raise StudyError(f"grid.{name} = {values!r}, but it should be a list of values.")
+        axes[name] = values.tolist() if isinstance(values, np.ndarray) else values
+    if (count := math.prod(map(len, axes.values()))) > MOST_GRID_POINTS:
+        raise StudyError(
+            f"the grid has {count:,} points, and the limit is {MOST_GRID_POINTS:,}. "
+            "Use fewer values."
+        )
+    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+
+def point_label(label: str, point: Mapping[str, Any]) -> str:
+    """The label of one point of a grid.
+
+    >>> point_label("kmeans", {"clusters": 50, "filtered": True})
+    'kmeans[clusters=50,filtered=true]'
+    """
+    settings = ",".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value)}"
+        for name, value in point.items()
+    )
+    return f"{label}[{settings}]" if point else label
+
+
+def add_once(entries: dict[str, Entry], label: str, entry: Entry) -> None:
+    if label in entries:
+        raise StudyError(f"the label {label!r} comes up twice. Remove the repeated value or table.")
+    entries[label] = entry
