@@ -1,0 +1,173 @@
+"""Deriving results.zarr from the log and the parts.
+
+Chunks go first, then each array's metadata, then the consolidated root with its stamp. A reader
+or a crash in between sees missing values at worst.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.storage import StorePath
+
+from fsdask.archive.layout import RESULTS_FOLDER, Group, Metadata, dataset_group, root_group
+from fsdask.archive.ledger import Binding, Ledger
+from fsdask.archive.parts import data_owner, results_owner, splits_owner
+from fsdask.archive.storage import Storage
+from fsdask.archive.tabulate import blank, fill_results, fill_splits
+from fsdask.archive.variables import DATA, DETAILS, RESULTS, SPLITS
+
+_DATASETS = {"zarr_format": 3, "node_type": "group", "attributes": {}}
+
+
+class Publisher:
+    """Rewrites what the log has changed since this publisher last wrote it.
+
+    It never trusts another live writer to have done so: if this one overwrites newer chunks with
+    older ones, its own next pass puts them right.
+    """
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._store = storage.zarr_store(RESULTS_FOLDER)
+        self._ledger = Ledger(storage)
+        self._covered = 0  # log entries
+        self._written: dict[str, Metadata] = {}  # by path
+        if root := read_root(storage):
+            self._covered = root["attributes"]["log_entries"]
+            self._written = root["consolidated_metadata"]["metadata"]
+
+    def publish_until_current(self) -> None:
+        while self.publish():
+            pass
+
+    def publish(self) -> bool:
+        """Make one pass. Return whether there was anything to do."""
+        ledger = self._ledger
+        ledger.refresh()
+        if ledger.content_length <= self._covered:
+            return False
+        root, groups = root_group(ledger), []
+        for index, dataset in enumerate(ledger.bindings["dataset"].values()):
+            if group := dataset_group(ledger, dataset):
+                groups.append(group)
+                self._write_inputs(group, dataset)
+            self._write_results(root, group, index, dataset)
+
+        members: dict[str, Metadata] = {"datasets": _DATASETS}
+        for group in (*groups, root):
+            members |= self._write_labels_and_metadata(group)
+        self._write_document("datasets", _DATASETS)
+        self._write_document("", root.metadata(members))
+        self._covered, self._written = ledger.content_length, members
+        return True
+
+    def _is_new(self, owner: str) -> bool:
+        return bool(self._ledger.parts(owner, since=self._covered))
+
+    def _is_replanned(self, dataset: Binding | None = None) -> bool:
+        plans = [plan for plan in self._ledger.plans if plan.entry >= self._covered]
+        return any(dataset is None or dataset.label in plan.datasets for plan in plans)
+
+    def _write_inputs(self, group: Group, dataset: Binding) -> None:
+        ledger, data = self._ledger, data_owner(dataset.about["data_key"])
+        fresh = group.path not in self._written
+        if (fresh or self._is_new(data)) and (arrays := next(ledger.read(data), None)):
+            for each in DATA:
+                if each.name in group.arrays:
+                    self._write(group, each.name, (), arrays[each.name])
+        if fresh or self._is_replanned(dataset) or self._is_new(splits_owner(dataset.key)):
+            tables = blank(SPLITS, group.lengths | self._extent(dataset))
+            fill_splits(tables, ledger.splits(dataset.key))
+            for name, values in tables.items():
+                self._write(group, name, (), values)
+
+    def _extent(self, dataset: Binding) -> dict[str, int]:
+        """The repeats and folds that were ever planned under the dataset's label."""
+        plans = [
+            p.datasets[dataset.label] for p in self._ledger.plans if dataset.label in p.datasets
+        ]
+        return {dim: max(each[f"{dim}s"] for each in plans) for dim in ("repeat", "fold")}
+
+    def _write_results(
+        self, root: Group, group: Group | None, index: int, dataset: Binding
+    ) -> None:
+        """Rewrite a dataset's results, a chunk's worth of algorithms at a time."""
+        ledger = self._ledger
+        all_changed = (
+            self._is_replanned(dataset)
+            or self._is_new(splits_owner(dataset.key))
+            or (group is not None and group.path not in self._written)
+        )
+        details = [each for each in DETAILS if group and each.name in group.arrays]
+        step = min(
+            _chunk_length(owner.arrays[each.name], "algorithm")
+            for owner, variables in ((root, RESULTS), (group, details))
+            for each in variables
+            if owner
+        )
+        lengths = (group or root).lengths | self._extent(dataset)
+        algorithms = list(ledger.bindings["algorithm"].values())
+        splits = None
+        for start in range(0, len(algorithms), step):
+            batch = algorithms[start : start + step]
+            owners = (results_owner(dataset.about["data_key"], each.key) for each in batch)
+            if not all_changed and not any(map(self._is_new, owners)):
+                continue
+            splits = splits or ledger.splits(dataset.key)
+            tables = blank([*details, *RESULTS], lengths | {"algorithm": len(batch)})
+            for row, algorithm in enumerate(batch):
+                rows = {name: table[row] for name, table in tables.items()}
+                fill_results(rows, ledger, dataset, algorithm, splits)
+            for each in details if group else ():
+                self._write(group or root, each.name, (start,), tables[each.name])
+            for each in RESULTS:
+                self._write(root, each.name, (index, start), tables[each.name][np.newaxis])
+
+    def _write_labels_and_metadata(self, group: Group) -> dict[str, Metadata]:
+        """Return the group's members by their path from the root."""
+        paths = {name: _join(group.path, name) for name in group.arrays}
+        changed = [n for n, path in paths.items() if self._written.get(path) != group.arrays[n]]
+        for each, values in group.coordinates.items():
+            if each.name in changed or (not group.path and self._is_replanned()):
+                self._write(group, each.name, (), np.array(values))
+        for name in changed:
+            self._write_document(paths[name], group.arrays[name])
+        members = {path: group.arrays[name] for name, path in paths.items()}
+        if not group.path:
+            return members
+        if changed:
+            self._write_document(group.path, group.metadata(group.arrays))
+        return members | {group.path: group.metadata(None)}
+
+    def _write(self, group: Group, name: str, corner: tuple[int, ...], values: Any) -> None:
+        if not values.size:
+            return
+        # Built from our own metadata, since the stored one may not have grown yet.
+        path = StorePath(self._store, _join(group.path, name))
+        array = zarr.Array.from_dict(path, dict(group.arrays[name]))
+        starts = corner + (0,) * (values.ndim - len(corner))
+        region = tuple(slice(at, at + n) for at, n in zip(starts, values.shape, strict=True))
+        array[region] = values.astype(array.dtype, copy=False)
+
+    def _write_document(self, path: str, metadata: Metadata) -> None:
+        name = _join(RESULTS_FOLDER, path, "zarr.json")
+        self._storage.replace(name, json.dumps(metadata).encode())
+
+
+def read_root(storage: Storage) -> Metadata | None:
+    """The root's document, or None if it is missing or damaged."""
+    try:
+        root = json.loads(storage.read(f"{RESULTS_FOLDER}/zarr.json") or b"")
+    except ValueError:
+        return None
+    return root if "log_entries" in root.get("attributes", ()) else None
+
+
+def _chunk_length(array: Metadata, dim: str) -> int:
+    return array["chunk_grid"]["configuration"]["chunk_shape"][array["dimension_names"].index(dim)]
+
+
+def _join(*names: str) -> str:
+    return "/".join(name for name in names if name)

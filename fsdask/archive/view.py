@@ -1,0 +1,103 @@
+"""Reading results.zarr. Nothing here writes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from fsdask.archive import log
+from fsdask.archive.layout import RESULTS_FOLDER
+from fsdask.archive.ledger import changes_results
+from fsdask.archive.publisher import read_root
+from fsdask.archive.storage import Storage
+from fsdask.archive.variables import reference_name
+from fsdask.errors import ArchiveError
+from fsdask.measures import Run
+
+
+class Selections(NamedTuple):
+    """What one algorithm selected at one k. Splits with no selection are left out."""
+
+    runs: list[Run]
+    reference: Run | None
+
+
+class View:
+    """The archive as it was last published."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        log.require(storage)
+        if (root := read_root(storage)) is None:
+            next(log.read_from(storage, 0))  # a newer format is the better explanation
+            raise ArchiveError(
+                f"{storage.location} has no readable {RESULTS_FOLDER} yet. "
+                "Run its study again to build it."
+            )
+        log.check_format(storage, root["attributes"]["format_version"])
+        unpublished = list(log.read_from(storage, root["attributes"]["log_entries"]))
+        self.lags = any(map(changes_results, unpublished))
+        self._published = root["consolidated_metadata"]["metadata"]
+        self.cells = self._open("")
+
+    def _open(self, path: str) -> xr.Dataset:
+        store = self._storage.zarr_store(f"{RESULTS_FOLDER}/{path}".rstrip("/"), read_only=True)
+        return xr.open_zarr(store, chunks=None, consolidated=True, zarr_format=3)
+
+    def details(self, dataset: str) -> xr.Dataset | None:
+        """A dataset's own arrays, or None before they are first published."""
+        path = self.cells["path"].sel(dataset=dataset).item()
+        return self._open(path) if path in self._published else None
+
+    def selections(
+        self, dataset: str, algorithms: list[str], sizes: list[int]
+    ) -> Iterator[list[Selections]]:
+        """For each algorithm in turn, its selections at each size."""
+        cells = self.cells.sel(dataset=dataset, algorithm=algorithms, k=sizes)
+        names = ("n_selected", "n_members", "selected")
+        stored = {name: cells[name].to_numpy() for name in (*names, *map(reference_name, names))}
+        grouped = (stored["n_members"] > 0).any() or (stored["reference_n_members"] > 0).any()
+        details = self.details(dataset) if grouped else None
+        for row, algorithm in enumerate(algorithms):
+            arrays = {name: values[row] for name, values in stored.items()}
+            if details is not None and "group_members" in details:
+                for name in ("group_sizes", "group_members"):
+                    for each in (name, reference_name(name)):
+                        arrays[each] = details[each].sel(algorithm=algorithm, k=sizes).to_numpy()
+            of_reference = {name: arrays.get(reference_name(name)) for name in arrays}
+            places = list(np.ndindex(*arrays["n_selected"].shape[:2]))
+            yield [
+                Selections(
+                    [run for place in places if (run := _run(arrays, (*place, column)))],
+                    _run(of_reference, (column,)),
+                )
+                for column in range(len(sizes))
+            ]
+
+    def data(self, dataset: str) -> Any:
+        """The dataset's X, dense or CSR, or None before it is first published."""
+        if (details := self.details(dataset)) is None:
+            return None
+        if "X" in details:
+            return details["X"].to_numpy()
+        csr = tuple(details[name].to_numpy() for name in ("X_data", "X_indices", "X_indptr"))
+        return sparse.csr_array(csr, shape=(details.sizes["sample"], details.sizes["feature"]))
+
+
+def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> Run | None:
+    """A cell's selection, or None unless all of it has been published."""
+    if (count := arrays["n_selected"][cell]) < 0 or (n_members := arrays["n_members"][cell]) < 0:
+        return None
+    features = arrays["selected"][cell][:count]
+    if (features < 0).any():
+        return None
+    if n_members == 0:
+        return Run(features)
+    if arrays.get("group_members") is None:
+        return None
+    sizes, members = arrays["group_sizes"][cell][:count], arrays["group_members"][cell]
+    if sizes.sum() != n_members or np.count_nonzero(members >= 0) != n_members:
+        return None
+    return Run(features, np.split(members[:n_members], np.cumsum(sizes)[:-1]))
