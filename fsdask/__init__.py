@@ -1,1 +1,69 @@
-"""Measure the stability and accuracy of feature selection."""
+"""Measure the stability and accuracy of feature selection.
+
+The names here are the public interface. Submodules are not, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fsdask.errors import (
+    ArchiveError,
+    DataError,
+    FsdaskError,
+    FsdaskWarning,
+    QueryError,
+    RunError,
+    StudyError,
+)
+
+if TYPE_CHECKING:
+    from fsdask.analysis import Results, open_results
+    from fsdask.datasets import Dataset, load_dataset
+    from fsdask.measures import stability
+    from fsdask.runner import run
+    from fsdask.selectors import Selection, select
+    from fsdask.study import Study
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ArchiveError",
+    "DataError",
+    "Dataset",
+    "FsdaskError",
+    "FsdaskWarning",
+    "QueryError",
+    "Results",
+    "RunError",
+    "Selection",
+    "Study",
+    "StudyError",
+    "load_dataset",
+    "open_results",
+    "run",
+    "select",
+    "stability",
+]
+
+# Imported on first use, so that a worker or `fsdask --help` pays only for what it needs.
+_HOMES = {
+    "Dataset": "datasets",
+    "Results": "analysis",
+    "Selection": "selectors",
+    "Study": "study",
+    "load_dataset": "datasets",
+    "open_results": "analysis",
+    "run": "runner",
+    "select": "selectors",
+    "stability": "measures",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fsdask' has no attribute {name!r}")
+    return getattr(import_module(f"fsdask.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

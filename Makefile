@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint paper constraints
+
+demo: $(INSTALLED)
+	$(BIN)/fsdask run experiments/demo.toml --archive archives/demo
+	@echo
+	@$(BIN)/fsdask stability archives/demo --measure sim_id
+	@echo
+	@$(BIN)/fsdask stability archives/demo --measure sim_m_v
+	@echo
+	@$(BIN)/fsdask accuracy archives/demo
+	@echo
+	@echo "The archive is in archives/demo. Activate .venv to run fsdask yourself."
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+paper: $(INSTALLED)
+	$(BIN)/fsdask run experiments/paper.toml --archive archives/paper
+	$(BIN)/python experiments/reproduce_paper.py archives/paper --figure archives/figure1.png
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Pins the newest releases. Use the oldest Python that fsdask supports.
+constraints:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/python -m pip install --quiet --editable ".[dev]"
+	echo "# The test environment. Renew it with 'make constraints'." > constraints.txt
+	build/pins/bin/python -m pip freeze --exclude-editable >> constraints.txt

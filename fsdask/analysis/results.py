@@ -1,0 +1,107 @@
+"""The results of an archive, and the queries on them."""
+
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from fsdask.analysis.summaries import accuracy_summary, stability_summary
+from fsdask.archive.storage import open_storage
+from fsdask.archive.view import View
+from fsdask.errors import FsdaskWarning, QueryError, unknown_name
+from fsdask.measures import Comparison
+
+Labels = str | Iterable[str] | None
+Sizes = int | Iterable[int] | None
+
+
+def open_results(archive: str | PathLike[str]) -> "Results":
+    """Open an archive for queries. It may be unfinished, or still being written."""
+    return Results(archive)
+
+
+class Results:
+    """Queries on an archive. Each reads the archive as it is at that moment.
+
+    A query gives the mean over splits, with two further coordinates: `sd`, the standard
+    deviation of the values behind it, and `n_splits`, the number of splits it rests on.
+    `dataset`, `algorithm` and `k` each take a label or a list, and limit what is read.
+    """
+
+    def __init__(self, archive: str | PathLike[str]) -> None:
+        self._storage = open_storage(archive)
+        self._sizes = View(self._storage).cells.sizes
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{d}: {self._sizes[d]}" for d in ("dataset", "algorithm", "k"))
+        return f"<Results in {self._storage.location} ({sizes})>"
+
+    def to_xarray(self, dataset: str | None = None) -> xr.Dataset:
+        """The values of every split, unread until used; or, given a label, that dataset's own."""
+        view = self._view()
+        if dataset is None:
+            return view.cells
+        _narrowed(view.cells, dataset=dataset)
+        if (details := view.details(dataset)) is None:
+            raise QueryError(f"nothing is stored for {dataset!r} yet. Run its study again.")
+        return details
+
+    def accuracy(
+        self, *, dataset: Labels = None, algorithm: Labels = None, k: Sizes = None
+    ) -> xr.DataArray:
+        """The fraction of test rows predicted right, by (dataset, algorithm, k, classifier)."""
+        cells = _narrowed(self._view().cells, dataset=dataset, algorithm=algorithm, k=k)
+        return accuracy_summary(cells)
+
+    def stability(
+        self,
+        measure: str,
+        against: str | None = None,
+        *,
+        dataset: Labels = None,
+        algorithm: Labels = None,
+        k: Sizes = None,
+        **options: Any,
+    ) -> xr.DataArray:
+        """How alike the selections are, by (dataset, algorithm, k).
+
+        `against` is "reference", to compare each split with the run on all rows, or "pairs", to
+        compare the splits with each other. Other keywords are the measure's options.
+        """
+        comparison = Comparison(measure, against, options)
+        view = self._view()
+        cells = _narrowed(view.cells, dataset=dataset, algorithm=algorithm, k=k)
+        return stability_summary(view, cells, comparison).rename(measure)
+
+    def _view(self) -> View:
+        view = View(self._storage)
+        if view.lags:
+            warnings.warn(
+                f"{self._storage.location} holds results that are not shown yet: a run is still "
+                "writing, or was stopped. Running the study again brings it up to date.",
+                FsdaskWarning,
+                stacklevel=3,
+            )
+        return view
+
+
+def _narrowed(cells: xr.Dataset, **wanted: Any) -> xr.Dataset:
+    """The cells with the wanted labels, and with k in ascending order."""
+    for dim, labels in wanted.items():
+        known = cells[dim].to_numpy().tolist()
+        if labels is None:
+            continue
+        single = isinstance(labels, str) or not isinstance(labels, Iterable)
+        chosen = list(dict.fromkeys([labels] if single else np.asarray(list(labels)).tolist()))
+        for label in chosen:
+            if label not in known:
+                raise QueryError(
+                    f"the archive has no k = {label!r}. Choose from {sorted(known)}."
+                    if dim == "k"
+                    else unknown_name(dim, label, known)
+                )
+        cells = cells.isel({dim: [known.index(label) for label in chosen]})
+    return cells.sortby("k")

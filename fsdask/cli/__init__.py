@@ -1,0 +1,29 @@
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+import io
+import sys
+import warnings
+from typing import Any
+
+from fsdask.cli import listings, queries, running  # noqa: F401  (these declare the commands)
+from fsdask.cli.app import Exit, app, tell
+from fsdask.errors import FsdaskError, FsdaskWarning, RunError
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels may be in any script
+    show_others = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *where: Any) -> None:
+        if issubclass(category, FsdaskWarning):
+            tell(f"Note: {message}")
+        else:
+            show_others(message, category, *where)
+
+    warnings.showwarning = show  # type: ignore[assignment]
+    try:
+        app(prog_name="fsdask")
+    except FsdaskError as error:
+        tell(f"Error: {error}")
+        sys.exit(Exit.COULD_NOT_FINISH if isinstance(error, RunError) else Exit.MISTAKE)

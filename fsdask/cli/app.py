@@ -1,0 +1,45 @@
+"""What all commands share."""
+
+import sys
+from enum import IntEnum
+from typing import Annotated
+
+import typer
+
+import fsdask
+
+
+class Exit(IntEnum):
+    COULD_NOT_FINISH = 1
+    MISTAKE = 2
+    FAILED_TRIALS = 3
+    INTERRUPTED = 130
+    TERMINATED = 143
+
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def tell(message: str) -> None:
+    """Standard output is for results alone."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fsdask {fsdask.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _fsdask(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Measure the stability and accuracy of feature selection."""

@@ -1,0 +1,28 @@
+"""The command that lists what fsdask offers."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from fsdask.cli.app import app
+
+
+class Kind(StrEnum):
+    selectors = "selectors"
+    measures = "measures"
+    classifiers = "classifiers"
+    schemes = "schemes"
+    datasets = "datasets"
+
+
+@app.command("list")
+def list_entries(kind: Annotated[Kind, typer.Argument(help="What to list.")]) -> None:
+    """List the built-in selectors, measures, classifiers, schemes or datasets."""
+    from fsdask.report.catalogue import catalogue
+
+    for name, summary, facts in catalogue(kind):
+        print(f"{name}\n    {summary}")
+        for heading, text in facts.items():
+            if text:
+                print(f"    {heading}: {text}")

@@ -1,0 +1,92 @@
+"""The commands that read an archive."""
+
+import json
+import shutil
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import fsdask
+from fsdask.cli.app import app
+from fsdask.errors import QueryError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+Archive = Annotated[str, typer.Argument(metavar="ARCHIVE", help="An archive made by 'fsdask run'.")]
+Only = Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Only this one; repeatable.")]
+Sizes = Annotated[
+    list[int] | None, typer.Option("--k", metavar="N", help="Only this size; repeatable.")
+]
+Formats = Annotated[Format, typer.Option("--format", help="csv and json are long tables.")]
+
+
+@app.command()
+def accuracy(
+    archive: Archive,
+    dataset: Only = None,
+    algorithm: Only = None,
+    k: Sizes = None,
+    output: Formats = Format.table,
+) -> None:
+    """Print the mean and spread of accuracy over splits."""
+    summary = fsdask.open_results(archive).accuracy(dataset=dataset, algorithm=algorithm, k=k)
+    if not summary.sizes["classifier"]:
+        raise QueryError(f"{archive} has no classifiers. Add one to its study, and run it again.")
+    _show(summary, "accuracy", output)
+
+
+@app.command()
+def stability(
+    archive: Archive,
+    measure: Annotated[str, typer.Option(metavar="NAME", help="See 'fsdask list measures'.")],
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="reference|pairs", help="What to compare each selection with."),
+    ] = None,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="An option of the measure; repeatable."),
+    ] = None,
+    dataset: Only = None,
+    algorithm: Only = None,
+    k: Sizes = None,
+    output: Formats = Format.table,
+) -> None:
+    """Print the mean and spread of a stability measure over splits."""
+    options = dict(map(_name_and_value, option or ()))
+    summary = fsdask.open_results(archive).stability(
+        measure, against, dataset=dataset, algorithm=algorithm, k=k, **options
+    )
+    compared = "against the reference" if summary.against == "reference" else "over pairs"
+    settings = f" ({', '.join(option)})" if option else ""
+    _show(summary, f"{measure}{settings} {compared}", output)
+
+
+def _name_and_value(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if name in ("measure", "against", "dataset", "algorithm", "k"):
+        raise QueryError(f"--option {text}: {name!r} has a flag of its own. Use --{name}.")
+    if not equals:
+        raise QueryError(f"--option {text} has no value. Write it like --option {text}=true.")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+def _show(summary: "xr.DataArray", title: str, output: Format) -> None:
+    from fsdask.report import tables
+
+    if output is Format.table:
+        print(tables.as_text(summary, title, shutil.get_terminal_size((120, 24)).columns))
+    else:
+        print(tables.as_csv(summary) if output is Format.csv else tables.as_json(summary), end="")

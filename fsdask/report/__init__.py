@@ -1,0 +1,1 @@
+"""Results and reference material, laid out for people."""
