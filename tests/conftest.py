@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import TaskRecorder, cluster_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -23,3 +24,19 @@ def shared():
 def microarrays(shared, monkeypatch):
     """Lets the built-in microarray sets load without a download."""
     monkeypatch.setenv("FSDASK_DATA", str(shared / "data" / "sources"))
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A real cluster of two worker processes."""
+    with cluster_of(2) as client:
+        yield client
+
+
+@pytest.fixture
+def executed(client):
+    """The keys of the tasks that the scheduler sees finish during the test."""
+    recorder = TaskRecorder()
+    client.cluster.scheduler.add_plugin(recorder, name="recorder")
+    yield recorder
+    client.cluster.scheduler.remove_plugin("recorder")

@@ -1,0 +1,86 @@
+"""Data, clusters and comparisons that several test files use."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import xarray as xr
+from distributed import Client, LocalCluster, SchedulerPlugin
+
+import fsdask
+
+
+def signal_data(seed=0, n=30, p=40, classes=2):
+    """Noise, with the first five columns shifted by class."""
+    y = np.arange(n) % classes
+    X = np.random.default_rng(seed).normal(size=(n, p))
+    X[:, :5] += y[:, np.newaxis]
+    return X, y
+
+
+def small_study(**changes):
+    keys = {
+        "datasets": {"d": signal_data()},
+        "algorithms": ["f_statistic"],
+        "k": [2, 5],
+        "resampling": {"repeats": 2},
+    }
+    return fsdask.Study(**keys | changes)
+
+
+@contextmanager
+def cluster_of(workers, threads=1):
+    with (
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=threads,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+class TaskRecorder(SchedulerPlugin):
+    def __init__(self):
+        self.keys = []
+
+    def transition(self, key, start, finish, *args, **kwargs):
+        if (start, finish) == ("processing", "memory"):
+            self.keys.append(key)
+
+    def take(self):
+        """The tasks since the last call, as sorted key tails by kind."""
+        by_kind = {}
+        for name, *rest in self.keys:
+            by_kind.setdefault(name.split("-")[0], []).append(tuple(rest))
+        self.keys.clear()
+        return {kind: sorted(tails, key=str) for kind, tails in by_kind.items()}
+
+
+def stored(archive, dataset=None):
+    """What xarray alone reads from an archive: the root, or one dataset's group."""
+    root = xr.open_zarr(f"{archive}/results.zarr", chunks=None)
+    if dataset is None:
+        return root.load()
+    group = root["path"].sel(dataset=dataset).item()
+    return xr.open_zarr(f"{archive}/results.zarr", group=group, chunks=None).load()
+
+
+def assert_same_results(archive, other):
+    """Every array of `archive` equals that of `other` under the same labels, timings aside."""
+    for dataset in [None, *stored(archive)["dataset"].values]:
+        ours, theirs = (
+            stored(each, dataset).drop_vars("seconds", errors="ignore").reset_coords(drop=True)
+            for each in (archive, other)
+        )
+        labels = {dim: ours[dim].values for dim in ours.indexes}
+        xr.testing.assert_equal(ours, theirs.sel(labels))
+
+
+def fsdask_command(*arguments, **options):
+    command = [sys.executable, "-m", "fsdask", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)

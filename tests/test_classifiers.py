@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC
+from support import signal_data
+
+from fsdask.classifiers import CLASSIFIERS, Classifier
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (Classifier("svm", {}), SVC(kernel="linear", tol=1e-6)),
+        (Classifier("svm", {"C": 20.0}), SVC(kernel="linear", C=20, tol=1e-6)),
+        (Classifier("1nn", {}), KNeighborsClassifier(1)),
+    ],
+)
+def test_predictions_equal_scikit_learns(ours, theirs, classes):
+    X, y = signal_data(n=400, p=8, classes=classes)
+    X *= np.logspace(-2, 3, 8)
+    expected = make_pipeline(MinMaxScaler(), theirs).fit(X[:60], y[:60]).predict(X[60:])
+    predictions, scores = ours.predict(X[:60], y[:60], X[60:], classes)
+    assert_array_equal(predictions, expected)
+    assert np.mean(scores.argmax(axis=1) == expected) > 0.95  # tied votes aside
+
+
+@pytest.mark.parametrize("name", list(CLASSIFIERS))
+def test_scores_stay_aligned_when_a_class_is_not_trained_on(name):
+    X = np.array([[0.0], [0.1], [0.9], [1.0]])
+    predictions, scores = Classifier(name, {}).predict(X, np.array([0, 0, 2, 2]), X[[0, 3]], 3)
+    assert predictions.tolist() == [0, 2]
+    assert np.isnan(scores[:, 1]).all()
+    assert np.nanargmax(scores, axis=1).tolist() == [0, 2]
+
+
+def test_equally_near_rows_all_vote():
+    X, y = np.array([[0.0], [2.0], [2.0]]), np.array([0, 1, 1])
+    predictions, scores = Classifier("1nn", {}).predict(X, y, np.array([[1.0]]), 2)
+    assert predictions.tolist() == [1]
+    assert_allclose(scores, [[1 / 3, 2 / 3]])
