@@ -18,6 +18,8 @@ from fsdask.errors import (
 
 if TYPE_CHECKING:
     from fsdask.analysis import Results, open_results
+    from fsdask.archive.merging import merge
+    from fsdask.archive.verification import verify
     from fsdask.datasets import Dataset, load_dataset
     from fsdask.measures import stability
     from fsdask.runner import run
@@ -39,10 +41,12 @@ __all__ = [
     "Study",
     "StudyError",
     "load_dataset",
+    "merge",
     "open_results",
     "run",
     "select",
     "stability",
+    "verify",
 ]
 
 # Imported on first use, so that a worker or `fsdask --help` pays only for what it needs.
@@ -52,10 +56,12 @@ _HOMES = {
     "Selection": "selectors",
     "Study": "study",
     "load_dataset": "datasets",
+    "merge": "archive.merging",
     "open_results": "analysis",
     "run": "runner",
     "select": "selectors",
     "stability": "measures",
+    "verify": "archive.verification",
 }
 
 

@@ -35,6 +35,15 @@ class Block:
     sizes: list[int]
     classifiers: dict[str, Classifier]  # by key
     keep_rankings: bool
+    timeout: float | None  # seconds per trial
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.data_key, self.algorithm_key
+
+    @property
+    def n_values(self) -> int:
+        return self.data.n_samples * self.data.n_features
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,7 @@ def blocks_of(study: Study) -> list[Block]:
             sizes=dataset.sizes,
             classifiers=classifiers,
             keep_rankings=study.keep_rankings,
+            timeout=study.timeout,
         )
         for data_key, dataset in datasets.items()
         for algorithm_key, (label, algorithm) in algorithms.items()

@@ -81,7 +81,7 @@ def score_cell(
                 )
                 accuracy = float(np.mean(predictions[known] == truth[known]))
             except Exception as error:
-                failure = _reason(error)
+                failure = f"classifier {classifier.name}: {_reason(error)}"
         return ScoreRecord(
             split=split.key,
             k=k,

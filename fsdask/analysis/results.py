@@ -9,7 +9,9 @@ import numpy as np
 import xarray as xr
 
 from fsdask.analysis.summaries import accuracy_summary, stability_summary
-from fsdask.archive.storage import open_storage
+from fsdask.archive.census import Census, take_census
+from fsdask.archive.locations import open_storage
+from fsdask.archive.publisher import damage_explained
 from fsdask.archive.view import View
 from fsdask.errors import FsdaskWarning, QueryError, unknown_name
 from fsdask.measures import Comparison
@@ -54,7 +56,8 @@ class Results:
     ) -> xr.DataArray:
         """The fraction of test rows predicted right, by (dataset, algorithm, k, classifier)."""
         cells = _narrowed(self._view().cells, dataset=dataset, algorithm=algorithm, k=k)
-        return accuracy_summary(cells)
+        with damage_explained(self._storage):
+            return accuracy_summary(cells)
 
     def stability(
         self,
@@ -74,14 +77,20 @@ class Results:
         comparison = Comparison(measure, against, options)
         view = self._view()
         cells = _narrowed(view.cells, dataset=dataset, algorithm=algorithm, k=k)
-        return stability_summary(view, cells, comparison).rename(measure)
+        with damage_explained(self._storage):
+            return stability_summary(view, cells, comparison).rename(measure)
+
+    def status(self) -> Census:
+        """Two data frames: `cells` done, pending and failed, and `failures` with their reasons."""
+        return take_census(self._storage)
 
     def _view(self) -> View:
         view = View(self._storage)
         if view.lags:
             warnings.warn(
                 f"{self._storage.location} holds results that are not shown yet: a run is still "
-                "writing, or was stopped. Running the study again brings it up to date.",
+                "writing, or was stopped. "
+                "Any run, or 'fsdask verify --repair', brings it up to date.",
                 FsdaskWarning,
                 stacklevel=3,
             )

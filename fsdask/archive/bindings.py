@@ -1,11 +1,12 @@
 """A study as the log records it, and how it differs from what an archive already holds."""
 
 import json
-from collections.abc import Iterator
+import shlex
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from fsdask.archive.ledger import Ledger
-from fsdask.errors import ArchiveError, Mistakes
+from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.seeds import digest
 from fsdask.study import Study
 from fsdask.study.sources import StudyDataset
@@ -59,23 +60,41 @@ def plan_of(study: Study) -> dict[str, Any]:
     }
 
 
-def new_bindings(ledger: Ledger, wanted: Bindings) -> Bindings:
-    """The bindings that the archive lacks. A label that it has bound otherwise is refused."""
+def new_bindings(
+    ledger: Ledger, wanted: Bindings, remedy: str, replace: Collection[str] = ()
+) -> Bindings:
+    """The bindings that the archive lacks.
+
+    A label that it has bound otherwise is refused with `remedy`, unless it is to be replaced.
+    """
     mistakes = Mistakes()
     new: Bindings = {axis: [] for axis in wanted}
     for axis, bindings in wanted.items():
         for binding in bindings:
-            old = ledger.bindings[axis].get(binding["label"])
-            if old is None:
+            old = ledger.bindings[axis].get(label := binding["label"])
+            if old is not None and old.key == binding["key"]:
+                continue
+            if old is None or label in replace:
                 new[axis].append(binding)
-            elif old.key != binding["key"]:
-                changes = "; ".join(_differences(old.definition, binding["definition"]))
-                mistakes.add(
-                    f"{axis} {old.label!r} has changed since its results were stored",
-                    f"{changes}. Give it a new label, or use another archive.",
-                )
+                continue
+            changes = "; ".join(_differences(old.definition, binding["definition"]))
+            mistakes.add(
+                f"{axis} {label!r} has changed since its results were stored",
+                f"{changes}. {remedy.replace('{label}', shlex.quote(label))}",
+            )
     mistakes.raise_as(ArchiveError, ledger.storage.location)
     return new
+
+
+def labels_to_replace(wanted: Bindings, names: Iterable[str]) -> set[str]:
+    """The study's labels that the names stand for. A table's name stands for its whole grid."""
+    labels = [binding["label"] for bindings in wanted.values() for binding in bindings]
+    chosen: set[str] = set()
+    for name in names:
+        if not (found := {each for each in labels if each == name or each.startswith(f"{name}[")}):
+            raise StudyError(f"cannot replace {unknown_name('label', name, labels)}")
+        chosen |= found
+    return chosen
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:

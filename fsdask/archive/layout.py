@@ -54,6 +54,7 @@ def root_group(ledger: Ledger) -> Group:
     attributes = {
         "format_version": FORMAT_VERSION,
         "log_entries": ledger.content_length,
+        "log_checksum": ledger.checksums[ledger.content_length - 1],
         "runs": json.dumps(list(ledger.runs.values())),
         "coordinates": " ".join(each.name for each in coordinates if each.name != each.dims[0]),
     }

@@ -1,6 +1,5 @@
 """What the log adds up to: the labels of each axis, what was planned, and the parts."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +11,14 @@ from fsdask.archive.parts import (
     SplitRecord,
     decode_results,
     decode_splits,
-    read_part,
+    is_intact,
+    load_arrays,
     results_owner,
     splits_owner,
 )
 from fsdask.archive.storage import Storage
-from fsdask.records import Records
+from fsdask.records import Record
+from fsdask.seeds import digest
 
 AXES = ("dataset", "algorithm", "classifier")
 
@@ -43,19 +44,50 @@ class Planned:
     algorithms: frozenset[str]
     classifiers: list[str]
 
+    def asks_for(self, plan: dict[str, Any]) -> bool:
+        """Whether it is the same as a plan in the form that the log holds."""
+        asked = plan["datasets"], frozenset(plan["algorithms"]), set(plan["classifiers"])
+        return asked == (self.datasets, self.algorithms, set(self.classifiers))
+
+
+@dataclass
+class Span:
+    """Where a run's entries lie in the log."""
+
+    first: int
+    last: int
+    ended: bool = False
+
 
 class Ledger:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self.length = 0  # entries read
+        self.checksums: list[str] = []  # of the entries read
         self.content_length = 0  # up to the last entry that results.zarr has to show
         self.bindings: dict[str, dict[str, Binding]] = {axis: {} for axis in AXES}  # in axis order
+        self.last_replacement = -1  # the latest entry that bound a label anew
         self.sizes: list[int] = []  # the k axis
         self.plans: list[Planned] = []
         self.runs: dict[str, dict[str, Any]] = {}  # what each ran, with what, and when
-        self.damaged: dict[str, Part] = {}  # of the parts that have been read, by name
-        self._parts: defaultdict[str, list[tuple[int, Part]]] = defaultdict(list)
+        self.damaged: dict[str, Part] = {}  # found so by this ledger and not yet lost, by name
+        self.lost: set[str] = set()  # parts that the log has given up on
+        self._spans: dict[str, Span] = {}  # by run
+        self._parts: dict[str, list[Part]] = {}  # by owner
+        self._last_change: dict[str, int] = {}  # by owner
         self._serials = dict.fromkeys(AXES, 0)
+
+    @classmethod
+    def open(cls, storage: Storage) -> "Ledger":
+        """The whole log of an archive, or an empty one where there is room for an archive."""
+        ledger = cls(storage)
+        if log.exists(storage):
+            ledger.refresh()
+            log.check_no_gap(storage, ledger.length)
+        return ledger
+
+    @property
+    def length(self) -> int:
+        return len(self.checksums)
 
     def refresh(self) -> None:
         for entry in log.read_from(self.storage, self.length):
@@ -84,37 +116,80 @@ class Ledger:
             self.sizes += sorted(
                 {k for each in datasets.values() for k in each["k"]} - {*self.sizes}
             )
+        if entry.get("replaces"):
+            self.last_replacement = number
         for fields in entry.get("parts", ()):
-            self._parts[fields["owner"]].append((number, Part(**fields)))
-        if "about" in entry:
-            self.runs[entry["run"]] = entry["about"] | {"started": entry["time"]}
+            self._parts.setdefault(fields["owner"], []).append(Part(**fields))
+            self._last_change[fields["owner"]] = number
+        for name, owner in entry.get("lost", {}).items():
+            self.lost.add(name)
+            self.damaged.pop(name, None)
+            self._last_change[owner] = number
+        self._note_run(entry, number)
         if changes_results(entry):
-            self.runs[entry["run"]]["last_written"] = entry["time"]
             self.content_length = number + 1
-        self.length = number + 1
+        self.checksums.append(digest(entry))
 
-    def parts(self, owner: str, since: int = 0) -> list[Part]:
-        """An owner's parts, oldest first, from log entry `since` on."""
-        return [part for number, part in self._parts.get(owner, ()) if number >= since]
+    def _note_run(self, entry: log.Entry, number: int) -> None:
+        run = entry["run"]
+        span = self._spans.setdefault(run, Span(number, number))
+        span.last, span.ended = number, "end" in entry
+        self.runs = entry.get("earlier_runs", {}) | self.runs
+        if "about" in entry:
+            self.runs[run] = entry["about"] | {"started": entry["time"]}
+        if "parts" in entry:
+            self.runs[run]["last_written"] = entry["time"]
+
+    def in_doubt(self, own_run: str = "") -> bool:
+        """Whether a run that never ended may have left old chunks over newer ones.
+
+        The doubt is lifted by any run that starts after its last entry, and ends.
+        """
+        lifted = max((span.first for span in self._spans.values() if span.ended), default=-1)
+        return any(
+            not span.ended and span.last > lifted
+            for run, span in self._spans.items()
+            if run != own_run
+        )
+
+    def parts(self, owner: str) -> list[Part]:
+        """An owner's parts, lost ones too, oldest first."""
+        return list(self._parts.get(owner, ()))
+
+    def owners(self) -> list[str]:
+        return list(self._parts)
+
+    def changed_since(self, owner: str, number: int) -> bool:
+        return self._last_change.get(owner, -1) >= number
+
+    def contents(self, owner: str) -> Iterator[tuple[Part, bytes]]:
+        """An owner's intact parts. One that is missing or damaged is noted and passed over."""
+        parts = [part for part in self.parts(owner) if part.name not in self.lost]
+        contents = self.storage.read_many([part.path for part in parts])
+        for part, content in zip(parts, contents, strict=True):
+            if content is not None and is_intact(part, content):
+                yield part, content
+            else:
+                self.damaged[part.name] = part
 
     def read(self, owner: str) -> Iterator[Arrays]:
-        """The arrays of an owner's parts. A damaged part is noted and passed over."""
-        for part in self.parts(owner):
-            if (arrays := read_part(self.storage, part)) is None:
-                self.damaged[part.name] = part
-            else:
-                yield arrays
+        return (load_arrays(content) for _, content in self.contents(owner))
 
     def records(
-        self, data_key: str, algorithm_key: str, nested: bool, skip: Iterable[str] = ()
-    ) -> Records:
-        parts = self.read(results_owner(data_key, algorithm_key))
-        return Records((each for part in parts for each in decode_results(part, skip)), nested)
+        self, data_key: str, algorithm_key: str, skip: Iterable[str] = ()
+    ) -> Iterator[Record]:
+        for arrays in self.read(results_owner(data_key, algorithm_key)):
+            yield from decode_results(arrays, skip)
 
     def splits(self, dataset_key: str) -> dict[tuple[int, int], SplitRecord]:
         """By (repeat, fold), with the reference at (-1, -1)."""
         parts = self.read(splits_owner(dataset_key))
         return {(each.repeat, each.fold): each for part in parts for each in decode_splits(part)}
+
+    def extent(self, dataset: Binding) -> dict[str, int]:
+        """The most repeats and folds that were ever planned under a dataset's label."""
+        plans = [p.datasets[dataset.label] for p in self.plans if dataset.label in p.datasets]
+        return {dim: max(each[f"{dim}s"] for each in plans) for dim in ("repeat", "fold")}
 
     def planned(
         self, dataset: Binding, algorithm: Binding

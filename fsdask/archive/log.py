@@ -42,10 +42,24 @@ def require(storage: Storage) -> None:
 
 
 def read_from(storage: Storage, number: int) -> Iterator[Entry]:
-    """The entries from a number on."""
-    while (content := storage.read(_name(number))) is not None:
-        yield _decode(storage, number, content)
-        number += 1
+    """The entries from a number on, in growing batches since a bucket answers slowly."""
+    batch = 1
+    while True:
+        for content in storage.read_many([_name(each) for each in range(number, number + batch)]):
+            if content is None:
+                return
+            yield _decode(storage, number, content)
+            number += 1
+        batch = min(2 * batch, 64)
+
+
+def check_creation_is_exclusive(storage: Storage) -> None:
+    """Some object stores accept a create-only write and then overwrite anyway."""
+    if (first := storage.read(_name(0))) is not None and storage.create(_name(0), first):
+        raise ArchiveError(
+            f"{storage.location} ignores conditional writes (If-None-Match), which keep an "
+            "archive consistent. Use a store that honours them, or a folder."
+        )
 
 
 def check_no_gap(storage: Storage, length: int) -> None:

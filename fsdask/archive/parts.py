@@ -43,6 +43,10 @@ class SplitRecord:
     test: Integers
 
 
+# The fields that neither planning nor a count of cells has to read.
+BULKY_FIELDS = ("ranking", "weights", "group_members", "predictions", "scores")
+
+
 def data_owner(data_key: str) -> str:
     return f"data/{data_key}"
 
@@ -58,17 +62,20 @@ def results_owner(data_key: str, algorithm_key: str) -> str:
 def write_part(storage: Storage, owner: str, arrays: Arrays, extent: dict[str, int]) -> Part:
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, owner=np.array(owner), **arrays)
-    content = buffer.getvalue()
+    return write_content(storage, owner, buffer.getvalue(), extent)
+
+
+def write_content(storage: Storage, owner: str, content: bytes, extent: dict[str, int]) -> Part:
     part = Part(uuid.uuid4().hex, hashlib.sha256(content).hexdigest(), owner, extent)
     storage.create(part.path, content)
     return part
 
 
-def read_part(storage: Storage, part: Part) -> Arrays | None:
-    """The part's arrays, or None if it is missing or damaged."""
-    content = storage.read(part.path)
-    if content is None or hashlib.sha256(content).hexdigest() != part.sha256:
-        return None
+def is_intact(part: Part, content: bytes | None) -> bool:
+    return content is not None and hashlib.sha256(content).hexdigest() == part.sha256
+
+
+def load_arrays(content: bytes) -> Arrays:
     return np.load(io.BytesIO(content), allow_pickle=False)
 
 

@@ -5,10 +5,17 @@ or a crash in between sees missing values at worst.
 """
 
 import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import zarr
+from zarr.abc.store import Store
+from zarr.core.buffer import default_buffer_prototype
+from zarr.core.sync import sync
 from zarr.storage import StorePath
 
 from fsdask.archive.layout import RESULTS_FOLDER, Group, Metadata, dataset_group, root_group
@@ -17,6 +24,7 @@ from fsdask.archive.parts import data_owner, results_owner, splits_owner
 from fsdask.archive.storage import Storage
 from fsdask.archive.tabulate import blank, fill_results, fill_splits
 from fsdask.archive.variables import DATA, DETAILS, RESULTS, SPLITS
+from fsdask.errors import ArchiveError
 
 _DATASETS = {"zarr_format": 3, "node_type": "group", "attributes": {}}
 
@@ -28,15 +36,30 @@ class Publisher:
     older ones, its own next pass puts them right.
     """
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, store: Store | None = None) -> None:
         self._storage = storage
-        self._store = storage.zarr_store(RESULTS_FOLDER)
+        self._store = storage.zarr_store(RESULTS_FOLDER) if store is None else store
         self._ledger = Ledger(storage)
         self._covered = 0  # log entries
         self._written: dict[str, Metadata] = {}  # by path
-        if root := read_root(storage):
-            self._covered = root["attributes"]["log_entries"]
-            self._written = root["consolidated_metadata"]["metadata"]
+
+    def resume(self) -> None:
+        """Take what results.zarr covers as written, if it was made from this very log."""
+        if (root := read_root(self._storage)) is None:
+            return
+        self._ledger.refresh()
+        covered, checksum = (root["attributes"][name] for name in ("log_entries", "log_checksum"))
+        if self._ledger.checksums[covered - 1 : covered] == [checksum]:
+            self._covered, self._written = covered, root["consolidated_metadata"]["metadata"]
+        else:
+            self._storage.remove(RESULTS_FOLDER)
+
+    def finish(self, run: str) -> None:
+        """Bring results.zarr up to date, in full if a run that never ended may have set it back."""
+        self._ledger.refresh()
+        if self._ledger.in_doubt(run):
+            self._covered, self._written = 0, {path: {} for path in self._written}
+        self.publish_until_current()
 
     def publish_until_current(self) -> None:
         while self.publish():
@@ -60,15 +83,20 @@ class Publisher:
             members |= self._write_labels_and_metadata(group)
         self._write_document("datasets", _DATASETS)
         self._write_document("", root.metadata(members))
+        for path in self._written.keys() - members.keys():
+            if re.fullmatch(r"datasets/\d+", path):  # the group of a replaced dataset
+                self._storage.remove(f"{RESULTS_FOLDER}/{path}")
         self._covered, self._written = ledger.content_length, members
         return True
 
     def _is_new(self, owner: str) -> bool:
-        return bool(self._ledger.parts(owner, since=self._covered))
+        return self._ledger.changed_since(owner, self._covered)
 
     def _is_replanned(self, dataset: Binding | None = None) -> bool:
         plans = [plan for plan in self._ledger.plans if plan.entry >= self._covered]
-        return any(dataset is None or dataset.label in plan.datasets for plan in plans)
+        return self._ledger.last_replacement >= self._covered or any(
+            dataset is None or dataset.label in plan.datasets for plan in plans
+        )
 
     def _write_inputs(self, group: Group, dataset: Binding) -> None:
         ledger, data = self._ledger, data_owner(dataset.about["data_key"])
@@ -78,17 +106,10 @@ class Publisher:
                 if each.name in group.arrays:
                     self._write(group, each.name, (), arrays[each.name])
         if fresh or self._is_replanned(dataset) or self._is_new(splits_owner(dataset.key)):
-            tables = blank(SPLITS, group.lengths | self._extent(dataset))
+            tables = blank(SPLITS, group.lengths | ledger.extent(dataset))
             fill_splits(tables, ledger.splits(dataset.key))
             for name, values in tables.items():
                 self._write(group, name, (), values)
-
-    def _extent(self, dataset: Binding) -> dict[str, int]:
-        """The repeats and folds that were ever planned under the dataset's label."""
-        plans = [
-            p.datasets[dataset.label] for p in self._ledger.plans if dataset.label in p.datasets
-        ]
-        return {dim: max(each[f"{dim}s"] for each in plans) for dim in ("repeat", "fold")}
 
     def _write_results(
         self, root: Group, group: Group | None, index: int, dataset: Binding
@@ -107,7 +128,7 @@ class Publisher:
             for each in variables
             if owner
         )
-        lengths = (group or root).lengths | self._extent(dataset)
+        lengths = (group or root).lengths | ledger.extent(dataset)
         algorithms = list(ledger.bindings["algorithm"].values())
         splits = None
         for start in range(0, len(algorithms), step):
@@ -149,11 +170,30 @@ class Publisher:
         array = zarr.Array.from_dict(path, dict(group.arrays[name]))
         starts = corner + (0,) * (values.ndim - len(corner))
         region = tuple(slice(at, at + n) for at, n in zip(starts, values.shape, strict=True))
-        array[region] = values.astype(array.dtype, copy=False)
+        with damage_explained(self._storage):
+            self._set(array, region, values.astype(array.dtype, copy=False))
+
+    def _set(self, array: "zarr.Array[Any]", region: tuple[slice, ...], values: Any) -> None:
+        array[region] = values
 
     def _write_document(self, path: str, metadata: Metadata) -> None:
-        name = _join(RESULTS_FOLDER, path, "zarr.json")
-        self._storage.replace(name, json.dumps(metadata).encode())
+        content = default_buffer_prototype().buffer.from_bytes(json.dumps(metadata).encode())
+        sync(self._store.set(_join(path, "zarr.json"), content))
+
+
+@contextmanager
+def damage_explained(storage: Storage) -> Iterator[None]:
+    """For blocks that decode chunks. Zstandard reports a bad one as a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise ArchiveError(
+            f"{RESULTS_FOLDER} cannot be read ({error}). {repair_advice(storage)}"
+        ) from error
+
+
+def repair_advice(storage: Storage) -> str:
+    return f"Rebuild it with: fsdask verify {shlex.quote(storage.location)} --repair"
 
 
 def read_root(storage: Storage) -> Metadata | None:

@@ -3,13 +3,34 @@
 import os
 import shutil
 import uuid
-from os import PathLike
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from zarr.abc.store import Store
 from zarr.storage import LocalStore
 
-from fsdask.errors import ArchiveError
+
+class Storage(Protocol):
+    """Trouble with the medium, such as a full disk or a lost connection, is an OSError."""
+
+    location: str
+
+    def read(self, name: str) -> bytes | None:
+        """A file's content, or None if there is no such file."""
+
+    def read_many(self, names: Sequence[str]) -> Iterable[bytes | None]: ...
+
+    def create(self, name: str, content: bytes) -> bool:
+        """Write a file for good, unless the name is taken. Return whether it was written."""
+
+    def names(self, folder: str = "") -> list[str]:
+        """What lies directly in a folder, hidden files aside."""
+
+    def remove(self, folder: str) -> None: ...
+
+    def zarr_store(self, folder: str, read_only: bool = False) -> Store: ...
 
 
 class Folder:
@@ -25,10 +46,13 @@ class Folder:
         except (FileNotFoundError, NotADirectoryError):
             return None
 
+    def read_many(self, names: Sequence[str]) -> Iterable[bytes | None]:
+        return map(self.read, names)
+
     def create(self, name: str, content: bytes) -> bool:
-        """Write a file for good, unless the name is taken. Return whether it was written."""
         path = self._path / name
-        temporary = self._temporary(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = path.with_name(f".{uuid.uuid4().hex}")
         try:
             with temporary.open("wb") as file:
                 file.write(content)
@@ -47,17 +71,7 @@ class Folder:
                 os.close(folder)
         return True
 
-    def replace(self, name: str, content: bytes) -> None:
-        path = self._path / name
-        temporary = self._temporary(path)
-        try:
-            temporary.write_bytes(content)
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
-
     def names(self, folder: str = "") -> list[str]:
-        """What lies directly in a folder, hidden files aside."""
         path = self._path / folder
         if path.is_file():
             return [path.name]
@@ -65,23 +79,8 @@ class Folder:
         return sorted(name for name in found if not name.startswith("."))
 
     def remove(self, folder: str) -> None:
-        shutil.rmtree(self._path / folder, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._path / folder)
 
     def zarr_store(self, folder: str, read_only: bool = False) -> Store:
         return LocalStore(self._path / folder, read_only=read_only)
-
-    @staticmethod
-    def _temporary(path: Path) -> Path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path.with_name(f".{uuid.uuid4().hex}")
-
-
-Storage = Folder
-
-
-def open_storage(location: str | PathLike[str]) -> Storage:
-    if not isinstance(location, str | PathLike) or location == "":
-        raise ArchiveError(f"the archive is given as {location!r}. Give the path of a folder.")
-    if "://" in str(location):
-        raise ArchiveError(f"{location} is a URL, and an archive is a folder. Give a path.")
-    return Folder(Path(location).expanduser())

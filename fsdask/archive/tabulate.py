@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.archive.ledger import Binding, Ledger
-from fsdask.archive.parts import SplitRecord
+from fsdask.archive.parts import BULKY_FIELDS, SplitRecord
 from fsdask.archive.variables import Status, Variable, reference_name
 from fsdask.records import Records, SelectionRecord
 
@@ -37,13 +37,17 @@ def fill_splits(tables: Tables, splits: Splits) -> None:
 
 def fill_results(
     tables: Tables, ledger: Ledger, dataset: Binding, algorithm: Binding, splits: Splits
-) -> None:
-    """Fill tables that have no dataset or algorithm dimension. Only planned cells get values."""
+) -> dict[tuple[int, ...], str]:
+    """Fill tables that have no dataset or algorithm dimension. Only planned cells get values.
+
+    Return why each failed trial failed, by (repeat, fold), or by () for the reference.
+    """
     plans = list(ledger.planned(dataset, algorithm))
     if not plans:
-        return
+        return {}
     nested = algorithm.definition["nested"]
-    records = ledger.records(dataset.about["data_key"], algorithm.key, nested)
+    skip = () if "predictions" in tables else BULKY_FIELDS
+    records = Records(ledger.records(dataset.about["data_key"], algorithm.key, skip), nested)
     filler = _Filler(tables, ledger, records, nested)
 
     for repeat in range(max(extent["repeats"] for extent, _ in plans)):
@@ -57,10 +61,12 @@ def fill_results(
             selections = filler.selections((repeat, fold), splits.get((repeat, fold)), classifiers)
             for k, labels_at_k in classifiers.items():
                 filler.cell((repeat, fold), k, selections.get(k), list(labels_at_k))
+    return filler.failures
 
 
 class _Filler:
     def __init__(self, tables: Tables, ledger: Ledger, records: Records, nested: bool) -> None:
+        self.failures: dict[tuple[int, ...], str] = {}
         self._tables = tables
         self._records = records
         self._nested = nested
@@ -78,10 +84,13 @@ class _Filler:
         name = (lambda name: name) if place else reference_name
         found = {k: each for k in sorted(sizes) if (each := self._records.selection(split.key, k))}
         made = {k: each for k, each in found.items() if not each.error}
+        if reason := next((each.error for each in found.values() if each.error), ""):
+            self.failures[place] = reason
         for k, selection in made.items():
             cell, features, n_members = (*place, self._k_index[k]), selection.top(k), 0
-            if selection.group_sizes is not None and selection.group_members is not None:
+            if selection.group_sizes is not None:
                 n_members = int(selection.group_sizes[:k].sum())
+            if selection.group_sizes is not None and selection.group_members is not None:
                 _put(self._tables, name("group_sizes"), cell, selection.group_sizes[:k])
                 _put(self._tables, name("group_members"), cell, selection.group_members[:n_members])
             _put(self._tables, name("selected"), cell, features)
@@ -114,7 +123,8 @@ class _Filler:
                 _put(
                     self._tables, "scores", index, score.scores.reshape(len(score.predictions), -1)
                 )
-        if any(score and score.error for score in scores):
+        if reason := next((score.error for score in scores if score and score.error), ""):
+            self.failures.setdefault(place, reason)
             self._tables["status"][cell] = Status.failed
         else:
             self._tables["status"][cell] = Status.done if all(scores) else Status.pending

@@ -1,16 +1,18 @@
 """Reading results.zarr. Nothing here writes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from scipy import sparse
+from zarr.abc.store import Store
+from zarr.storage import MemoryStore
 
 from fsdask.archive import log
 from fsdask.archive.layout import RESULTS_FOLDER
-from fsdask.archive.ledger import changes_results
-from fsdask.archive.publisher import read_root
+from fsdask.archive.ledger import Ledger
+from fsdask.archive.publisher import Publisher, damage_explained, read_root, repair_advice
 from fsdask.archive.storage import Storage
 from fsdask.archive.variables import reference_name
 from fsdask.errors import ArchiveError
@@ -31,20 +33,28 @@ class View:
         self._storage = storage
         log.require(storage)
         if (root := read_root(storage)) is None:
-            next(log.read_from(storage, 0))  # a newer format is the better explanation
-            raise ArchiveError(
-                f"{storage.location} has no readable {RESULTS_FOLDER} yet. "
-                "Run its study again to build it."
-            )
+            self.lags = False
+            self._published: Collection[str] = ()
+            self.cells = _nothing_done_yet(storage)
+            return
         log.check_format(storage, root["attributes"]["format_version"])
         unpublished = list(log.read_from(storage, root["attributes"]["log_entries"]))
-        self.lags = any(map(changes_results, unpublished))
+        if any(entry.get("replaces") for entry in unpublished):
+            raise ArchiveError(
+                f"{RESULTS_FOLDER} still shows results that have been replaced. If no run is "
+                f"writing, it is out of date. {repair_advice(storage)}"
+            )
+        self.lags = any("parts" in entry or "lost" in entry for entry in unpublished)
         self._published = root["consolidated_metadata"]["metadata"]
         self.cells = self._open("")
 
     def _open(self, path: str) -> xr.Dataset:
-        store = self._storage.zarr_store(f"{RESULTS_FOLDER}/{path}".rstrip("/"), read_only=True)
-        return xr.open_zarr(store, chunks=None, consolidated=True, zarr_format=3)
+        folder = f"{RESULTS_FOLDER}/{path}".rstrip("/")
+        try:
+            with damage_explained(self._storage):
+                return _open_zarr(self._storage.zarr_store(folder, read_only=True))
+        except (FileNotFoundError, ValueError) as error:
+            raise ArchiveError(f"{folder} is damaged. {repair_advice(self._storage)}") from error
 
     def details(self, dataset: str) -> xr.Dataset | None:
         """A dataset's own arrays, or None before they are first published."""
@@ -84,6 +94,18 @@ class View:
             return details["X"].to_numpy()
         csr = tuple(details[name].to_numpy() for name in ("X_data", "X_indices", "X_indptr"))
         return sparse.csr_array(csr, shape=(details.sizes["sample"], details.sizes["feature"]))
+
+
+def _open_zarr(store: Store) -> xr.Dataset:
+    return xr.open_zarr(store, chunks=None, consolidated=True, zarr_format=3)
+
+
+def _nothing_done_yet(storage: Storage) -> xr.Dataset:
+    """The cells of an archive whose first run has not published yet, laid out in memory."""
+    if any(owner.startswith("results/") for owner in Ledger.open(storage).owners()):
+        raise ArchiveError(f"{RESULTS_FOLDER} is missing or damaged. {repair_advice(storage)}")
+    Publisher(storage, memory := MemoryStore()).publish()
+    return _open_zarr(memory)
 
 
 def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> Run | None:

@@ -1,16 +1,17 @@
 """One run's writing: its study, then its results in batches."""
 
-import platform
-import uuid
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import asdict
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
-from typing import Any
 
-from fsdask.archive import log, parts
-from fsdask.archive.bindings import bindings_of, dataset_definition, new_bindings, plan_of
+from fsdask.archive import parts
+from fsdask.archive.bindings import (
+    bindings_of,
+    dataset_definition,
+    labels_to_replace,
+    new_bindings,
+    plan_of,
+)
+from fsdask.archive.journal import NUMERICAL_LIBRARIES, Journal
 from fsdask.archive.ledger import Ledger
 from fsdask.archive.parts import Part, SplitRecord
 from fsdask.archive.storage import Storage
@@ -18,105 +19,83 @@ from fsdask.plan import Block
 from fsdask.records import Record, Records
 from fsdask.seeds import digest
 from fsdask.study import Study
-from fsdask.study.sources import StudyDataset
 
-_NUMERICAL_LIBRARIES = ("fsdask", "numpy", "scipy", "scikit-learn", "numba")
-_OTHER_LIBRARIES = ("dask", "distributed", "xarray", "zarr")
-_NOT_NEEDED_TO_PLAN = ("ranking", "weights", "group_members", "predictions", "scores")
+_REMEDY = "Give it a new label, or recompute it with --replace {label}."
 
 
 class Writer:
     """Making one writes nothing, and refuses a study that does not fit the archive."""
 
-    def __init__(self, storage: Storage, study: Study) -> None:
-        self.ledger = Ledger(storage)
-        if log.exists(storage):
-            self.ledger.refresh()
-            log.check_no_gap(storage, self.ledger.length)
+    def __init__(self, storage: Storage, study: Study, replace: Iterable[str] = ()) -> None:
+        self._ledger = Ledger.open(storage)
         self._study = study
-        self._run = uuid.uuid4().hex
         self._bindings = bindings_of(study)
-        self._waiting: defaultdict[str, list[Record]] = defaultdict(list)
-        new_bindings(self.ledger, self._bindings)
+        self._replace = labels_to_replace(self._bindings, replace)
+        new_bindings(self._ledger, self._bindings, _REMEDY, self._replace)
+        self.journal = Journal(self._ledger)
 
-    def stored(self, block: Block) -> Records:
-        nested = block.algorithm.nested
-        return self.ledger.records(block.data_key, block.algorithm_key, nested, _NOT_NEEDED_TO_PLAN)
+    def stored(self, block: Block, failures: bool = True) -> Records:
+        records = self._ledger.records(*block.key, skip=parts.BULKY_FIELDS)
+        return Records((r for r in records if failures or not r.error), block.algorithm.nested)
 
     def changed_libraries(self) -> list[str]:
-        """How the numerical libraries differ from those of the archive's latest run."""
-        latest = next(reversed(self.ledger.runs.values()), {}).get("versions", {})
+        """How the numerical libraries differ from those that computed what is stored."""
+        runs = [
+            run for run in self._ledger.runs.values() if "study" in run and "last_written" in run
+        ]
         return [
-            f"{name} {latest[name]} then, {version(name)} now"
-            for name in _NUMERICAL_LIBRARIES
-            if latest.get(name, version(name)) != version(name)
+            f"{name} {', '.join(sorted(others))} then, {version(name)} now"
+            for name in NUMERICAL_LIBRARIES
+            if (others := {run["versions"].get(name) for run in runs} - {version(name), None})
         ]
 
-    def begin(self) -> None:
-        """Bind the study's labels, note its cells as planned, and store its data and splits."""
-        versions = {name: version(name) for name in _NUMERICAL_LIBRARIES + _OTHER_LIBRARIES}
-        about = {
-            "study": self._study.description,
-            "versions": versions | {"python": platform.python_version()},
-        }
-        plans = [plan_of(self._study)]
-        # Another run may bind the same labels first, so they are checked again on each attempt.
-        while not self._try_append(
-            about=about, bindings=new_bindings(self.ledger, self._bindings), plans=plans
-        ):
-            pass
-        written: dict[str, Part] = {}
-        for dataset in self._study.datasets.values():
-            self._store_inputs(dataset, written)
-        self._list(written.values())
+    def begin(self) -> list[Part]:
+        """Bind the study's labels, note its cells as planned, and store its data and splits.
 
-    def add(self, block: Block, records: Iterable[Record]) -> None:
-        self._waiting[parts.results_owner(block.data_key, block.algorithm_key)].extend(records)
-
-    def flush(self) -> None:
-        """Make the records added so far durable."""
-        self._list(
-            self._write(owner, *parts.encode_results(records))
-            for owner, records in self._waiting.items()
-            if records
+        Return the parts that were found to be damaged, which are now given up.
+        """
+        self.journal.begin(
+            {"study": self._study.description},
+            self._bindings,
+            [plan_of(self._study)],
+            remedy=_REMEDY,
+            replace=self._replace,
         )
-        self._waiting.clear()
+        self.journal.list_parts([*self._missing_data(), *self._missing_splits()])
+        damaged = list(self._ledger.damaged.values())
+        self.journal.give_up_damaged_parts()
+        return damaged
 
-    def end(self, outcome: str) -> None:
-        while not self._try_append(end=outcome):
-            pass
+    def store(self, records: Mapping[tuple[str, str], list[Record]]) -> None:
+        """Make records durable. They are given by the key of their block."""
+        self.journal.list_parts(
+            self._write(parts.results_owner(*key), *parts.encode_results(batch))
+            for key, batch in records.items()
+        )
 
-    def _store_inputs(self, dataset: StudyDataset, written: dict[str, Part]) -> None:
-        owner = parts.data_owner(digest(dataset.content))
-        if owner not in written and next(self.ledger.read(owner), None) is None:
-            written[owner] = self._write(owner, *parts.encode_data(dataset.data))
+    def _missing_data(self) -> Iterator[Part]:
+        by_key = {digest(each.content): each.data for each in self._study.datasets.values()}
+        for owner, data in zip(map(parts.data_owner, by_key), by_key.values(), strict=True):
+            if next(self._ledger.contents(owner), None) is None:
+                yield self._write(owner, *parts.encode_data(data))
 
-        key = digest(dataset_definition(dataset))
-        owner = parts.splits_owner(key)
-        drawn = {(-1, -1): dataset.reference} | {
-            (repeat, fold): split
-            for repeat, folds in enumerate(dataset.splits)
-            for fold, split in enumerate(folds)
-        }
-        stored = self.ledger.splits(key)
-        new = [
-            SplitRecord(
-                repeat=repeat, fold=fold, key=s.key, seed=s.seed, train=s.train, test=s.test
-            )
-            for (repeat, fold), s in drawn.items()
-            if (repeat, fold) not in stored
-        ]
-        if new:  # two labels may share a definition and differ in their repeats
-            written[f"{owner}/{len(drawn)}"] = self._write(owner, *parts.encode_splits(new))
+    def _missing_splits(self) -> Iterator[Part]:
+        for dataset in self._study.datasets.values():
+            key = digest(dataset_definition(dataset))
+            drawn = {(-1, -1): dataset.reference} | {
+                (repeat, fold): split
+                for repeat, folds in enumerate(dataset.splits)
+                for fold, split in enumerate(folds)
+            }
+            stored = self._ledger.splits(key)
+            if new := [
+                SplitRecord(
+                    repeat=repeat, fold=fold, key=s.key, seed=s.seed, train=s.train, test=s.test
+                )
+                for (repeat, fold), s in drawn.items()
+                if (repeat, fold) not in stored
+            ]:
+                yield self._write(parts.splits_owner(key), *parts.encode_splits(new))
 
     def _write(self, owner: str, arrays: parts.Arrays, extent: dict[str, int]) -> Part:
-        return parts.write_part(self.ledger.storage, owner, arrays, extent)
-
-    def _list(self, written: Iterable[Part]) -> None:
-        listed = [asdict(part) for part in written]
-        while listed and not self._try_append(parts=listed):
-            pass
-
-    def _try_append(self, **fields: Any) -> bool:
-        time = datetime.now(UTC).isoformat(timespec="seconds")
-        return self.ledger.try_append({"run": self._run, "time": time, **fields})
+        return parts.write_part(self._ledger.storage, owner, arrays, extent)

@@ -5,7 +5,7 @@ import sys
 import warnings
 from typing import Any
 
-from fsdask.cli import listings, queries, running  # noqa: F401  (these declare the commands)
+from fsdask.cli import listings, queries, running, upkeep  # noqa: F401  (these declare the commands)
 from fsdask.cli.app import Exit, app, tell
 from fsdask.errors import FsdaskError, FsdaskWarning, RunError
 
@@ -27,3 +27,6 @@ def main() -> None:
     except FsdaskError as error:
         tell(f"Error: {error}")
         sys.exit(Exit.COULD_NOT_FINISH if isinstance(error, RunError) else Exit.MISTAKE)
+    except OSError as error:
+        tell(f"Error: {error}")
+        sys.exit(Exit.COULD_NOT_FINISH)

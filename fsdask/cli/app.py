@@ -1,7 +1,7 @@
 """What all commands share."""
 
 import sys
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Annotated
 
 import typer
@@ -16,6 +16,15 @@ class Exit(IntEnum):
     INTERRUPTED = 130
     TERMINATED = 143
 
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+Archive = Annotated[str, typer.Argument(metavar="ARCHIVE", help="An archive made by 'fsdask run'.")]
+Formats = Annotated[Format, typer.Option("--format", help="csv and json are long tables.")]
 
 app = typer.Typer(
     add_completion=False,

@@ -2,31 +2,22 @@
 
 import json
 import shutil
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import fsdask
-from fsdask.cli.app import app
+from fsdask.cli.app import Archive, Format, Formats, app
 from fsdask.errors import QueryError
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-
-
-Archive = Annotated[str, typer.Argument(metavar="ARCHIVE", help="An archive made by 'fsdask run'.")]
 Only = Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Only this one; repeatable.")]
 Sizes = Annotated[
     list[int] | None, typer.Option("--k", metavar="N", help="Only this size; repeatable.")
 ]
-Formats = Annotated[Format, typer.Option("--format", help="csv and json are long tables.")]
 
 
 @app.command()
@@ -89,4 +80,5 @@ def _show(summary: "xr.DataArray", title: str, output: Format) -> None:
     if output is Format.table:
         print(tables.as_text(summary, title, shutil.get_terminal_size((120, 24)).columns))
     else:
-        print(tables.as_csv(summary) if output is Format.csv else tables.as_json(summary), end="")
+        write = tables.as_csv if output is Format.csv else tables.as_json
+        print(write(tables.long_table(summary)), end="")

@@ -11,20 +11,20 @@ from distributed import Client, LocalCluster
 
 from fsdask.errors import RunError, StudyError
 
-_LOOPBACK = "127.0.0.1"
+LOOPBACK = "127.0.0.1"
 
 
 @contextmanager
 def local_cluster(workers: int | None) -> Iterator[Client]:
     """One single-threaded worker process per core, listening on loopback only."""
     with (
-        _main_not_imported_by_workers(),
+        main_not_imported_by_workers(),
         LocalCluster(
             n_workers=workers or CPU_COUNT,
             threads_per_worker=1,
             processes=True,
-            host=_LOOPBACK,
-            dashboard_address=f"{_LOOPBACK}:0",
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
@@ -49,7 +49,7 @@ def existing_cluster(address: str) -> Iterator[Client]:
 
 
 @contextmanager
-def _main_not_imported_by_workers() -> Iterator[None]:
+def main_not_imported_by_workers() -> Iterator[None]:
     """Let a script call `run` without an `if __name__ == "__main__"` guard.
 
     A spawned process runs the parent's script again, unless its module spec is named "__main__".

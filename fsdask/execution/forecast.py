@@ -1,20 +1,12 @@
 """How much of a run is left. Counting cells would mislead: one K-means outweighs a thousand."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import replace
 
+from fsdask.execution.survey import Workload
 from fsdask.plan import Block, Trial
 
 _SECONDS_PER_CELL = 0.004  # scoring and bookkeeping, roughly
-
-
-@dataclass
-class Workload:
-    """What is left of one block."""
-
-    block: Block
-    selections: int
-    cells: int
 
 
 class Forecast:
@@ -23,17 +15,17 @@ class Forecast:
     def __init__(self, workloads: list[Workload]) -> None:
         self.total_cells = sum(each.cells for each in workloads)
         self.done_cells = 0
-        self._left = {_key(each.block): Workload(**vars(each)) for each in workloads}
+        self._left = {each.block.key: replace(each) for each in workloads}
         self._selecting = 0.0  # seconds so far
         self._timed: defaultdict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])
         self._rates: dict[str, float] = {}  # seconds per value of data, by algorithm
 
     def selected(self, block: Block, seconds: float) -> None:
         self._selecting += seconds
-        self._left[_key(block)].selections -= 1
-        timed = self._timed[_key(block)]
+        self._left[block.key].selections -= 1
+        timed = self._timed[block.key]
         timed[0] += seconds
-        timed[1] += _size(block)
+        timed[1] += block.n_values
         self._rates[block.algorithm_key] = timed[0] / timed[1]
 
     def completed(self, trial: Trial) -> None:
@@ -60,14 +52,6 @@ class Forecast:
     def _selecting_left(self) -> float:
         usual = sum(self._rates.values()) / len(self._rates) if self._rates else 0.0
         return sum(
-            max(0, each.selections) * _size(each.block) * self._rates.get(algorithm, usual)
+            max(0, each.selections) * each.block.n_values * self._rates.get(algorithm, usual)
             for (_, algorithm), each in self._left.items()
         )
-
-
-def _key(block: Block) -> tuple[str, str]:
-    return block.data_key, block.algorithm_key
-
-
-def _size(block: Block) -> int:
-    return block.data.n_samples * block.data.n_features

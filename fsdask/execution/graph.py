@@ -8,7 +8,9 @@ import dask
 from dask.delayed import Delayed, delayed
 from distributed import Client, Future
 
-from fsdask.execution.tasks import Fused, Score, Select
+from fsdask.execution.guard import Guarded
+from fsdask.execution.tasks import Fused, Select
+from fsdask.execution.workers import OnSameCode
 from fsdask.plan import Block, Trial
 from fsdask.seeds import digest
 
@@ -19,40 +21,43 @@ class Graph:
     def __init__(self, client: Client, fuse: bool) -> None:
         self._client = client
         self._fuse = fuse
-        self._run = uuid.uuid4().hex  # keeps apart runs that share a cluster
+        self.renew()
+
+    def renew(self) -> None:
+        """Give later nodes keys of their own, apart from any other run's or attempt's."""
+        self._run = uuid.uuid4().hex
         self._held: dict[str, Future[Any]] = {}
 
-    def nodes(self, trial: Trial) -> list[Delayed]:
-        """The nodes whose results are the trial's records."""
+    def nodes(self, trial: Trial, suspect: bool) -> list[Delayed]:
+        """The nodes whose results are the trial's records. A suspect may kill its process."""
         block, place = trial.block, trial.place
         where = ("reference",) if place.repeat is None else (place.repeat, place.fold)
         # Dask spreads a group of tasks evenly only if the group has few dependencies.
-        token = digest(self._run, block.data_key, block.algorithm_key)
+        token = digest(self._run, block.key)
         data = self._data(block, place.dataset)
 
         def node(kind: str, task: Any, inputs: list[Any], *size: int) -> Delayed:
             key = (f"{kind}-{token}", place.dataset, block.label, *where, *size)
-            return delayed(task, name=kind, traverse=False)(*inputs, dask_key_name=key)
+            return delayed(OnSameCode(task), name=kind, traverse=False)(*inputs, dask_key_name=key)
 
-        selects = {
-            depth: Select(place.split, block.algorithm, depth, block.keep_rankings)
-            for depth in trial.depths
-        }
-        scores = {
-            cell.k: (Score(place.split, cell.k, cell.classifiers, None), cell.selection)
-            if isinstance(cell.selection, int)
-            else (Score(place.split, cell.k, cell.classifiers, cell.selection), None)
-            for cell in trial.cells
-        }
+        def guarded_if_need_be(task: Select | Fused) -> Any:
+            needed = suspect or block.timeout or block.algorithm.selector.is_plugin
+            return Guarded(task, block.data_key, block.timeout) if needed else task
+
+        whole = Fused(trial)
         # Dask learns a duration for each first word of a key, and selectors differ widely.
         method = "".join(filter(str.isalpha, block.algorithm.selector.name))
-        if self._fuse:
-            return [node(f"trial-{method}", Fused(selects, list(scores.values())), [data])]
-        made = {d: node(f"select-{method}", select, [data], d) for d, select in selects.items()}
-        cells = [
-            node("cell", score, [data] if depth is None else [data, made[depth]], k)
-            for k, (score, depth) in scores.items()
-        ]
+        if self._fuse or suspect or block.timeout:  # a trial's time is kept in one place
+            return [node(f"trial-{method}", guarded_if_need_be(whole), [data])]
+        made = {
+            depth: node(f"select-{method}", guarded_if_need_be(select), [data], depth)
+            for depth, select in whole.selects.items()
+        }
+        cells = []
+        for score in whole.scores:
+            depth = score.cell.selection
+            inputs = [data, made[depth]] if isinstance(depth, int) else [data]
+            cells.append(node("cell", score, inputs, score.cell.k))
         return [*made.values(), *cells]
 
     def _data(self, block: Block, label: str) -> Future[Any]:

@@ -1,9 +1,8 @@
 """One run, from a study to a current archive."""
 
 import math
-from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 
 from distributed import Client
@@ -11,108 +10,108 @@ from distributed import Client
 from fsdask.archive.publisher import Publisher
 from fsdask.archive.storage import Storage
 from fsdask.archive.writer import Writer
-from fsdask.errors import RunError
-from fsdask.execution.forecast import Forecast, Workload
+from fsdask.errors import FsdaskError, RunError, listed
+from fsdask.execution.forecast import Forecast
 from fsdask.execution.progress import Progress
 from fsdask.execution.recorder import Recorder
-from fsdask.execution.window import run_trials
-from fsdask.plan import Block, blocks_of, remaining_trials, stored_failures
+from fsdask.execution.survey import Survey, survey
+from fsdask.execution.window import Window
+from fsdask.execution.workers import Workers
+from fsdask.plan import blocks_of, remaining_trials
 from fsdask.records import SelectionRecord
 from fsdask.study import Study
 
-Connect = Callable[[], AbstractContextManager[Client]]
+# A second round is needed when a lost worker's selection comes out differently the next time.
+_MOST_ROUNDS = 3
 
 
-@dataclass(frozen=True)
-class Outcome:
-    failures: Counter[tuple[str, str]]  # the study's failed trials, by algorithm and reason
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    study: Study
+    storage: Storage
+    connect: Callable[[], AbstractContextManager[Client]]  # called only if there is work
+    progress: Progress
+    warn: Callable[[str], None]
+    fuse: bool
+    replace: Sequence[str]
+    retry_failed: bool
 
-    def describe_failures(self) -> str:
-        lines = [f"  {n} × {label}: {why}" for (label, why), n in self.failures.most_common(10)]
-        if len(self.failures) > len(lines):
-            lines.append(f"  and {len(self.failures) - len(lines)} more reasons")
-        return "\n".join([f"{self.failures.total()} trials failed:", *lines])
+    def run(self) -> Survey:
+        """Compute what the archive lacks, and return the study's failures."""
+        try:
+            return self._run()
+        except (OSError, RunError) as error:
+            raise RunError(
+                f"the run stopped: {str(error).rstrip('.')}. Finished work is stored. Once the "
+                "cause is put right, the same command continues from there."
+            ) from error
 
+    def _run(self) -> Survey:
+        writer = Writer(self.storage, self.study, self.replace)
+        for notice in self.study.notices:
+            self.warn(notice)
+        left = survey(blocks_of(self.study), writer, self.retry_failed)
+        if left.workloads and (changed := writer.changed_libraries()):
+            self.warn(f"the archive has results from other versions: {'; '.join(changed)}.")
+        self.progress.say(f"{self.study.n_cells:,} cells, {left.cells:,} to compute.")
 
-def execute(
-    study: Study,
-    storage: Storage,
-    connect: Connect,
-    *,
-    fuse: bool,
-    progress: Progress,
-    warn: Callable[[str], None],
-) -> Outcome:
-    """Compute what the archive lacks. `connect` is called only if that is anything."""
-    try:
-        writer = Writer(storage, study)
-        for notice in study.notices:
-            warn(notice)
-        failures: Counter[tuple[str, str]] = Counter()
-        workloads = _survey(blocks_of(study), writer, failures)
-        if workloads and (changed := writer.changed_libraries()):
-            warn(f"the archive was last written with other versions: {'; '.join(changed)}.")
-        to_do = sum(each.cells for each in workloads)
-        progress.say(f"{study.n_cells:,} cells, {to_do:,} to compute.")
+        if damaged := writer.begin():
+            names = listed(part.path for part in damaged)
+            self.warn(f"what these damaged or missing parts held will be made again: {names}.")
+        publisher = Publisher(self.storage)
+        publisher.resume()
+        publisher.publish()  # now, so that no new result ever stands beside a replaced one
+        try:
+            if left.workloads:
+                with self.connect() as client:
+                    left = self._complete(client, left, writer, publisher)
+        except BaseException:
+            with suppress(OSError, FsdaskError):  # it must not hide why the run stopped
+                publisher.publish()
+            raise
+        publisher.finish(writer.journal.run)
+        writer.journal.end()
+        return left
 
-        writer.begin()
-        with closing(Recorder(writer, Publisher(storage))) as recorder:
-            if workloads:
-                with connect() as client:
-                    _compute(client, workloads, writer, recorder, fuse, progress)
-        writer.end("finished")
-        for block in (each.block for each in workloads):
-            failures.update(
-                (block.label, why) for why in stored_failures(block, writer.stored(block))
-            )
-    except OSError as error:
-        raise RunError(
-            f"the run stopped: {error}. Finished work is stored in {storage.location}; "
-            "once the cause is put right, run the same study again to continue."
-        ) from error
-    return Outcome(failures)
+    def _complete(
+        self, client: Client, left: Survey, writer: Writer, publisher: Publisher
+    ) -> Survey:
+        if client.dashboard_link:
+            self.progress.say(f"Dashboard: {client.dashboard_link}")
+        with closing(Workers(client, self.progress.say)) as workers:
+            for round_ in range(_MOST_ROUNDS):
+                blocks, failures = [each.block for each in left.workloads], left.failures
+                retrying = self.retry_failed and round_ == 0
+                trials = (
+                    trial
+                    for block in blocks
+                    for trial in remaining_trials(block, writer.stored(block, not retrying))
+                )
+                with (
+                    closing(Window(client, workers, trials, self.fuse)) as window,
+                    closing(Recorder(writer, publisher)) as recorder,
+                ):
+                    self._follow(window, recorder, Forecast(left.workloads))
+                left = survey(blocks, writer)
+                left.failures += failures
+                if not left.workloads:
+                    return left
+        raise RunError("what it stores cannot be read back; check the disk with 'fsdask verify'")
 
-
-def _survey(
-    blocks: list[Block], writer: Writer, failures: Counter[tuple[str, str]]
-) -> list[Workload]:
-    """The blocks with work left. The failures of the others are counted."""
-    workloads = []
-    for block in blocks:
-        stored = writer.stored(block)
-        if trials := list(remaining_trials(block, stored)):
-            selections = sum(len(trial.depths) for trial in trials)
-            workloads.append(Workload(block, selections, sum(len(trial.cells) for trial in trials)))
-        else:
-            failures.update((block.label, why) for why in stored_failures(block, stored))
-    return workloads
-
-
-def _compute(
-    client: Client,
-    workloads: list[Workload],
-    writer: Writer,
-    recorder: Recorder,
-    fuse: bool,
-    progress: Progress,
-) -> None:
-    if client.dashboard_link:
-        progress.say(f"Dashboard: {client.dashboard_link}")
-    blocks = [each.block for each in workloads]
-    trials = (trial for block in blocks for trial in remaining_trials(block, writer.stored(block)))
-    forecast, advised = Forecast(workloads), fuse
-    with progress, closing(run_trials(client, trials, fuse)) as batches:
-        for arrivals in batches:
-            recorder.record(arrivals)
-            for arrival in arrivals:
-                for record in arrival.records:
-                    if isinstance(record, SelectionRecord):
-                        seconds = 0.0 if math.isnan(record.seconds) else record.seconds
-                        forecast.selected(arrival.trial.block, seconds)
-                if arrival.completes_trial:
-                    forecast.completed(arrival.trial)
-            if not advised and arrivals and forecast.overhead_dominates:
-                advised = True
-                progress.say("These selections are quick, so --fuse (fuse=True) would save time.")
-            progress.update(forecast)
-        progress.update(forecast, final=True)
+    def _follow(self, window: Window, recorder: Recorder, forecast: Forecast) -> None:
+        advised = self.fuse or self.study.timeout is not None
+        with self.progress:
+            for arrivals in window:
+                recorder.record(arrivals)
+                for arrival in arrivals:
+                    for record in arrival.records:
+                        if isinstance(record, SelectionRecord):
+                            seconds = 0.0 if math.isnan(record.seconds) else record.seconds
+                            forecast.selected(arrival.trial.block, seconds)
+                    if arrival.completes_trial:
+                        forecast.completed(arrival.trial)
+                if not advised and arrivals and forecast.overhead_dominates:
+                    advised = True
+                    self.progress.say("These selections are quick, so --fuse would save time.")
+                self.progress.update(forecast)
+            self.progress.update(forecast, final=True)

@@ -1,47 +1,61 @@
 """Storing results as they arrive, and keeping results.zarr close behind."""
 
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 
 from fsdask.archive.publisher import Publisher
 from fsdask.archive.writer import Writer
 from fsdask.execution.window import Arrival
+from fsdask.records import Record
 
-_FLUSH_SECONDS = 5.0  # bounds the finished work that a crash can lose
-_PUBLISH_SECONDS = 10.0
+FLUSH_SECONDS = 5.0  # bounds the finished work that a crash can lose
+PUBLISH_SECONDS = 10.0
 _PUBLISH_SHARE = 0.05  # of the run's time, at most
 
 
 class Recorder:
-    """Publishes in a thread of its own, so that a slow pass never delays a flush."""
+    """Stores and publishes in a thread each, so that no stall elsewhere holds up a flush."""
 
     def __init__(self, writer: Writer, publisher: Publisher) -> None:
-        self._writer = writer
-        self._publisher = publisher
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="fsdask-publisher")
-        self._flush_due = time.monotonic() + _FLUSH_SECONDS
-        self._publishing: Future[float] = self._thread.submit(self._publish)
+        self._writer, self._publisher = writer, publisher
+        self._arrivals: SimpleQueue[Arrival] = SimpleQueue()
+        self._stop = threading.Event()
+        self._threads = ThreadPoolExecutor(2, thread_name_prefix="fsdask-recorder")
+        self._chores = [
+            self._threads.submit(c) for c in (self._keep_storing, self._keep_publishing)
+        ]
 
     def record(self, arrivals: Iterable[Arrival]) -> None:
         for arrival in arrivals:
-            self._writer.add(arrival.trial.block, arrival.records)
-        if time.monotonic() < self._flush_due:
-            return
-        self._flush_due = time.monotonic() + _FLUSH_SECONDS
-        self._writer.flush()
-        if self._publishing.done() and time.monotonic() >= self._publishing.result():
-            self._publishing = self._thread.submit(self._publish)
+            self._arrivals.put(arrival)
+        for chore in self._chores:
+            if chore.done():
+                chore.result()  # it has failed, as on a full disk
 
     def close(self) -> None:
-        try:
-            self._writer.flush()
-        finally:
-            self._thread.shutdown()
-        self._publisher.publish_until_current()
+        """Return once all that was recorded is stored."""
+        self._stop.set()
+        self._threads.shutdown()
+        for chore in self._chores:
+            chore.result()
 
-    def _publish(self) -> float:
-        """Return when the next pass is due."""
-        started = time.monotonic()
-        self._publisher.publish()
-        return started + max(_PUBLISH_SECONDS, (time.monotonic() - started) / _PUBLISH_SHARE)
+    def _keep_storing(self) -> None:
+        stopping = False
+        while not stopping:
+            stopping = self._stop.wait(FLUSH_SECONDS)
+            records: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+            for _ in range(self._arrivals.qsize()):
+                if (arrival := self._arrivals.get()).records:
+                    records[arrival.trial.block.key] += arrival.records
+            self._writer.store(records)
+
+    def _keep_publishing(self) -> None:
+        wait = PUBLISH_SECONDS
+        while not self._stop.wait(wait):
+            started = time.monotonic()
+            self._publisher.publish()
+            wait = max(PUBLISH_SECONDS, (time.monotonic() - started) / _PUBLISH_SHARE)

@@ -1,69 +1,100 @@
-"""What the nodes of the graph call on a worker. It imports little, since every worker loads it."""
+"""What the nodes of the graph call on a worker."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from fsdask.classifiers import Classifier
 from fsdask.datasets import Dataset
+from fsdask.plan import Cell, Trial
 from fsdask.records import Record, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
-from fsdask.selectors import Algorithm
 from fsdask.trial import score_cell, select_on_split
 
 # These are plain classes because Dask would take dataclasses apart, looking for dependencies.
 
 
 class Select:
-    def __init__(self, split: Split, algorithm: Algorithm, depth: int, rankings: bool) -> None:
-        self._arguments = split, algorithm, depth, rankings
+    def __init__(self, trial: Trial, depth: int) -> None:
+        self._split, self._depth = trial.place.split, depth
+        self._algorithm, self._keep_rankings = trial.block.algorithm, trial.block.keep_rankings
 
     def __call__(self, data: Dataset) -> SelectionRecord:
         with _one_thread():
-            return select_on_split(data, *self._arguments)
+            return select_on_split(
+                data, self._split, self._algorithm, self._depth, self._keep_rankings
+            )
+
+    def failed(self, reason: str) -> SelectionRecord:
+        return SelectionRecord(split=self._split.key, depth=self._depth, error=reason)
 
 
 class Score:
-    """Scores a stored selection, or else the one that it is called with."""
+    """Scores a cell's stored selection, or else the one that it is called with."""
 
-    def __init__(
-        self,
-        split: Split,
-        k: int,
-        classifiers: dict[str, Classifier],
-        stored: SelectionRecord | None,
-    ) -> None:
-        self._split, self._k, self._classifiers, self._stored = split, k, classifiers, stored
+    def __init__(self, split: Split, cell: Cell) -> None:
+        self._split, self.cell = split, cell
 
     def __call__(self, data: Dataset, made: SelectionRecord | None = None) -> list[ScoreRecord]:
-        selection = made or self._stored
-        assert selection is not None
         with _one_thread():
-            return score_cell(data, self._split, selection, self._k, self._classifiers)
+            return score_cell(
+                data, self._split, self._selection(made), self.cell.k, self.cell.classifiers
+            )
+
+    def by_classifier(self) -> list["Score"]:
+        cells = (replace(self.cell, classifiers=dict([c])) for c in self.cell.classifiers.items())
+        return [Score(self._split, cell) for cell in cells]
+
+    def failed(self, reason: str, made: SelectionRecord | None = None) -> list[ScoreRecord]:
+        k, split = self.cell.k, self._split.key
+        fingerprint = self._selection(made).fingerprint(k)
+        return [
+            ScoreRecord(
+                split=split,
+                k=k,
+                classifier=key,
+                fingerprint=fingerprint,
+                error=f"classifier {classifier.name}: {reason}",
+            )
+            for key, classifier in self.cell.classifiers.items()
+        ]
+
+    def _selection(self, made: SelectionRecord | None) -> SelectionRecord:
+        selection = made or self.cell.selection
+        assert isinstance(selection, SelectionRecord)
+        return selection
 
 
 class Fused:
-    """A whole trial. Each score comes with the depth of the selection that it needs, if any."""
+    """A whole trial."""
 
-    def __init__(self, selects: dict[int, Select], scores: list[tuple[Score, int | None]]) -> None:
-        self._selects, self._scores = selects, scores
+    def __init__(self, trial: Trial) -> None:
+        self.selects = {depth: Select(trial, depth) for depth in trial.depths}
+        self.scores = [Score(trial.place.split, cell) for cell in trial.cells]
 
     def __call__(self, data: Dataset) -> list[Record]:
         with _one_thread():
-            made = {depth: select(data) for depth, select in self._selects.items()}
-            records: list[Record] = list(made.values())
-            for score, depth in self._scores:
-                records += score(data, None if depth is None else made[depth])
+            return self.run(lambda step, *made: step(data, *made))
+
+    def run(self, call: Callable[..., Any]) -> list[Record]:
+        """Take the steps in turn, each as call(step) or call(step, selection)."""
+        made = {depth: call(select) for depth, select in self.selects.items()}
+        records: list[Record] = list(made.values())
+        for score in self.scores:
+            if not isinstance(depth := score.cell.selection, int):
+                records += call(score)
+            elif not made[depth].error:
+                records += call(score, made[depth])
         return records
 
 
 @cache
-def _pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _pools(api: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=api)
 
 
 _blas_lock = threading.Lock()
@@ -77,11 +108,9 @@ def _one_thread() -> Iterator[None]:
     OpenMP's limit is per thread. BLAS has one per process, which the last task out restores.
     """
     with _blas_lock:
-        _blas_limits.append(
-            None if _blas_limits else _pools().select(user_api="blas").limit(limits=1)
-        )
+        _blas_limits.append(None if _blas_limits else _pools("blas").limit(limits=1))
     try:
-        with _pools().select(user_api="openmp").limit(limits=1):
+        with _pools("openmp").limit(limits=1):
             yield
     finally:
         with _blas_lock:

@@ -1,21 +1,23 @@
 """Feeding trials to a cluster through a sliding window, so that memory stays flat."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from distributed import Client, Future, as_completed
+from distributed import Client, Future, KilledWorker, as_completed
 
 from fsdask.errors import RunError
 from fsdask.execution.graph import Graph
+from fsdask.execution.workers import Workers
 from fsdask.plan import Trial
 from fsdask.records import Record
 
 _TRIALS_PER_THREAD = 32
 _POLL_SECONDS = 0.05
-_RESIZE_SECONDS = 2.0
+_MOST_ATTEMPTS = 10  # Dask itself tries each attempt on several workers
 
 
 @dataclass(frozen=True)
@@ -27,65 +29,113 @@ class Arrival:
     completes_trial: bool
 
 
-@dataclass
-class _InFlight:
+@dataclass(eq=False)
+class _Attempt:
     trial: Trial
+    number: int = 1
+    guarded: bool = False
     # Held until the trial is complete, or the cluster would forget a selection that its cells
     # may need again.
-    futures: list[Future[Any]]
+    futures: list[Future[Any]] = field(default_factory=list)
     waiting: set[Any] = field(default_factory=set)  # keys
 
 
-def run_trials(client: Client, trials: Iterator[Trial], fuse: bool) -> Generator[list[Arrival]]:
-    """Yield results as they arrive. An empty batch comes now and then, for the caller's chores."""
-    graph = Graph(client, fuse)
-    finished = as_completed(loop=client.loop)
-    in_flight: dict[Any, _InFlight] = {}  # by key
-    n_trials, width, sized = 0, 0, -float("inf")
-    try:
-        while True:
-            if time.monotonic() - sized > _RESIZE_SECONDS:
-                threads = sum(client.nthreads().values())
-                width, sized = _TRIALS_PER_THREAD * max(2, threads), time.monotonic()
-            if n_trials <= width * 3 // 4:  # a few large submissions cost less than many small
-                batch = list(islice(trials, width - n_trials))
-                n_trials += len(batch)
-                for entry in _submit(client, graph, batch):
-                    in_flight |= dict.fromkeys(entry.waiting, entry)
-                    finished.update(entry.futures)
-            if not n_trials:
-                return
+class Window:
+    """Iterating yields results as they arrive, and an empty batch now and then."""
+
+    def __init__(
+        self, client: Client, workers: Workers, trials: Iterator[Trial], fuse: bool
+    ) -> None:
+        self._client, self._workers, self._trials = client, workers, trials
+        self._graph = Graph(client, fuse)
+        self._finished = as_completed(loop=client.loop)
+        self._open: set[_Attempt] = set()
+        self._by_key: dict[Any, _Attempt] = {}
+        self._again: deque[_Attempt] = deque()
+        self._suspects: set[tuple[str, str]] = set()  # blocks whose tasks were on dying workers
+
+    def __iter__(self) -> Iterator[list[Arrival]]:
+        while self._top_up():
             time.sleep(_POLL_SECONDS)
-            done = finished.next_batch(block=False)
-            arrivals = []
-            for future, result in zip(done, _gather(client, done), strict=True):
-                entry = in_flight.pop(future.key)
-                entry.waiting.remove(future.key)
-                n_trials -= not entry.waiting
-                records = result if isinstance(result, list) else [result]
-                arrivals.append(Arrival(entry.trial, records, not entry.waiting))
-            yield arrivals
-    finally:
-        finished.clear()
-        for entry in in_flight.values():
-            for future in entry.futures:
-                future.release()
+            done = [f for f in self._finished.next_batch(block=False) if f.key in self._by_key]
+            arrivals = (self._receive(future.key, result) for future, result in self._gather(done))
+            yield [arrival for arrival in arrivals if arrival]
 
+    def close(self) -> None:
+        self._finished.clear()
+        for attempt in list(self._open):
+            self._drop(attempt)
 
-def _submit(client: Client, graph: Graph, trials: list[Trial]) -> Iterator[_InFlight]:
-    nodes = [graph.nodes(trial) for trial in trials]
-    everything = [node for own in nodes for node in own]
-    futures = iter(client.compute(everything, optimize_graph=False, fifo_timeout="0ms"))
-    for trial, own in zip(trials, nodes, strict=True):
-        taken = list(islice(futures, len(own)))
-        yield _InFlight(trial, taken, {future.key for future in taken})
+    def _top_up(self) -> bool:
+        """Submit more trials if there is room. Return whether any are in flight."""
+        width = _TRIALS_PER_THREAD * max(2, self._workers.threads())
+        if len(self._open) > width * 3 // 4:  # a few large submissions cost less than many small
+            return True
+        attempts = [*self._again, *map(_Attempt, islice(self._trials, width - len(self._open)))]
+        self._again.clear()
+        for attempt in attempts:
+            attempt.guarded = attempt.trial.block.key in self._suspects
+        nodes = [self._graph.nodes(attempt.trial, attempt.guarded) for attempt in attempts]
+        everything = [node for own in nodes for node in own]
+        futures = iter(self._client.compute(everything, optimize_graph=False, fifo_timeout="0ms"))
+        for attempt, own in zip(attempts, nodes, strict=True):
+            attempt.futures = list(islice(futures, len(own)))
+            attempt.waiting = {future.key for future in attempt.futures}
+            self._by_key |= dict.fromkeys(attempt.waiting, attempt)
+            self._finished.update(attempt.futures)
+        self._open.update(attempts)
+        return bool(self._open)
 
+    def _gather(self, futures: list[Future[Any]]) -> Iterator[tuple[Future[Any], Any]]:
+        """Each future with its result, or with the exception in place of one."""
+        try:
+            results = self._client.gather(futures) if futures else []
+        except Exception as error:
+            if len(futures) == 1:
+                yield futures[0], error
+                return
+            for future in futures:
+                if future.key in self._by_key:
+                    yield from self._gather([future])
+        else:
+            yield from zip(futures, results, strict=True)
 
-def _gather(client: Client, futures: list[Future[Any]]) -> list[Any]:
-    try:
-        return client.gather(futures) if futures else []
-    except Exception as error:
-        raise RunError(
-            f"the cluster could not finish a task ({type(error).__name__}: {error}). "
-            "Finished work is stored; run the same study again to continue."
-        ) from error
+    def _receive(self, key: Any, result: Any) -> Arrival | None:
+        attempt = self._by_key[key]
+        if isinstance(result, Exception):
+            self._recover(attempt, result)
+            return None
+        del self._by_key[key]
+        attempt.waiting.remove(key)
+        if not attempt.waiting:
+            self._open.remove(attempt)
+        records = result if isinstance(result, list) else [result]
+        return Arrival(attempt.trial, records, completes_trial=not attempt.waiting)
+
+    def _recover(self, attempt: _Attempt, error: Exception) -> None:
+        """Try again after workers died, this time in a sandbox.
+
+        If the trial killed them, it now kills only the sandbox, and is recorded as failed.
+        So a worker's death alone never fails a trial.
+        """
+        if self._client.status != "running":
+            raise RunError("the connection to the scheduler was lost") from error
+        self._workers.check()
+        if not isinstance(error, KilledWorker):
+            raise RunError(f"a task could not run ({type(error).__name__}: {error})") from error
+        if attempt.number == _MOST_ATTEMPTS:
+            raise RunError("workers keep dying; see their logs and their memory limit") from error
+        block = attempt.trial.block.key
+        self._suspects.add(block)
+        self._graph.renew()
+        for each in list(self._open):
+            if each is attempt or (each.trial.block.key == block and not each.guarded):
+                self._drop(each)
+                self._again.append(_Attempt(each.trial, each.number + 1))
+
+    def _drop(self, attempt: _Attempt) -> None:
+        self._open.remove(attempt)
+        for key in attempt.waiting:
+            del self._by_key[key]
+        for future in attempt.futures:
+            future.release()

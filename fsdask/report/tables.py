@@ -18,17 +18,17 @@ def long_table(summary: xr.DataArray) -> pd.DataFrame:
     return table.sort_values(dims, ignore_index=True)
 
 
-def as_csv(summary: xr.DataArray) -> str:
+def as_csv(table: pd.DataFrame) -> str:
     def as_plain_text(value: Any) -> Any:
         return (
             f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
         )
 
-    return long_table(summary).map(as_plain_text).to_csv(index=False, lineterminator="\n")
+    return table.map(as_plain_text).to_csv(index=False, lineterminator="\n")
 
 
-def as_json(summary: xr.DataArray) -> str:
-    table = long_table(summary).astype(object)
+def as_json(table: pd.DataFrame) -> str:
+    table = table.astype(object)
     rows = table.where(table.notna(), None).to_dict("records")
     return "[\n" + ",\n".join(json.dumps(row, allow_nan=False) for row in rows) + "\n]\n"
 

@@ -47,6 +47,10 @@ class Selector:
     blind: bool = False  # ignores the values, so constant columns get no special treatment
     version: int | str = 1  # rises only when the definition changes or a wrong result is corrected
 
+    @property
+    def is_plugin(self) -> bool:
+        return self.output is None
+
 
 SELECTORS: Registry[Selector] = Registry("selector", StudyError)
 

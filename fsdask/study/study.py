@@ -1,7 +1,6 @@
 """The study as a whole."""
 
 import reprlib
-import tomllib
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from fsdask.errors import Mistakes, StudyError
-from fsdask.parameters import Count, Parameters
+from fsdask.parameters import Count, Parameters, Positive
 from fsdask.study.methods import read_algorithms, read_classifiers
 from fsdask.study.sources import read_datasets
-from fsdask.study.tables import as_table, known_keys
+from fsdask.study.tables import as_table, known_keys, read_toml
 
 _SIZES = (4, 6, 8, 10, 20, 30, 40, 50)
 _CLASSIFIERS = ("svm", "1nn")
@@ -25,6 +24,7 @@ def _settings(
     seed: int = 0,
     k: Annotated[list[Count], Field(min_length=1)] = list(_SIZES),  # noqa: B006
     keep_rankings: bool = True,
+    timeout: Positive | None = None,
 ) -> None:
     """Declares the keys that hold plain values."""
 
@@ -53,11 +53,13 @@ class Study:
         resampling: Mapping[str, Any] | None = None,
         seed: int = 0,
         keep_rankings: bool = True,
+        timeout: float | None = None,
     ) -> None:
         keys = {
             "seed": seed,
             "k": k,
             "keep_rankings": keep_rankings,
+            "timeout": timeout,
             "classifiers": classifiers,
             "resampling": {} if resampling is None else resampling,
             "datasets": datasets,
@@ -69,19 +71,8 @@ class Study:
     def from_file(cls, path: str | PathLike[str]) -> "Study":
         """Read a TOML study file. Paths and plug-in modules are found relative to it."""
         path = Path(path)
-        try:
-            keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise StudyError(f"{path}: {error.strerror}. Give the path of a study file.") from None
-        except UnicodeDecodeError:
-            raise StudyError(f"{path} is not UTF-8 text. Save the study file as UTF-8.") from None
-        except tomllib.TOMLDecodeError as error:
-            raise StudyError(
-                f"{path} is not valid TOML: {error}. Put text in straight quotes, write paths "
-                "with /, and give each key and table once."
-            ) from None
         study = cls.__new__(cls)
-        study._read(keys, path)
+        study._read(read_toml(path, "study file"), path)
         return study
 
     def _read(self, keys: dict[str, Any], path: Path | None) -> None:
@@ -103,6 +94,7 @@ class Study:
         self.seed: int = settings["seed"]
         self.sizes: list[int] = sorted(set(settings["k"]))
         self.keep_rankings: bool = settings["keep_rankings"]
+        self.timeout: float | None = settings["timeout"]
 
         for name, example in (("datasets", "colon"), ("algorithms", "relieff")):
             if isinstance(keys.setdefault(name, {}), Mapping | list | tuple) and not keys[name]:

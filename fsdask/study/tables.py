@@ -3,8 +3,10 @@
 import json
 import math
 import reprlib
+import tomllib
 from collections.abc import Collection, Mapping
 from itertools import product
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +15,20 @@ from fsdask.errors import Mistakes, StudyError, unknown_name
 
 MOST_GRID_POINTS = 10_000
 Entry = TypeVar("Entry")
+
+
+def read_toml(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise StudyError(f"{path}: {error.strerror}. Give the path of a {kind}.") from None
+    except UnicodeDecodeError:
+        raise StudyError(f"{path} is not UTF-8 text. Save the {kind} as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise StudyError(
+            f"{path} is not valid TOML: {error}. Put text in straight quotes, write paths "
+            "with /, and give each key and table once."
+        ) from None
 
 
 def as_table(value: Any, name: str) -> dict[str, Any]:

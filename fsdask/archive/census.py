@@ -1,0 +1,43 @@
+"""Counting what is done, pending and failed. It reads the parts, so it never lags."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fsdask.archive import log
+from fsdask.archive.coordinates import shared_axes
+from fsdask.archive.ledger import Ledger
+from fsdask.archive.storage import Storage
+from fsdask.archive.tabulate import blank, fill_results
+from fsdask.archive.variables import RESULTS, Status
+
+_STATES = (Status.done, Status.pending, Status.failed)
+
+
+class Census(NamedTuple):
+    cells: pd.DataFrame  # dataset, algorithm, done, pending, failed
+    failures: pd.DataFrame  # dataset, algorithm, reason, trials
+
+
+def take_census(storage: Storage) -> Census:
+    log.require(storage)
+    ledger = Ledger.open(storage)
+    lengths = {each.name: len(labels) for each, labels in shared_axes(ledger).items()}
+    variables = [each for each in RESULTS if "position" not in each.dims]
+    cells, failures = [], []
+    for dataset in ledger.bindings["dataset"].values():
+        splits = ledger.splits(dataset.key)
+        own = lengths | ledger.extent(dataset) | {"algorithm": 1}
+        for algorithm in ledger.bindings["algorithm"].values():
+            tables = {name: table[0] for name, table in blank(variables, own).items()}
+            reasons = Counter(fill_results(tables, ledger, dataset, algorithm, splits).values())
+            labels = dataset.label, algorithm.label
+            if any(counts := [np.count_nonzero(tables["status"] == state) for state in _STATES]):
+                cells.append((*labels, *counts))
+            failures += [(*labels, reason, count) for reason, count in reasons.most_common()]
+    return Census(
+        pd.DataFrame(cells, columns=["dataset", "algorithm", *(state.name for state in _STATES)]),
+        pd.DataFrame(failures, columns=["dataset", "algorithm", "reason", "trials"]),
+    )

@@ -1,0 +1,91 @@
+"""Finding damage, and repairing what can be derived again."""
+
+import json
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import zarr
+
+from fsdask.archive import log
+from fsdask.archive.journal import Journal
+from fsdask.archive.layout import RESULTS_FOLDER, Metadata
+from fsdask.archive.ledger import Ledger
+from fsdask.archive.locations import open_storage
+from fsdask.archive.parts import Part, data_owner, results_owner, splits_owner
+from fsdask.archive.publisher import Publisher, read_root
+from fsdask.archive.storage import Storage
+
+
+def verify(archive: str | PathLike[str], *, repair: bool = False) -> list[str]:
+    """Check every part against its checksum, and results.zarr against the parts.
+
+    Return a line for each fault found. With `repair`, results.zarr is then rebuilt, and the cells
+    of damaged parts become pending. A damaged log cannot be repaired, and is an `ArchiveError`.
+    """
+    storage = open_storage(archive)
+    log.require(storage)
+    ledger = Ledger.open(storage)
+    for owner in ledger.owners():
+        for _ in ledger.contents(owner):
+            pass
+    faults = [describe_damage(ledger, part) for part in ledger.damaged.values()]
+    faults += _faults_of_results(ledger, compare=not faults)
+    if repair and faults:
+        journal = Journal(ledger)
+        journal.begin({"repaired": faults[:100]}, {}, [])
+        journal.give_up_damaged_parts()
+        storage.remove(RESULTS_FOLDER)
+        Publisher(storage).publish_until_current()
+        journal.end()
+    return faults
+
+
+def describe_damage(ledger: Ledger, part: Part) -> str:
+    state = "missing" if ledger.storage.read(part.path) is None else "damaged"
+    content = "results that no label stands for"
+    for dataset in ledger.bindings["dataset"].values():
+        data_key = dataset.about["data_key"]
+        if part.owner in (data_owner(data_key), splits_owner(dataset.key)):
+            content = f"the {part.owner.partition('/')[0]} of {dataset.label!r}"
+        for algorithm in ledger.bindings["algorithm"].values():
+            if part.owner == results_owner(data_key, algorithm.key):
+                content = f"results of {algorithm.label!r} on {dataset.label!r}"
+    return f"{part.path} is {state}; it held {content}."
+
+
+def _faults_of_results(ledger: Ledger, compare: bool) -> list[str]:
+    if (root := read_root(ledger.storage)) is None:
+        return [f"{RESULTS_FOLDER} is missing, or its root is damaged."]
+    checker = _Checker(ledger.storage)
+    if compare and root["attributes"]["log_entries"] >= ledger.content_length:
+        checker.publish()
+    ledger.refresh()  # a run may be writing
+    if root["attributes"]["log_entries"] < ledger.content_length:
+        return [f"{RESULTS_FOLDER} lags behind the log, as it does while a run is writing."]
+    return [f"{RESULTS_FOLDER}/{path} does not match the parts." for path in checker.different]
+
+
+class _Checker(Publisher):
+    """Goes through publishing everything, but compares where a publisher would write."""
+
+    def __init__(self, storage: Storage) -> None:
+        super().__init__(storage, storage.zarr_store(RESULTS_FOLDER, read_only=True))
+        self.different: dict[str, None] = {}
+
+    def _set(self, array: "zarr.Array[Any]", region: tuple[slice, ...], values: Any) -> None:
+        try:
+            same = np.array_equal(array[region], values, equal_nan=values.dtype.kind == "f")
+        except (RuntimeError, ValueError):
+            same = False
+        if not same:
+            self.different[array.path] = None
+
+    def _write_document(self, path: str, metadata: Metadata) -> None:
+        name = f"{path}/zarr.json".lstrip("/")
+        try:
+            same = json.loads(self._storage.read(f"{RESULTS_FOLDER}/{name}") or b"") == metadata
+        except ValueError:
+            same = False
+        if not same:
+            self.different[name] = None

@@ -1,0 +1,73 @@
+"""Running a task's steps in a sandbox, where a crash, a hang or a glut of memory is a result."""
+
+import threading
+import time
+from typing import Any
+
+from distributed import get_worker
+
+from fsdask.datasets import Dataset
+from fsdask.execution.sandbox import Crashed, Sandbox, Stopped, TimedOut
+from fsdask.execution.tasks import Fused, Score, Select
+from fsdask.records import SelectionRecord
+
+_of_thread = threading.local()
+
+
+class Guarded:
+    def __init__(self, task: Select | Fused, data_key: str, timeout: float | None) -> None:
+        self._task, self._data_key, self._timeout = task, data_key, timeout
+
+    def __call__(self, data: Dataset) -> Any:
+        guard = Guard(self._data_key, data, self._timeout, get_worker().memory_manager.memory_limit)
+        return self._task.run(guard) if isinstance(self._task, Fused) else guard(self._task)
+
+
+class Guard:
+    """Takes the steps of one trial, which share its time."""
+
+    def __init__(
+        self, data_key: str, data: Dataset, timeout: float | None, memory: int | None
+    ) -> None:
+        self._data_key, self._data, self._memory = data_key, data, memory
+        self._timeout = timeout or float("inf")
+        self.seconds = 0.0  # spent in steps
+
+    def __call__(self, step: Select | Score, *made: SelectionRecord) -> Any:
+        if isinstance(step, Select):
+            return self._take(step, ())
+        return [record for each in step.by_classifier() for record in self._take(each, made)]
+
+    def _take(self, step: Any, made: tuple[SelectionRecord, ...]) -> Any:
+        try:
+            try:
+                return self._attempt(step, made)
+            except Crashed:  # once may be someone else's doing
+                return self._attempt(step, made)
+        except TimedOut:
+            return step.failed(f"it passed the timeout of {self._timeout:g} seconds", *made)
+        except Stopped as reason:
+            return step.failed(str(reason), *made)
+
+    def _attempt(self, step: Any, made: tuple[SelectionRecord, ...]) -> Any:
+        if self.seconds >= self._timeout:
+            raise TimedOut
+        sandbox = self._ready_sandbox()
+        started = time.monotonic()
+        try:
+            return sandbox.call(step, made, self._timeout - self.seconds, self._memory)
+        finally:
+            self.seconds += time.monotonic() - started
+
+    def _ready_sandbox(self) -> Sandbox:
+        """This thread's sandbox. Failing to start one is no fault of the step."""
+        for _ in range(5):
+            if not hasattr(_of_thread, "sandbox") or not _of_thread.sandbox.alive:
+                _of_thread.sandbox = Sandbox()
+            try:
+                _of_thread.sandbox.hold(self._data_key, self._data)
+            except Crashed as error:
+                reason = error
+            else:
+                return _of_thread.sandbox
+        raise OSError(f"a process for guarded steps would not start: {reason}")
