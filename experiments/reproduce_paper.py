@@ -75,7 +75,10 @@ def main() -> None:
     figure_1(results, arguments.datasets).savefig(arguments.figure, dpi=110)
     print(f"Figure 1 is in {arguments.figure}", file=sys.stderr)
     if not arguments.table2.is_file():
-        raise fsdask.DataError(f"{arguments.table2} is missing. Give Table 2 with --table2.")
+        print("SVM accuracy in percent. Give --table2 to see the paper's beside it.")
+        ours = 100 * results.accuracy(classifier="svm").squeeze("classifier").to_series()
+        print(ours.unstack("k", sort=False).to_string(float_format="{:.1f}".format))
+        return
 
     table = beside_table_2(results, arguments.table2)
     pairs = table.apply(lambda row: f"{row['ours']:.1f} ({row['paper']:.1f})", axis="columns")

@@ -58,6 +58,8 @@ class Classifier:
         self, X_train: Matrix, y_train: Labels, X_test: Matrix, n_classes: int
     ) -> tuple[Labels, Floats]:
         """Predictions, and scores of shape (n_test, n_classes): NaN for a class not trained on."""
+        if not np.isfinite(np.ptp(np.vstack([X_train, X_test]), axis=0)).all():
+            raise ValueError("the values are too large to scale")
         present, codes = np.unique(y_train, return_inverse=True)
         predicted, scores = CLASSIFIERS[self.name].predict(X_train, codes, X_test, **self.params)
         aligned = np.full((len(X_test), n_classes), np.nan)

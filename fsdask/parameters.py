@@ -26,7 +26,7 @@ class Parameters:
         *,
         leading: int,
         supplied: Collection[str] = (),
-        typed: bool = True,
+        foreign: bool = False,
     ) -> None:
         declared = list(inspect.signature(function).parameters.values())
         named = {each.name: each for each in declared[leading:] if each.kind in _NAMED}
@@ -34,7 +34,7 @@ class Parameters:
         self._reserved = supplied
         self._settable = {name: each for name, each in named.items() if name not in supplied}
         self._takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
-        self._typed = typed
+        self._foreign = foreign  # a user's function: its annotations and defaults may be anything
 
     def __getstate__(self) -> dict[str, Any]:
         # Workers only call the function. The rest may refer to modules that they do not have.
@@ -52,7 +52,7 @@ class Parameters:
         """The given values that differ from their defaults.
 
         Keys are made from these, so spelling out a default, or a parameter that a later
-        release adds, recomputes nothing.
+        release adds, recomputes nothing. A user's defaults may change, so there all values stay.
         """
         mistakes, checked = Mistakes(), {}
         for name, value in given.items():
@@ -61,7 +61,7 @@ class Parameters:
         for name in self._settable.keys() - self.defaults.keys() - given.keys():
             mistakes.add("", f"{kind} {name!r} has no default. Give it a value.")
         mistakes.raise_as(StudyError)
-        defaults = {name: repr(value) for name, value in self.defaults.items()}
+        defaults = {} if self._foreign else {n: repr(value) for n, value in self.defaults.items()}
         return {n: value for n, value in sorted(checked.items()) if repr(value) != defaults.get(n)}
 
     def _check_one(self, name: str, value: Any, kind: str) -> Any:
@@ -70,7 +70,7 @@ class Parameters:
         if name not in self._settable and not self._takes_any:
             raise StudyError(unknown_name(kind, name, self._settable))
         value = plain(name, value)
-        if not self._typed:
+        if self._foreign:
             return value
         try:
             return _adapter(self._settable[name].annotation).validate_python(value, strict=True)

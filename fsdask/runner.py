@@ -60,6 +60,8 @@ def run(
         raise StudyError("client, workers and cluster each say where to run. Give one of them.")
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise StudyError(f"workers = {workers!r}, but it should be a whole number from 1.")
+    if not isinstance(study, Study | str | PathLike):
+        raise StudyError(f"the study is a {type(study).__name__}. Give a Study, or a file's path.")
     if client is not None and not isinstance(client, Client):
         raise StudyError(f"client = {client!r}. Give a distributed.Client, or None.")
 

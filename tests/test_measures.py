@@ -99,6 +99,11 @@ def test_measures_are_bounded_symmetric_and_best_for_identical_runs(measure, run
     assert fsdask.stability(measure, [runs[0]] * 3, X=X) == pytest.approx(high)
 
 
+def test_a_pandas_mask_is_read_by_label():
+    masks = [pd.Series([True, False, False], list(index)) for index in ("abc", "cba")]
+    assert fsdask.stability("sim_id", masks) == 0
+
+
 def test_undefined_cases_are_nan():
     constant = np.column_stack([X[:, 0], np.full(15, 0.1)])
     assert math.isnan(fsdask.stability("sim_m_v", [[0], [1]], X=constant))

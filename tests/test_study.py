@@ -76,6 +76,11 @@ def test_sizes_above_the_feature_count_are_left_out_with_a_notice(tmp_path):
     assert study.notices == ["'wine' has 13 features, so k = 20 is left out for it."]
 
 
+def test_a_k_that_a_selector_cannot_reach_gets_a_notice():
+    study = small_study(algorithms={"kmeans_groups": {"params": {"clusters": 3}}})
+    assert study.notices == ["'kmeans_groups' selects at most 3, however large k is."]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

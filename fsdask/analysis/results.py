@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fsdask.analysis.summaries import accuracy_summary, stability_summary
+from fsdask.analysis.summaries import accuracy_summary, stability_summary, with_plain_labels
 from fsdask.archive.census import Census, take_census
 from fsdask.archive.locations import open_storage
 from fsdask.archive.publisher import damage_explained
 from fsdask.archive.view import View
 from fsdask.errors import FsdaskWarning, QueryError, unknown_name
-from fsdask.measures import Comparison
+from fsdask.measures import MEASURES, Comparison
 
 Labels = str | Iterable[str] | None
 Sizes = int | Iterable[int] | None
@@ -28,8 +28,7 @@ def open_results(archive: str | PathLike[str]) -> "Results":
 class Results:
     """Queries on an archive. Each reads the archive as it is at that moment.
 
-    A query gives the mean over splits, with two further coordinates: `sd`, the standard
-    deviation of the values behind it, and `n_splits`, the number of splits it rests on.
+    A query gives the mean over splits, and in the coordinate `n_splits` how many it rests on.
     `dataset`, `algorithm` and `k` each take a label or a list, and limit what is read.
     """
 
@@ -45,40 +44,51 @@ class Results:
         """The values of every split, unread until used; or, given a label, that dataset's own."""
         view = self._view()
         if dataset is None:
-            return view.cells
+            return with_plain_labels(view.cells)
         _narrowed(view.cells, dataset=dataset)
         if (details := view.details(dataset)) is None:
             raise QueryError(f"nothing is stored for {dataset!r} yet. Run its study again.")
-        return details
+        return with_plain_labels(details)
 
     def accuracy(
-        self, *, dataset: Labels = None, algorithm: Labels = None, k: Sizes = None
-    ) -> xr.DataArray:
-        """The fraction of test rows predicted right, by (dataset, algorithm, k, classifier)."""
-        cells = _narrowed(self._view().cells, dataset=dataset, algorithm=algorithm, k=k)
-        with damage_explained(self._storage):
-            return accuracy_summary(cells)
-
-    def stability(
         self,
-        measure: str,
-        against: str | None = None,
         *,
         dataset: Labels = None,
         algorithm: Labels = None,
         k: Sizes = None,
-        **options: Any,
+        classifier: Labels = None,
     ) -> xr.DataArray:
+        """The fraction of test rows predicted right, by (dataset, algorithm, k, classifier)."""
+        where = {"dataset": dataset, "algorithm": algorithm, "k": k, "classifier": classifier}
+        return self._summary("accuracy", where)["accuracy"]
+
+    def stability(self, measure: str, against: str | None = None, **keywords: Any) -> xr.DataArray:
         """How alike the selections are, by (dataset, algorithm, k).
 
         `against` is "reference", to compare each split with the run on all rows, or "pairs", to
-        compare the splits with each other. Other keywords are the measure's options.
+        compare the splits with each other. Besides `dataset`, `algorithm` and `k`, the keywords
+        are the measure's options.
         """
-        comparison = Comparison(measure, against, options)
+        return self._summary(MEASURES[measure].name, keywords | {"against": against})[measure]
+
+    def summary(self, name: str, /, **keywords: Any) -> xr.Dataset:
+        """What `accuracy` or `stability` gives, with `sd`, the spread of the values behind it.
+
+        `name` is "accuracy" or a measure, and the keywords are those of that query.
+        """
+        return self._summary(name, keywords)
+
+    def _summary(self, name: str, keywords: dict[str, Any]) -> xr.Dataset:
         view = self._view()
-        cells = _narrowed(view.cells, dataset=dataset, algorithm=algorithm, k=k)
+        where = {dim: keywords.pop(dim, None) for dim in ("dataset", "algorithm", "k")}
         with damage_explained(self._storage):
-            return stability_summary(view, cells, comparison).rename(measure)
+            if name != "accuracy":
+                comparison = Comparison(name, keywords.pop("against", None), keywords)
+                return stability_summary(view, _narrowed(view.cells, **where), comparison)
+            where["classifier"] = keywords.pop("classifier", None)
+            if keywords:
+                raise QueryError(unknown_name("keyword", next(iter(keywords)), where))
+            return accuracy_summary(_narrowed(view.cells, **where))
 
     def status(self) -> Census:
         """Two data frames: `cells` done, pending and failed, and `failures` with their reasons."""
@@ -92,7 +102,7 @@ class Results:
                 "writing, or was stopped. "
                 "Any run, or 'fsdask verify --repair', brings it up to date.",
                 FsdaskWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return view
 

@@ -9,9 +9,9 @@ from fsdask.archive.view import View
 from fsdask.measures import Comparison
 
 
-def accuracy_summary(cells: xr.Dataset) -> xr.DataArray:
-    summary = _blank(cells, ("dataset", "algorithm", "k", "classifier")).rename("accuracy")
-    for index in range(cells.sizes["dataset"] if summary.size else 0):
+def accuracy_summary(cells: xr.Dataset) -> xr.Dataset:
+    summary = _blank(cells, "accuracy", ("dataset", "algorithm", "k", "classifier"))
+    for index in range(cells.sizes["dataset"] if summary["sd"].size else 0):
         values = cells["accuracy"][index].to_numpy()  # algorithm, repeat, fold, k, classifier
         known = ~np.isnan(values)
         count = known.sum(axis=(1, 2))
@@ -21,10 +21,10 @@ def accuracy_summary(cells: xr.Dataset) -> xr.DataArray:
     return summary
 
 
-def stability_summary(view: View, cells: xr.Dataset, comparison: Comparison) -> xr.DataArray:
-    summary = _blank(cells, ("dataset", "algorithm", "k"))
-    summary.attrs = {"against": comparison.against} | comparison.options
-    datasets, algorithms, sizes = (summary[dim].to_numpy().tolist() for dim in summary.dims)
+def stability_summary(view: View, cells: xr.Dataset, comparison: Comparison) -> xr.Dataset:
+    summary = _blank(cells, comparison.name, ("dataset", "algorithm", "k"))
+    summary[comparison.name].attrs = {"against": comparison.against} | comparison.options
+    datasets, algorithms, sizes = (summary[dim].to_numpy().tolist() for dim in summary["sd"].dims)
     for index, dataset in enumerate(datasets):
         X = view.data(dataset) if comparison.needs_data else None
         if comparison.needs_data and X is None:
@@ -37,24 +37,25 @@ def stability_summary(view: View, cells: xr.Dataset, comparison: Comparison) -> 
     return summary
 
 
-def _blank(cells: xr.Dataset, dims: tuple[str, ...]) -> xr.DataArray:
+def with_plain_labels(cells: xr.Dataset) -> xr.Dataset:
+    """NumPy's variable-length strings as objects, which all of xarray and pandas understand."""
+    texts = {name: each for name, each in cells.coords.items() if each.dtype.kind == "T"}
+    return cells.assign_coords(
+        {name: (each.dims, each.to_numpy().astype(object)) for name, each in texts.items()}
+    )
+
+
+def _blank(cells: xr.Dataset, name: str, dims: tuple[str, ...]) -> xr.Dataset:
     shape = [cells.sizes[dim] for dim in dims]
     coordinates: dict[Any, Any] = {
-        name: (each.dims, _plain(each.to_numpy()))
-        for name, each in cells.coords.items()
-        if set(each.dims) <= set(dims) and name != "path"
+        label: (each.dims, each.to_numpy())
+        for label, each in with_plain_labels(cells).coords.items()
+        if set(each.dims) <= set(dims) and label != "path"
     }
-    coordinates["sd"] = (dims, np.full(shape, np.nan))
     coordinates["n_splits"] = (dims, np.zeros(shape, dtype=np.int64))
-    return xr.DataArray(np.full(shape, np.nan), coordinates, dims)
+    return xr.Dataset({each: (dims, np.full(shape, np.nan)) for each in (name, "sd")}, coordinates)
 
 
-def _plain(values: Any) -> Any:
-    """NumPy's variable-length strings as objects, which pandas and netCDF both understand."""
-    return values.astype(object) if values.dtype.kind == "T" else values
-
-
-def _set(summary: xr.DataArray, index: Any, mean: Any, sd: Any, n_splits: Any) -> None:
-    summary.data[index] = mean
-    summary.coords.variables["sd"].data[index] = sd
-    summary.coords.variables["n_splits"].data[index] = n_splits
+def _set(summary: xr.Dataset, index: Any, mean: Any, sd: Any, n_splits: Any) -> None:
+    for name, value in zip([*summary.data_vars, "n_splits"], (mean, sd, n_splits), strict=True):
+        summary.variables[name].data[index] = value

@@ -11,6 +11,8 @@ from typing import Protocol
 from zarr.abc.store import Store
 from zarr.storage import LocalStore
 
+from fsdask.errors import ArchiveError
+
 
 class Storage(Protocol):
     """Trouble with the medium, such as a full disk or a lost connection, is an OSError."""
@@ -73,8 +75,8 @@ class Folder:
 
     def names(self, folder: str = "") -> list[str]:
         path = self._path / folder
-        if path.is_file():
-            return [path.name]
+        if file := next((each for each in (path, *path.parents) if each.is_file()), None):
+            raise ArchiveError(f"{file} is a file, not an fsdask archive or a folder for one.")
         found = os.listdir(path) if path.is_dir() else []
         return sorted(name for name in found if not name.startswith("."))
 

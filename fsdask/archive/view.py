@@ -32,6 +32,7 @@ class View:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         log.require(storage)
+        next(log.read_from(storage, 0))  # refuses a newer format
         if (root := read_root(storage)) is None:
             self.lags = False
             self._published: Collection[str] = ()

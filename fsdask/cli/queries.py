@@ -26,13 +26,16 @@ def accuracy(
     dataset: Only = None,
     algorithm: Only = None,
     k: Sizes = None,
+    classifier: Only = None,
     output: Formats = Format.table,
 ) -> None:
     """Print the mean and spread of accuracy over splits."""
-    summary = fsdask.open_results(archive).accuracy(dataset=dataset, algorithm=algorithm, k=k)
+    summary = fsdask.open_results(archive).summary(
+        "accuracy", dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
+    )
     if not summary.sizes["classifier"]:
         raise QueryError(f"{archive} has no classifiers. Add one to its study, and run it again.")
-    _show(summary, "accuracy", output)
+    _show(summary, "accuracy", "accuracy", output)
 
 
 @app.command()
@@ -53,13 +56,20 @@ def stability(
     output: Formats = Format.table,
 ) -> None:
     """Print the mean and spread of a stability measure over splits."""
+    from fsdask.measures import MEASURES
+
     options = dict(map(_name_and_value, option or ()))
-    summary = fsdask.open_results(archive).stability(
-        measure, against, dataset=dataset, algorithm=algorithm, k=k, **options
+    summary = fsdask.open_results(archive).summary(
+        MEASURES[measure].name,
+        against=against,
+        dataset=dataset,
+        algorithm=algorithm,
+        k=k,
+        **options,
     )
-    compared = "against the reference" if summary.against == "reference" else "over pairs"
+    compared = "against the reference" if summary[measure].against == "reference" else "over pairs"
     settings = f" ({', '.join(option)})" if option else ""
-    _show(summary, f"{measure}{settings} {compared}", output)
+    _show(summary, measure, f"{measure}{settings} {compared}", output)
 
 
 def _name_and_value(text: str) -> tuple[str, Any]:
@@ -74,9 +84,10 @@ def _name_and_value(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _show(summary: "xr.DataArray", title: str, output: Format) -> None:
+def _show(answer: "xr.Dataset", name: str, title: str, output: Format) -> None:
     from fsdask.report import tables
 
+    summary = answer.set_coords("sd")[name]
     if output is Format.table:
         print(tables.as_text(summary, title, shutil.get_terminal_size((120, 24)).columns))
     else:

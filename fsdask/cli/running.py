@@ -68,9 +68,7 @@ def run(
         from fsdask.execution.progress import Progress
         from fsdask.study import Study
 
-        connect = (
-            partial(existing_cluster, scheduler) if scheduler else partial(local_cluster, workers)
-        )
+        connect = existing_cluster(scheduler) if scheduler else partial(local_cluster, workers)
         outcome = Job(
             study=Study.from_file(study),
             storage=open_storage(archive),

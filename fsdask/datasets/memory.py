@@ -24,7 +24,7 @@ def from_array(
     if y is None:
         raise DataError("an array needs labels. Give y, with one class label per row.")
     if is_pandas(y, "Series"):
-        _check_index(groups, "groups", y, "y")
+        check_index(groups, "groups", y, "y")
     ids = None if sample_ids is None else _per_row(sample_ids, "sample_ids", n_samples)
     for key, values in {"y": y, "groups": groups}.items():
         if ids and is_pandas(values, "Series"):
@@ -62,7 +62,7 @@ def from_frame(
     if frame.columns.nlevels > 1 or frame.index.nlevels > 1:
         raise DataError(f"{_FRAME} has a MultiIndex. Flatten it to one name per row and column.")
     for key, values in {"y": y, "groups": groups, "sample_ids": sample_ids}.items():
-        _check_index(values, key, frame, "frame")
+        check_index(values, key, frame, "frame")
 
     header = as_texts(frame.columns, "the frame's columns").tolist()
     at = {
@@ -110,7 +110,7 @@ def _place(frame: Any, row: int, column: int) -> str:
     return f"{_FRAME}, row {str(frame.index[row])!r}, column {str(frame.columns[column])!r}"
 
 
-def _check_index(values: Any, key: str, other: Any, other_name: str) -> None:
+def check_index(values: Any, key: str, other: Any, other_name: str) -> None:
     if is_pandas(values, "Series") and not values.index.equals(other.index):
         raise DataError(
             f"the index of {key} differs from that of {other_name}. Pass "

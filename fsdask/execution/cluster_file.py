@@ -2,8 +2,8 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 from distributed import Client, LocalCluster
 
 from fsdask.errors import Mistakes, RunError, StudyError
-from fsdask.execution.clusters import LOOPBACK, main_not_imported_by_workers
+from fsdask.execution.clusters import LOOPBACK, own_cluster
 from fsdask.study.tables import as_table, known_keys, read_toml
 
 _EXTRAS = {"dask_jobqueue": "jobqueue"}
@@ -45,24 +45,23 @@ class ClusterFile:
         mistakes.raise_as(StudyError, str(path))
         return cls(path, make, arguments, workers, adapt)
 
-    @contextmanager
-    def connect(self) -> Iterator[Client]:
-        with ExitStack() as stack:
-            stack.enter_context(main_not_imported_by_workers())
-            try:
-                cluster = stack.enter_context(self.make(**self.arguments))
-                if self.workers is not None:
-                    cluster.scale(self.workers)
-                if self.adapt is not None:
-                    cluster.adapt(**self.adapt)
-                client = stack.enter_context(Client(cluster, set_as_default=False))
-            except Exception as error:
-                cause = error.__cause__ or error  # Dask wraps what goes wrong as a cluster starts
-                problem = f"the cluster did not start ({type(cause).__name__}: {cause})"
-                if isinstance(cause, TypeError | ValueError):
-                    raise StudyError(f"{self.path}: {problem}. Check its arguments.") from None
-                raise RunError(problem) from error
-            yield client
+    def connect(self) -> AbstractContextManager[Client]:
+        return own_cluster(self._start)
+
+    def _start(self, stack: ExitStack) -> Any:
+        try:
+            cluster = stack.enter_context(self.make(**self.arguments))
+            if self.workers is not None:
+                cluster.scale(self.workers)
+            if self.adapt is not None:
+                cluster.adapt(**self.adapt)
+        except Exception as error:
+            cause = error.__cause__ or error  # Dask wraps what goes wrong as a cluster starts
+            problem = f"the cluster did not start ({type(cause).__name__}: {cause})"
+            if isinstance(cause, TypeError | ValueError):
+                raise StudyError(f"{self.path}: {problem}. Check its arguments.") from None
+            raise RunError(problem) from error
+        return cluster
 
 
 def _find_class(name: Any) -> Callable[..., Any]:

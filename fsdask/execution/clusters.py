@@ -2,54 +2,72 @@
 
 import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
+from typing import Any
 
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.comm.addressing import get_address_host_port
 
 from fsdask.errors import RunError, StudyError
+from fsdask.execution.interrupts import held_back
 
 LOOPBACK = "127.0.0.1"
 
 
-@contextmanager
-def local_cluster(workers: int | None) -> Iterator[Client]:
+def local_cluster(workers: int | None) -> AbstractContextManager[Client]:
     """One single-threaded worker process per core, listening on loopback only."""
-    with (
-        main_not_imported_by_workers(),
-        LocalCluster(
-            n_workers=workers or CPU_COUNT,
-            threads_per_worker=1,
-            processes=True,
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
+    return own_cluster(
+        lambda stack: stack.enter_context(
+            LocalCluster(
+                n_workers=workers or CPU_COUNT,
+                threads_per_worker=1,
+                processes=True,
+                host=LOOPBACK,
+                dashboard_address=f"{LOOPBACK}:0",
+                silence_logs=logging.CRITICAL,
+            )
+        )
+    )
 
 
 @contextmanager
-def existing_cluster(address: str) -> Iterator[Client]:
+def own_cluster(start: Callable[[ExitStack], Any]) -> Iterator[Client]:
+    """A client of the cluster that `start` enters on the stack. Both are closed afterwards."""
+    stack = ExitStack()
     try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except OSError as error:
-        raise RunError(
-            f"no Dask scheduler answers at {address}. Check the address, and that it is running."
-        ) from error
-    except ValueError as error:
-        raise StudyError(
-            f"{address!r} is not a scheduler's address ({error}). Write it like tcp://HOST:8786."
-        ) from None
-    with client:
+        with held_back():
+            stack.enter_context(_main_not_imported_by_workers())
+            client = stack.enter_context(Client(start(stack), set_as_default=False))
         yield client
+    finally:
+        with held_back():
+            stack.close()
+
+
+def existing_cluster(address: str) -> Callable[[], AbstractContextManager[Client]]:
+    """Check an address now, and return a way to connect to it later."""
+    try:
+        get_address_host_port(address)
+    except ValueError:
+        raise StudyError(
+            f"{address!r} is not a scheduler's address. Write it like tcp://HOST:8786."
+        ) from None
+
+    def connect() -> Client:
+        try:
+            return Client(address, timeout=10, set_as_default=False)
+        except (OSError, TypeError) as error:  # the second when TLS is not set up
+            cause = error.__cause__ or error
+            raise RunError(f"cannot reach a Dask scheduler at {address} ({cause})") from error
+
+    return connect
 
 
 @contextmanager
-def main_not_imported_by_workers() -> Iterator[None]:
+def _main_not_imported_by_workers() -> Iterator[None]:
     """Let a script call `run` without an `if __name__ == "__main__"` guard.
 
     A spawned process runs the parent's script again, unless its module spec is named "__main__".

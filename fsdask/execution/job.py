@@ -42,8 +42,8 @@ class Job:
             return self._run()
         except (OSError, RunError) as error:
             raise RunError(
-                f"the run stopped: {str(error).rstrip('.')}. Finished work is stored. Once the "
-                "cause is put right, the same command continues from there."
+                f"the run stopped: {str(error).rstrip('.')}. Once the cause is put right, the same "
+                "command continues from what has been stored."
             ) from error
 
     def _run(self) -> Survey:

@@ -14,7 +14,7 @@ from fsdask.records import Record
 
 FLUSH_SECONDS = 5.0  # bounds the finished work that a crash can lose
 PUBLISH_SECONDS = 10.0
-_PUBLISH_SHARE = 0.05  # of the run's time, at most
+PUBLISH_SHARE = 0.05  # of the run's time, at most
 
 
 class Recorder:
@@ -58,4 +58,4 @@ class Recorder:
         while not self._stop.wait(wait):
             started = time.monotonic()
             self._publisher.publish()
-            wait = max(PUBLISH_SECONDS, (time.monotonic() - started) / _PUBLISH_SHARE)
+            wait = max(PUBLISH_SECONDS, (time.monotonic() - started) / PUBLISH_SHARE)

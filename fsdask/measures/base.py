@@ -55,7 +55,7 @@ class Comparison:
     """A measure with its options checked, and the choice of which runs to compare."""
 
     def __init__(self, name: str, against: str | None, options: Mapping[str, Any]) -> None:
-        self._measure = MEASURES[name]
+        self.name, self._measure = name, MEASURES[name]
         self.against = self._measure.against if against is None else against
         if self.against not in ("reference", "pairs"):
             raise QueryError(unknown_name("value of 'against'", against, ["reference", "pairs"]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from fsdask.arrays import Integers
 from fsdask.datasets import as_matrix
+from fsdask.datasets.texts import is_pandas
 from fsdask.errors import QueryError
 from fsdask.measures.base import Comparison, Run
 
@@ -32,6 +33,10 @@ def stability(
     >>> stability("sim_id", [[0, 1], [0, 2]])
     0.5
     """
+    if "against" in options:
+        raise QueryError("'against' is for archives. Here pass reference=, or nothing for pairs.")
+    if not isinstance(n_features, Integral | None):
+        raise QueryError(f"n_features = {n_features!r}, but it should be a whole number.")
     comparison = Comparison(measure, "pairs" if reference is None else "reference", options)
     if comparison.needs_data and X is None:
         raise QueryError(f"{measure} compares the features' values. Pass the data as X.")
@@ -78,6 +83,8 @@ class _Reader:
     def run(self, selection: Any, place: str) -> Run:
         if hasattr(selection, "features") and hasattr(selection, "groups"):
             selection = selection.groups or selection.features
+        if is_pandas(selection, "Series") and selection.dtype.kind == "b":
+            selection = selection.index[selection]  # a mask by label, in whatever order
         items = _items(selection, place)
         if not items or not all(map(_is_list, items)):
             return Run(self._indices(items, place))

@@ -11,6 +11,7 @@ from scipy import sparse
 from fsdask.arrays import Integers, Labels, Mask, Texts
 from fsdask.datasets import as_matrix, encode_labels
 from fsdask.datasets.dataset import dense
+from fsdask.datasets.memory import check_index
 from fsdask.errors import DataError, StudyError
 from fsdask.seeds import derive_rng, permutation
 from fsdask.selectors.base import SELECTORS, Output, Selection, Selector
@@ -41,11 +42,13 @@ class Algorithm:
         return cls(selector, selector.parameters.check(params))
 
     @property
+    def settings(self) -> dict[str, Any]:
+        return self.selector.parameters.defaults | self.params
+
+    @property
     def nested(self) -> bool:
         nested = self.selector.nested
-        return (
-            nested(self.selector.parameters.defaults | self.params) if callable(nested) else nested
-        )
+        return nested(self.settings) if callable(nested) else nested
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -71,7 +74,7 @@ class Algorithm:
 
         # A plug-in sees every column in its own order, and its result is shuffled instead.
         returned = self._call(training, np.arange(n_features), k, seed)
-        output, result = read_output(returned, n_features, self.selector.name)
+        output, result = read_output(returned, training.feature_names, self.selector.name)
         if output == "weights":
             return _assemble(output, result[columns], columns, constants, k)
         if result.dtype == np.bool_:
@@ -110,6 +113,8 @@ def _assemble(
         return Selection(features=columns[result][:k])
     weights = None
     if output == "weights":
+        if np.isnan(result).all():
+            raise DataError("the selector gave every feature a weight of NaN. Check the labels.")
         weights = np.full(len(columns) + len(constants), np.nan)
         weights[columns] = result
         result = np.argsort(-result, kind="stable")  # NaN sorts last
@@ -135,6 +140,8 @@ def select(
     if not isinstance(seed, Integral):
         raise StudyError(f"seed = {seed!r}, but it should be a whole number.")
     names = getattr(X, "columns", None)
+    if names is not None:
+        check_index(y, "y", X, "X")
     X, (codes, classes) = as_matrix(X), encode_labels(y)
     n_samples, n_features = X.shape
     if len(codes) != n_samples:
@@ -150,7 +157,7 @@ def select(
         sample_groups=None,
         categorical=np.full(n_features, False),
         feature_names=np.array(
-            [str(name) for name in (range(n_features) if names is None else names)], dtype=object
+            [f"x{j}" for j in range(n_features)] if names is None else [*map(str, names)], object
         ),
     )
     return algorithm.select(training, int(k), int(seed))

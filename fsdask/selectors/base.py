@@ -46,6 +46,9 @@ class Selector:
     sparse: bool = False  # takes a CSR matrix as it is
     blind: bool = False  # ignores the values, so constant columns get no special treatment
     version: int | str = 1  # rises only when the definition changes or a wrong result is corrected
+    code: str = ""  # the hash of a plug-in's code, whether or not that is its version
+    # The most that it can select under given parameters, if there is such a limit.
+    most: Callable[[Mapping[str, Any]], int | None] | None = None
 
     @property
     def is_plugin(self) -> bool:

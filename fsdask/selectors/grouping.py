@@ -1,6 +1,8 @@
 """Selectors that choose groups of similar features."""
 
+from collections.abc import Mapping
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -12,10 +14,15 @@ from fsdask.selectors.base import selector
 from fsdask.selectors.univariate import f_statistic
 
 
+def _most_groups(params: Mapping[str, Any]) -> int | None:
+    return params["clusters"] if params["filtered"] else None
+
+
 @selector(
     family="feature groups",
     output="groups",
     nested=itemgetter("filtered"),
+    most=_most_groups,
     cite="Yu, Han and Loscalzo",
 )
 def kmeans_groups(

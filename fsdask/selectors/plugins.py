@@ -11,6 +11,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from fsdask.arrays import Texts
+from fsdask.datasets.texts import is_pandas
 from fsdask.errors import StudyError, unknown_name
 from fsdask.parameters import Parameters
 from fsdask.selectors.base import SUPPLIED, Output, Selector
@@ -31,7 +33,12 @@ def as_selector(
         inspect.signature(function).bind_partial("X", "y")
     except (TypeError, ValueError):
         raise StudyError(f"{source!r} is not a function of (X, y), as a selector is.") from None
-    parameters = Parameters(function, leading=2, supplied=SUPPLIED, typed=False)
+    if version is not None:
+        # With no hash of the code, only its full name tells this plug-in from another.
+        if not inspect.isfunction(function) or function.__name__ == "<lambda>":
+            raise StudyError("'version' needs a function with a name of its own. Use def.")
+        version = f"{version} of {function.__module__}:{function.__qualname__}"
+    parameters = Parameters(function, leading=2, supplied=SUPPLIED, foreign=True)
     try:
         code = UserCode(function)
         portable = _Portable(function, code)
@@ -47,6 +54,7 @@ def as_selector(
         family="plug-in",
         nested="k" not in parameters.supplied,
         version=code.key if version is None else version,
+        code=code.key,
     )
 
 
@@ -118,9 +126,10 @@ class _Portable:
         return self._function(*arguments, **keywords)
 
 
-def read_output(returned: Any, n_features: int, name: str) -> tuple[Output, Any]:
+def read_output(returned: Any, feature_names: Texts, name: str) -> tuple[Output, Any]:
     """Floats are weights, whole numbers are column indices, and booleans mark a subset."""
     advice = "Return one float per feature, or the indices of the chosen features, best first."
+    n_features = len(feature_names)
     try:
         result = np.asarray(returned)
     except ValueError:
@@ -135,10 +144,11 @@ def read_output(returned: Any, n_features: int, name: str) -> tuple[Output, Any]
             raise StudyError(
                 f"{name} returned {len(result)} values for {n_features} features. {advice}"
             )
+        in_order = list(range(n_features)), list(feature_names)
+        if is_pandas(returned, "Series") and list(returned.index) not in in_order:
+            raise StudyError(f"{name} returned a Series that is not in column order. {advice}")
         if result.dtype.kind == "b":
             return "subset", result
-        if np.isnan(result).all():
-            raise StudyError(f"{name} returned NaN for every feature. {advice}")
         return "weights", result.astype(np.float64)
     if result.min() < 0 or result.max() >= n_features or len(np.unique(result)) < len(result):
         raise StudyError(

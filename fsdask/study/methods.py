@@ -8,6 +8,7 @@ from typing import Any
 from fsdask.classifiers import CLASSIFIERS, Classifier
 from fsdask.errors import Mistakes, StudyError, unknown_name
 from fsdask.parameters import Parameters, plain
+from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.selectors.algorithm import find_selector
 from fsdask.selectors.plugins import forget_study_modules
@@ -36,6 +37,14 @@ def read_algorithms(
             for point, params in _settings(table, keys, selector.parameters, place, mistakes):
                 entry = StudyAlgorithm(Algorithm(selector, params), tuple(point))
                 add_once(algorithms, point_label(label, point), entry)
+    first_with_key: dict[str, str] = {}
+    for label, each in algorithms.items():
+        first = first_with_key.setdefault(digest(each.algorithm.definition), label)
+        if algorithms[first].algorithm.selector.code != each.algorithm.selector.code:
+            mistakes.add(
+                f"algorithms.{label}",
+                f"it has the name and version of {first!r}, but other code. Change its version.",
+            )
     return algorithms
 
 

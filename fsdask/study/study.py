@@ -121,12 +121,17 @@ class Study:
     def notices(self) -> list[str]:
         """What the study asks for and will not get."""
         by_source = {dataset.source: dataset for dataset in self.datasets.values()}
-        return [
+        notices = [
             f"{source!r} has {dataset.data.n_features} features, so k = "
             f"{', '.join(map(str, self.sizes[len(dataset.sizes) :]))} is left out for it."
             for source, dataset in by_source.items()
             if dataset.sizes != self.sizes
         ]
+        for label, each in self.algorithms.items():
+            limit = each.algorithm.selector.most
+            if limit and (most := limit(each.algorithm.settings)) and most < self.sizes[-1]:
+                notices.append(f"{label!r} selects at most {most}, however large k is.")
+        return notices
 
     @property
     def n_cells(self) -> int:

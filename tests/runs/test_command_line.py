@@ -62,8 +62,9 @@ def test_csv_takes_options_and_keeps_formulas_as_text(folder):
 
 def test_the_table_shows_mean_spread_and_splits(folder):
     text = fsdask_command("stability", folder / "archive", "--measure", "sim_id").stdout
-    summary = fsdask.open_results(folder / "archive").stability("sim_id")[0, 0, 0]
-    assert f"relieff 6 {summary.item():.3f}±{summary['sd'].item():.2f}" in " ".join(text.split())
+    summary = fsdask.open_results(folder / "archive").summary("sim_id")
+    mean, sd = (summary[name][0, 0, 0].item() for name in ("sim_id", "sd"))
+    assert f"relieff 6 {mean:.3f}±{sd:.2f}" in " ".join(text.split())
     assert "=1+1 [bold]" in text
 
 

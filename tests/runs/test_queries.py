@@ -2,11 +2,12 @@ import itertools
 
 import numpy as np
 import pytest
+import xarray as xr
 from support import signal_data, small_study, stored
 
 import fsdask
 
-KMEANS = {"selector": "kmeans_groups", "params": {"clusters": 6, "restarts": 2}}
+KMEANS = {"selector": "kmeans_groups", "params": {"clusters": 8, "restarts": 2}}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,8 @@ def test_accuracy_is_the_mean_over_splits_with_its_spread(archive):
     where = {"dataset": "d", "algorithm": "kmeans", "k": 2, "classifier": "1nn"}
     values, summary = stored(archive)["accuracy"].sel(where).values, accuracy.sel(where)
     assert summary.item() == pytest.approx(values.mean())
-    assert summary["sd"].item() == pytest.approx(values.std(ddof=1))
+    spread = fsdask.open_results(archive).summary("accuracy")["sd"].sel(where)
+    assert spread.item() == pytest.approx(values.std(ddof=1))
     assert summary["n_splits"] == 6
 
 
@@ -71,7 +73,10 @@ def test_stability_equals_the_measure_on_the_stored_lists(
     assert stability.dims == ("dataset", "algorithm", "k")
     summary = stability.sel(dataset="d", algorithm=algorithm, k=4)
     assert summary.item() == pytest.approx(np.mean(values))
-    assert summary["sd"].item() == pytest.approx(np.std(values, ddof=1))
+    spread = fsdask.open_results(archive).summary(measure, against=against, **options)["sd"]
+    assert spread.sel(dataset="d", algorithm=algorithm, k=4).item() == pytest.approx(
+        np.std(values, ddof=1)
+    )
     assert summary["n_splits"] == 6
 
 
@@ -110,3 +115,11 @@ def test_a_narrowed_query_is_a_slice_of_the_whole(archive):
 def test_mistakes_are_named(archive, arguments, message):
     with pytest.raises(fsdask.QueryError, match=message):
         fsdask.open_results(archive).stability("sim_id", **arguments)
+
+
+def test_answers_combine_like_any_arrays(archive):
+    results = fsdask.open_results(archive)
+    both = xr.Dataset({"a": results.accuracy(classifier="svm"), "s": results.stability("sim_id")})
+    assert both.to_dataframe().shape[0] == 2 * 2 * 3
+    best = results.to_xarray()["accuracy"].mean(["repeat", "fold"]).idxmax("algorithm")
+    assert set(best.sel(dataset="d").values.ravel()) <= {"relieff", "kmeans"}

@@ -1,6 +1,10 @@
+import sys
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
-from support import signal_data, stored
+from support import signal_data, small_study, stored
 
 import fsdask
 
@@ -99,3 +103,77 @@ def test_a_stated_version_stands_in_for_the_code(tmp_path):
         for method in (METHOD, METHOD.replace("**", "*"))
     )
     assert before.definition == after.definition
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new"),
+    [
+        ("def f(X, y): return dict(depth=2)", "depth", "width"),
+        ("class C:\n _p = 1\n def __call__(s, X, y): return s._p\nf = C()", "= 1", "= 2"),
+        ("class C:\n @staticmethod\n def _g(): return 1\ndef f(X, y): return C._g()", " 1", " 2"),
+        (
+            "@dataclass(slots=True)\nclass C:\n a: int\n def __call__(s, X, y): ...\nf = C(1)",
+            "(1)",
+            "(2)",
+        ),
+        (
+            "class T(NamedTuple):\n a: int\n def g(s): return 1\nt = T(0)\nf = lambda X, y: t.g()",
+            " 1",
+            " 2",
+        ),
+        ("g = {0: 1}.get\nf = lambda X, y: g(0)", ": 1", ": 2"),
+        pytest.param(
+            "class C:\n @cached_property\n def a(s): return 1\nf = lambda X, y: C().a",
+            " 1",
+            " 2",
+            marks=pytest.mark.skipif(sys.version_info < (3, 12), reason="it holds a lock in 3.11"),
+        ),
+        ("g = np.vectorize(lambda v: v + 1)\nf = lambda X, y: g(X)", "+ 1", "+ 2"),
+        ("w = np.arange(3) + 1\nf = lambda X, y: w", "+ 1", "+ 2"),
+        ("from numpy.random import rand\nf = partial(lambda X, y, a: rand(a), a=1)", "=1", "=2"),
+        ("from numpy import max\nf = lambda X, y: max(X)", "numpy import", "builtins import"),
+        ("m = SVC(C=1)\nf = lambda X, y: m.fit(X, y)", "=1", "=2"),
+    ],
+)
+def test_the_version_sees_through_objects(tmp_path, code, old, new):
+    imports = (
+        "from dataclasses import dataclass\nfrom functools import cached_property, partial\n"
+        "from typing import NamedTuple\nimport numpy as np\nfrom sklearn.svm import SVC\n"
+    )
+
+    def version(code):
+        np.random.rand()  # noqa: NPY002  (the global generator's state is no part of the code)
+        study = study_with(tmp_path, imports + code, study=STUDY.replace(":spread", ":f"))
+        return study.algorithms["mine"].algorithm.definition["version"]
+
+    assert version(code) == version(code) != version(code.replace(old, new))
+
+
+def scaled_by(factor):
+    def scaled(X, y, sign=1):
+        return X[0] * factor * sign
+
+    return scaled
+
+
+def test_a_stated_version_does_not_make_different_plugins_one():
+    twins = {name: {"selector": scaled_by(f), "version": 1} for name, f in (("a", 1), ("b", -1))}
+    with pytest.raises(fsdask.StudyError, match="name and version of 'a', but other code"):
+        small_study(algorithms=twins)
+    for nameless in (lambda X, y: X[0], partial(scaled_by(1), sign=2)):
+        with pytest.raises(fsdask.StudyError, match="a name of its own"):
+            small_study(algorithms={"a": {"selector": nameless, "version": 1}})
+    study = small_study(algorithms={"a": twins["a"] | {"params": {"sign": 1}}})
+    assert study.algorithms["a"].algorithm.definition["params"] == {"sign": 1}
+
+
+def test_pandas_objects_in_another_order_are_not_read_by_position():
+    with pytest.raises(fsdask.StudyError, match="not in column order"):
+        fsdask.select(lambda X, y: pd.Series(X.std(axis=0)).sort_values(), X, y, k=2)
+    with pytest.raises(fsdask.DataError, match="the index of y differs"):
+        fsdask.select("f_statistic", pd.DataFrame(X), pd.Series(y).sort_values(), k=2)
+
+
+def test_weights_that_are_all_nan_are_refused():
+    with pytest.raises(fsdask.DataError, match="weight of NaN"):
+        fsdask.select(lambda X, y: np.full(6, np.nan), X, y, k=2)
