@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import s3
 from hypothesis import settings
 from support import TaskRecorder, cluster_of
 
@@ -40,3 +41,19 @@ def executed(client):
     client.cluster.scheduler.add_plugin(recorder, name="recorder")
     yield recorder
     client.cluster.scheduler.remove_plugin("recorder")
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch):
+    """The URL of an empty bucket on loopback, with dummy credentials in the environment."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in s3.environment(s3_server).items():
+        monkeypatch.setenv(name, value)
+    return s3.new_bucket()
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with s3.server() as endpoint:
+        yield endpoint

@@ -1,14 +1,18 @@
 """Data, clusters and comparisons that several test files use."""
 
+import os
+import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import xarray as xr
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 import fsdask
+from fsdask.archive.locations import open_storage
 
 
 def signal_data(seed=0, n=30, p=40, classes=2):
@@ -30,14 +34,15 @@ def small_study(**changes):
 
 
 @contextmanager
-def cluster_of(workers, threads=1):
+def cluster_of(workers, threads=1, allowed_failures=3, **options):
     with (
         LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
+            scheduler_kwargs={"dashboard": False, "allowed_failures": allowed_failures},
+            **options,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -63,11 +68,11 @@ class TaskRecorder(SchedulerPlugin):
 
 def stored(archive, dataset=None):
     """What xarray alone reads from an archive: the root, or one dataset's group."""
-    root = xr.open_zarr(f"{archive}/results.zarr", chunks=None)
+    store = open_storage(archive).zarr_store("results.zarr", read_only=True)
+    root = xr.open_zarr(store, chunks=None)
     if dataset is None:
         return root.load()
-    group = root["path"].sel(dataset=dataset).item()
-    return xr.open_zarr(f"{archive}/results.zarr", group=group, chunks=None).load()
+    return xr.open_zarr(store, group=root["path"].sel(dataset=dataset).item(), chunks=None).load()
 
 
 def assert_same_results(archive, other):
@@ -84,3 +89,28 @@ def assert_same_results(archive, other):
 def fsdask_command(*arguments, **options):
     command = [sys.executable, "-m", "fsdask", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return found
+
+
+@contextmanager
+def background(*arguments, **options):
+    """Python with these arguments, in a process group of its own that ends with the block."""
+    command = [sys.executable, *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, start_new_session=True, **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

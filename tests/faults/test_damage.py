@@ -1,0 +1,141 @@
+import json
+import shutil
+
+import pytest
+from support import assert_same_results, files_in, fsdask_command, small_study, stored
+
+import fsdask
+
+STUDY = small_study(algorithms=["f_statistic", "relieff"])
+
+
+@pytest.fixture(scope="module")
+def intact(client, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("intact")
+    fsdask.run(STUDY, folder, client)
+    return folder
+
+
+@pytest.fixture
+def archive(intact, tmp_path):
+    return shutil.copytree(intact, tmp_path / "archive")
+
+
+def part_of(archive, kind):
+    entries = [json.loads(path.read_text())["entry"] for path in sorted(archive.glob("log/*"))]
+    parts = [part for entry in entries for part in entry.get("parts", [])]
+    return archive / f"parts/{next(p for p in parts if p['owner'].startswith(kind))['name']}.npz"
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:20])
+
+
+def delete(path):
+    path.unlink()
+
+
+@pytest.mark.parametrize("kind", ["results", "data", "splits"])
+@pytest.mark.parametrize(("harm", "word"), [(flip_a_bit, "damaged"), (delete, "missing")])
+def test_a_bad_part_is_named_and_made_again(intact, archive, client, executed, kind, harm, word):
+    harm(part := part_of(archive, kind))
+    before = files_in(archive)
+    [fault] = fsdask.verify(archive)
+    assert f"{part.name} is {word}" in fault
+    assert files_in(archive) == before
+
+    with pytest.warns(fsdask.FsdaskWarning, match=part.name):
+        fsdask.run(STUDY, archive, client)
+    recomputed = {key[1] for key in executed.take().get("select", [])}
+    assert len(recomputed) == (kind == "results")  # only the one algorithm
+    assert fsdask.verify(archive) == []
+    assert_same_results(intact, archive)
+
+
+def test_repair_turns_the_cells_of_a_bad_part_pending(archive):
+    delete(part_of(archive, "results"))
+    assert len(fsdask.verify(archive, repair=True)) == 1
+    assert fsdask.verify(archive) == []
+    cells = stored(archive)
+    assert (cells["status"] == 1).any()
+    assert (cells["accuracy"].isnull() == (cells["status"] == 1)).all()
+
+
+def test_a_deleted_results_zarr_is_rebuilt(intact, archive):
+    shutil.rmtree(archive / "results.zarr")
+    with pytest.raises(fsdask.ArchiveError, match="--repair"):
+        fsdask.open_results(archive)
+    found = fsdask_command("verify", archive)
+    assert (found.returncode, "results.zarr is missing" in found.stdout) == (1, True)
+    assert fsdask_command("verify", archive, "--repair").returncode == 0
+    assert_same_results(intact, archive)
+
+
+@pytest.mark.parametrize("harm", [flip_a_bit, truncate, delete])
+@pytest.mark.parametrize("name", ["accuracy/c.*", "datasets/0/X/c.*", "selected/zarr.json"])
+def test_damage_inside_results_zarr_is_found_and_repaired(intact, archive, name, harm):
+    harm(next(archive.glob(f"results.zarr/{name}")))
+    [fault] = fsdask.verify(archive, repair=True)
+    assert name.removesuffix("/c.*") in fault
+    assert fsdask.verify(archive) == []
+    assert_same_results(intact, archive)
+
+
+def test_a_query_refuses_a_damaged_chunk(archive):
+    flip_a_bit(next(archive.glob("results.zarr/accuracy/c.*")))
+    with pytest.raises(fsdask.ArchiveError, match="--repair"):
+        fsdask.open_results(archive).accuracy()
+
+
+def test_a_query_says_when_it_lags_and_writes_nothing(intact, archive, client):
+    fsdask.run(small_study(algorithms=["mrmr"]), archive, client)
+    shutil.rmtree(archive / "results.zarr")
+    shutil.copytree(intact / "results.zarr", archive / "results.zarr")
+    before = files_in(archive)
+    with pytest.warns(fsdask.FsdaskWarning, match="not shown yet"):
+        fsdask.open_results(archive).accuracy()
+    assert files_in(archive) == before
+    assert fsdask.run(STUDY, archive, client).accuracy(algorithm="mrmr").notnull().all()
+
+
+def test_a_log_that_lost_its_end_is_made_whole(intact, archive, client):
+    for path in sorted(archive.glob("log/*"))[2:]:
+        path.unlink()
+    assert fsdask.verify(archive)
+    fsdask.run(STUDY, archive, client)
+    assert fsdask.verify(archive) == []
+    assert_same_results(intact, archive)
+
+
+def from_the_future(path):
+    path.write_text(json.dumps({"format": 99, "shape": "unknown"}))
+
+
+@pytest.mark.parametrize(
+    ("harm", "number", "message"),
+    [
+        (flip_a_bit, 1, "00000001.json is damaged"),
+        (delete, 1, "00000001.json is missing"),
+        (from_the_future, 0, "format 99.*Upgrade fsdask"),
+    ],
+)
+def test_a_log_that_cannot_be_read_is_refused_untouched(archive, client, harm, number, message):
+    harm(archive / f"log/{number:08d}.json")
+    before = files_in(archive)
+    with pytest.raises(fsdask.ArchiveError, match=message):
+        fsdask.run(STUDY, archive, client)
+    with pytest.raises(fsdask.ArchiveError, match=message):
+        fsdask.verify(archive, repair=True)
+    assert files_in(archive) == before
+
+
+def test_queries_refuse_a_newer_format(archive):
+    from_the_future(archive / "log/00000000.json")
+    with pytest.raises(fsdask.ArchiveError, match="Upgrade fsdask"):
+        fsdask.open_results(archive)
