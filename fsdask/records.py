@@ -1,6 +1,7 @@
 """What a trial produces, and which record answers which cell.
 
 Archives store these fields by name. A new field needs a default, and none may change meaning.
+Records are never changed; they are not frozen only because a run makes millions of them.
 """
 
 import zlib
@@ -13,7 +14,7 @@ import numpy as np
 from fsdask.arrays import Floats, Integers
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class SelectionRecord:
     split: str  # the split's key
     depth: int  # the k that was asked for
@@ -32,7 +33,7 @@ class SelectionRecord:
         return zlib.crc32(self.top(k).astype("<i8").tobytes())
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class ScoreRecord:
     split: str
     k: int

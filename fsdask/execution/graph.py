@@ -10,7 +10,7 @@ from distributed import Client, Future
 
 from fsdask.execution.guard import Guarded
 from fsdask.execution.tasks import Fused, Select
-from fsdask.execution.workers import OnSameCode
+from fsdask.execution.workers import Sealed
 from fsdask.plan import Block, Trial
 from fsdask.seeds import digest
 
@@ -38,7 +38,7 @@ class Graph:
 
         def node(kind: str, task: Any, inputs: list[Any], *size: int) -> Delayed:
             key = (f"{kind}-{token}", place.dataset, block.label, *where, *size)
-            return delayed(OnSameCode(task), name=kind, traverse=False)(*inputs, dask_key_name=key)
+            return delayed(Sealed(task), name=kind, traverse=False)(*inputs, dask_key_name=key)
 
         def guarded_if_need_be(task: Select | Fused) -> Any:
             needed = suspect or block.timeout or block.algorithm.selector.is_plugin

@@ -1,5 +1,6 @@
 """Feeding trials to a cluster through a sliding window, so that memory stays flat."""
 
+import pickle
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -109,7 +110,8 @@ class Window:
         attempt.waiting.remove(key)
         if not attempt.waiting:
             self._open.remove(attempt)
-        records = result if isinstance(result, list) else [result]
+        answer = pickle.loads(result)
+        records = answer if isinstance(answer, list) else [answer]
         return Arrival(attempt.trial, records, completes_trial=not attempt.waiting)
 
     def _recover(self, attempt: _Attempt, error: Exception) -> None:

@@ -1,5 +1,6 @@
 """Watching a cluster's workers: how many there are, and that they have the client's fsdask."""
 
+import pickle
 import time
 import uuid
 from collections.abc import Callable
@@ -60,13 +61,17 @@ def _mismatch(processes: list[str], found: str) -> StudyError:
     )
 
 
-class OnSameCode:
-    """A task that runs only on the client's fsdask. A late worker starts before it is reported."""
+class Sealed:
+    """A task that travels as bytes and answers in bytes, and runs only on the client's fsdask.
+
+    Dask would otherwise unpack it on the scheduler, and send each small array as a frame of its
+    own. The check is for a worker that joins late, and starts before the client hears of it.
+    """
 
     def __init__(self, task: Callable[..., Any]) -> None:
-        self._task, self._expected = task, _installed_here()
+        self._task, self._expected = pickle.dumps(task), _installed_here()
 
-    def __call__(self, *inputs: Any) -> Any:
+    def __call__(self, data: Any, *answers: bytes) -> bytes:
         if _installed_here() != self._expected:
             raise RuntimeError(f"a worker has {_installed_here()}, not {self._expected}")
-        return self._task(*inputs)
+        return pickle.dumps(pickle.loads(self._task)(data, *map(pickle.loads, answers)))
