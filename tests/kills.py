@@ -64,6 +64,7 @@ def assert_no_wrong_value(archive, truth):
         except (KeyError, FileNotFoundError):
             continue  # its group is not published yet
         true = truth.to_xarray(dataset).sel({dim: ours[dim].values for dim in ours.indexes})
+        true = true.isel({dim: slice(n) for dim, n in ours.sizes.items()})  # `member` grows
         for name, values in ours.data_vars.items():
             present = (values.notnull() & (values != -1)).values
             np.testing.assert_array_equal(values.values[present], true[name].values[present], name)

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 from distributed.comm.addressing import get_address_host_port
 
 from fsdask.errors import RunError, StudyError
@@ -55,12 +55,14 @@ def existing_cluster(address: str) -> Callable[[], AbstractContextManager[Client
         raise StudyError(
             f"{address!r} is not a scheduler's address. Write it like tcp://HOST:8786."
         ) from None
+    if address.startswith("tls://") and not Security().get_connection_args("client")["ssl_context"]:
+        raise StudyError(f"{address} needs certificates. Set Dask's distributed.comm.tls settings.")
 
     def connect() -> Client:
         try:
             return Client(address, timeout=10, set_as_default=False)
-        except (OSError, TypeError) as error:  # the second when TLS is not set up
-            cause = error.__cause__ or error
+        except OSError as error:
+            cause = str(error.__cause__ or "") or "no answer"
             raise RunError(f"cannot reach a Dask scheduler at {address} ({cause})") from error
 
     return connect

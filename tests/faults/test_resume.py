@@ -117,7 +117,8 @@ def test_after_the_disk_refuses_writes(folder, client):
     assert_continues(folder, client)
 
 
-def test_an_address_without_a_port_is_refused_before_any_work(folder):
-    done = fsdask_command(*RUN, "--scheduler", "127.0.0.1")
+@pytest.mark.parametrize("address", ["127.0.0.1", "tls://127.0.0.1:1"])
+def test_an_address_that_cannot_work_is_refused_before_any_work(folder, address):
+    done = fsdask_command(*RUN, "--scheduler", address)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert not (folder / "archive").exists()
