@@ -78,7 +78,9 @@ def blocks_of(study: Study) -> list[Block]:
     algorithms: dict[str, tuple[str, Algorithm]] = {}
     for label, entry in study.algorithms.items():
         algorithms.setdefault(digest(entry.algorithm.definition), (label, entry.algorithm))
-    classifiers = {digest(each.definition): each for each in study.classifiers.values()}
+    classifiers = {
+        digest(e.classifier.definition): e.classifier for e in study.classifiers.values()
+    }
     shared_places = {key: list(by_split.values()) for key, by_split in places.items()}
     return [
         Block(

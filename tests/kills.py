@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import s3
-from distributed import Client
+from distributed import Client, Status
 from support import assert_same_results, cluster_of, signal_data, small_study, stored
 
 import fsdask
@@ -95,7 +95,9 @@ def torment(client, new_archive, medium, writers, kills, seed, folder):
                     break
                 victim = chance.choice(alive) if chance.random() < 0.75 else None
                 if victim is None:
-                    pids = [each.pid for each in client.cluster.workers.values() if each.pid]
+                    # A nanny gives up on a worker that dies as it starts.
+                    nannies = client.cluster.workers.values()
+                    pids = [each.pid for each in nannies if each.process.status == Status.running]
                     with suppress(ProcessLookupError, IndexError):
                         os.kill(chance.choice(pids), signal.SIGKILL)
                         landed["worker"] += 1

@@ -11,7 +11,7 @@ import xarray as xr
 from fsdask.analysis.summaries import accuracy_summary, stability_summary, with_plain_labels
 from fsdask.archive.census import Census, take_census
 from fsdask.archive.locations import open_storage
-from fsdask.archive.publisher import damage_explained
+from fsdask.archive.stamp import damage_explained
 from fsdask.archive.view import View
 from fsdask.errors import FsdaskWarning, QueryError, unknown_name
 from fsdask.measures import MEASURES, Comparison

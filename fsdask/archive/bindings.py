@@ -24,7 +24,7 @@ def bindings_of(study: Study) -> Bindings:
         design = dataset.design
         settings = design.resampling.scheme.parameters.defaults | design.resampling.params
         about = {
-            "source": dataset.source,
+            "table": dataset.source,
             "data_key": digest(dataset.content),
             "n_samples": dataset.data.n_samples,
             "n_features": dataset.data.n_features,
@@ -36,10 +36,15 @@ def bindings_of(study: Study) -> Bindings:
     for label, entry in study.algorithms.items():
         defaults = entry.algorithm.selector.parameters.defaults
         plain = {n: v for n, v in defaults.items() if isinstance(v, int | float | str | None)}
-        about = {"grid": list(entry.grid), "settings": plain | entry.algorithm.params}
+        about = {
+            "table": entry.table,
+            "grid": list(entry.grid),
+            "settings": plain | entry.algorithm.params,
+        }
         algorithms.append(_binding(label, entry.algorithm.definition, about))
     classifiers = [
-        _binding(label, each.definition, {}) for label, each in study.classifiers.items()
+        _binding(label, each.classifier.definition, {"table": each.table, "grid": list(each.grid)})
+        for label, each in study.classifiers.items()
     ]
     return {"dataset": datasets, "algorithm": algorithms, "classifier": classifiers}
 
@@ -65,36 +70,51 @@ def new_bindings(
 ) -> Bindings:
     """The bindings that the archive lacks.
 
-    A label that it has bound otherwise is refused with `remedy`, unless it is to be replaced.
+    A label that it has bound otherwise is refused with `remedy`, unless that label or its table
+    is to be replaced. The same goes for a grid's other points, which are then retired, since
+    anyone would compare them with the new ones.
     """
     mistakes = Mistakes()
     new: Bindings = {axis: [] for axis in wanted}
     for axis, bindings in wanted.items():
-        for binding in bindings:
-            old = ledger.bindings[axis].get(label := binding["label"])
-            if old is not None and old.key == binding["key"]:
+        stored = {label: each for label, each in ledger.bindings[axis].items() if each.key}
+        by_label = {each["label"]: each for each in bindings}
+        by_table = {each["about"]["table"]: each for each in bindings}
+        new[axis] = [each for label, each in by_label.items() if label not in stored]
+        for label, old in stored.items():
+            table, now = old.about["table"], by_label.get(label)
+            if now is not None:
+                changes = list(_differences(old.definition, now["definition"]))
+            elif sibling := by_table.get(table):
+                varied = {*old.about["grid"], *sibling["about"]["grid"]}
+                fixed = (_without(each, varied) for each in (old.definition, sibling["definition"]))
+                changes = list(_differences(*fixed))
+            else:
                 continue
-            if old is None or label in replace:
-                new[axis].append(binding)
-                continue
-            changes = "; ".join(_differences(old.definition, binding["definition"]))
-            mistakes.add(
-                f"{axis} {label!r} has changed since its results were stored",
-                f"{changes}. {remedy.replace('{label}', shlex.quote(label))}",
-            )
+            if changes and (label in replace or table in replace):
+                new[axis].append(now or _binding(label, old.definition, old.about) | {"key": ""})
+            elif changes:
+                mistakes.add(
+                    f"{axis} {table!r} has changed since its results were stored",
+                    f"{'; '.join(changes)}. {remedy.replace('{label}', shlex.quote(table))}",
+                )
     mistakes.raise_as(ArchiveError, ledger.storage.location)
     return new
 
 
-def labels_to_replace(wanted: Bindings, names: Iterable[str]) -> set[str]:
-    """The study's labels that the names stand for. A table's name stands for its whole grid."""
-    labels = [binding["label"] for bindings in wanted.values() for binding in bindings]
-    chosen: set[str] = set()
+def check_replaceable(wanted: Bindings, names: Iterable[str]) -> None:
+    bindings = [each for own in wanted.values() for each in own]
+    known = dict.fromkeys(
+        name for each in bindings for name in (each["about"]["table"], each["label"])
+    )
     for name in names:
-        if not (found := {each for each in labels if each == name or each.startswith(f"{name}[")}):
-            raise StudyError(f"cannot replace {unknown_name('label', name, labels)}")
-        chosen |= found
-    return chosen
+        if name not in known:
+            raise StudyError(f"cannot replace {unknown_name('label', name, known)}")
+
+
+def _without(definition: dict[str, Any], varied: set[str]) -> dict[str, Any]:
+    params = {name: value for name, value in definition["params"].items() if name not in varied}
+    return definition | {"params": params, "nested": None}  # which may follow from a parameter
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
@@ -108,7 +128,10 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
             ]
             yield f"the data differs in its {', '.join(aspects)}"
         elif name == "params":
-            yield from _differences(old[name], new[name])
+            for each in new[name] | old[name]:
+                was, now = _shown(old[name], each), _shown(new[name], each)
+                if was != now:
+                    yield f"{each} was {was} and is now {now}"
         elif name == "version" and str(new.get("selector")).startswith("plugin:"):
             yield "the plug-in's code, its 'version' or the release of Python differs"
         else:
@@ -116,4 +139,8 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
 
 
 def _shown(table: dict[str, Any], name: str) -> str:
-    return json.dumps(table[name], ensure_ascii=False) if name in table else "the default"
+    return (
+        json.dumps(table[name], ensure_ascii=False, sort_keys=True)
+        if name in table
+        else "the default"
+    )

@@ -35,7 +35,7 @@ def root_coordinates(ledger: Ledger) -> Coordinates:
         [_axis("dataset", "string", [d.label for d in datasets])]
     )
     for name, dtype, meaning, values in (
-        ("source", "string", "label before any grid", [d.about["source"] for d in datasets]),
+        ("source", "string", "label before any grid", [d.about["table"] for d in datasets]),
         ("n_samples", "int64", "rows", [d.about["n_samples"] for d in datasets]),
         ("n_features", "int64", "columns", [d.about["n_features"] for d in datasets]),
         (

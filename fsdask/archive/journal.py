@@ -13,8 +13,17 @@ from fsdask.archive.bindings import Bindings, new_bindings
 from fsdask.archive.ledger import Ledger
 from fsdask.archive.parts import Part
 
-NUMERICAL_LIBRARIES = ("fsdask", "numpy", "scipy", "scikit-learn", "numba")
+_NUMERICAL_LIBRARIES = ("fsdask", "numpy", "scipy", "scikit-learn", "numba")
 _OTHER_LIBRARIES = ("dask", "distributed", "xarray", "zarr")
+
+
+def versions_used(ledger: Ledger) -> dict[str, list[str]]:
+    """By numerical library, the versions that have computed what is stored."""
+    runs = [run for run in ledger.runs.values() if "study" in run and "last_written" in run]
+    return {
+        name: sorted({run["versions"][name] for run in runs if name in run["versions"]})
+        for name in _NUMERICAL_LIBRARIES
+    }
 
 
 class Journal:
@@ -34,8 +43,9 @@ class Journal:
     ) -> None:
         """Bind the labels and note the plans that the archive does not have yet."""
         ledger = self._ledger
-        versions = {name: version(name) for name in NUMERICAL_LIBRARIES + _OTHER_LIBRARIES}
+        versions = {name: version(name) for name in _NUMERICAL_LIBRARIES + _OTHER_LIBRARIES}
         about = about | {"versions": versions | {"python": platform.python_version()}}
+        log.check_creation_is_exclusive(ledger.storage)
         while True:  # another writer may bind the same labels first, so each attempt checks anew
             new = new_bindings(ledger, bindings, remedy, replace)
             replaces = [
@@ -50,15 +60,19 @@ class Journal:
                 earlier_runs=earlier_runs or {},
             ):
                 break
-        log.check_creation_is_exclusive(ledger.storage)
+        if ledger.length == 1:  # there was nothing to try it on before
+            log.check_creation_is_exclusive(ledger.storage)
 
     def list_parts(self, parts: Iterable[Part]) -> None:
         if listed := [asdict(part) for part in parts]:
             self._append(parts=listed)
 
-    def give_up_damaged_parts(self) -> None:
-        if lost := {name: part.owner for name, part in self._ledger.damaged.items()}:
-            self._append(lost=lost)
+    def note_damage(self) -> None:
+        """Record the parts that the ledger has seen go bad, or come back."""
+        lost = {name: part.owner for name, part in self._ledger.damaged.items()}
+        found = {name: part.owner for name, part in self._ledger.found.items()}
+        if lost or found:
+            self._append(lost=lost, found=found)
 
     def end(self) -> None:
         """Note that this writer has left results.zarr current."""

@@ -65,7 +65,7 @@ def dataset_group(ledger: Ledger, dataset: Binding) -> Group | None:
     """None until the dataset's data and splits have been stored."""
     data_key = dataset.about["data_key"]
     data, splits = ledger.parts(data_owner(data_key)), ledger.parts(splits_owner(dataset.key))
-    if not data or not splits:
+    if not ledger.has_inputs(dataset):
         return None
     results = [
         part

@@ -9,6 +9,7 @@ from fsdask.archive.parts import (
     Arrays,
     Part,
     SplitRecord,
+    data_owner,
     decode_results,
     decode_splits,
     is_intact,
@@ -28,7 +29,7 @@ class Binding:
     """What a label stands for."""
 
     label: str
-    key: str  # of the definition
+    key: str  # of the definition; empty once the label is retired, and stands for nothing
     definition: dict[str, Any]
     about: dict[str, Any]  # describes it, but does not determine its results
     entry: int  # the log entry that made the binding
@@ -70,7 +71,8 @@ class Ledger:
         self.plans: list[Planned] = []
         self.runs: dict[str, dict[str, Any]] = {}  # what each ran, with what, and when
         self.damaged: dict[str, Part] = {}  # found so by this ledger and not yet lost, by name
-        self.lost: set[str] = set()  # parts that the log has given up on
+        self.lost: set[str] = set()  # parts that the log knows to be bad
+        self.found: dict[str, Part] = {}  # lost, but seen intact by this ledger
         self._spans: dict[str, Span] = {}  # by run
         self._parts: dict[str, list[Part]] = {}  # by owner
         self._last_change: dict[str, int] = {}  # by owner
@@ -125,6 +127,10 @@ class Ledger:
             self.lost.add(name)
             self.damaged.pop(name, None)
             self._last_change[owner] = number
+        for name, owner in entry.get("found", {}).items():
+            self.lost.discard(name)
+            self.found.pop(name, None)
+            self._last_change[owner] = number
         self._note_run(entry, number)
         if changes_results(entry):
             self.content_length = number + 1
@@ -164,13 +170,20 @@ class Ledger:
 
     def contents(self, owner: str) -> Iterator[tuple[Part, bytes]]:
         """An owner's intact parts. One that is missing or damaged is noted and passed over."""
-        parts = [part for part in self.parts(owner) if part.name not in self.lost]
+        parts = self.parts(owner)
         contents = self.storage.read_many([part.path for part in parts])
         for part, content in zip(parts, contents, strict=True):
             if content is not None and is_intact(part, content):
+                if part.name in self.lost:
+                    self.found[part.name] = part
                 yield part, content
-            else:
+            elif part.name not in self.lost:
                 self.damaged[part.name] = part
+
+    def has_inputs(self, dataset: Binding) -> bool:
+        """Whether the log lists a dataset's data and splits, and has not lost them."""
+        owners = data_owner(dataset.about["data_key"]), splits_owner(dataset.key)
+        return all(any(part.name not in self.lost for part in self.parts(o)) for o in owners)
 
     def read(self, owner: str) -> Iterator[Arrays]:
         return (load_arrays(content) for _, content in self.contents(owner))

@@ -7,13 +7,14 @@ from typing import Any
 
 from fsdask.archive import log
 from fsdask.archive.bindings import Bindings, new_bindings
-from fsdask.archive.journal import Journal
+from fsdask.archive.journal import Journal, versions_used
 from fsdask.archive.ledger import AXES, Ledger
 from fsdask.archive.locations import open_storage
 from fsdask.archive.parts import Part, data_owner, results_owner, splits_owner, write_content
 from fsdask.archive.publisher import Publisher
+from fsdask.archive.stamp import open_whole
 from fsdask.archive.verification import describe_damage
-from fsdask.errors import ArchiveError, FsdaskWarning
+from fsdask.errors import ArchiveError, FsdaskWarning, RunError
 
 Location = str | PathLike[str]
 
@@ -30,7 +31,7 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
         ledgers.append(Ledger.open(storage))
     if not ledgers:
         raise ArchiveError("there is nothing to merge. Name at least one archive to copy from.")
-    target = Ledger.open(open_storage(archive))
+    target = open_whole(open_storage(archive))
     bindings: Bindings = {axis: [] for axis in AXES}
     for index, ledger in enumerate(ledgers):
         own = _bindings(ledger)
@@ -55,20 +56,32 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
     for ledger in ledgers:
         for owners in _owners_by_dataset(ledger):
             journal.list_parts(part for owner in owners for part in _copy(ledger, target, owner))
-        for part in ledger.damaged.values():
-            fault = describe_damage(ledger, part)
-            warnings.warn(f"not merged: in {ledger.storage.location}, {fault}", FsdaskWarning, 2)
-    journal.give_up_damaged_parts()
+    journal.note_damage()
     publisher = Publisher(target.storage)
     publisher.resume()
-    publisher.finish(journal.run)
-    journal.end()
+    publisher.finish(journal)
+    if mixed := [
+        f"{name} {', '.join(each)}" for name, each in versions_used(target).items() if each[1:]
+    ]:
+        warnings.warn(
+            f"the results come from several versions: {'; '.join(mixed)}.", FsdaskWarning, 2
+        )
+    if faults := [
+        f"in {ledger.storage.location}, {describe_damage(ledger, part)}"
+        for ledger in ledgers
+        for part in ledger.damaged.values()
+    ]:
+        raise RunError(
+            "\n".join([*faults, "The rest is merged. Run the study again for what is lost."])
+        )
 
 
 def _bindings(ledger: Ledger) -> Bindings:
     fields = ("label", "key", "definition", "about")
     return {
-        axis: [{name: getattr(each, name) for name in fields} for each in bindings.values()]
+        axis: [
+            {name: getattr(each, name) for name in fields} for each in bindings.values() if each.key
+        ]
         for axis, bindings in ledger.bindings.items()
     }
 

@@ -6,9 +6,7 @@ or a crash in between sees missing values at worst.
 
 import json
 import re
-import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,15 +16,22 @@ from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import StorePath
 
+from fsdask.archive import log
+from fsdask.archive.journal import Journal
 from fsdask.archive.layout import RESULTS_FOLDER, Group, Metadata, dataset_group, root_group
 from fsdask.archive.ledger import Binding, Ledger
 from fsdask.archive.parts import data_owner, results_owner, splits_owner
+from fsdask.archive.stamp import damage_explained, read_root
 from fsdask.archive.storage import Storage
 from fsdask.archive.tabulate import blank, fill_results, fill_splits
 from fsdask.archive.variables import DATA, DETAILS, RESULTS, SPLITS
-from fsdask.errors import ArchiveError
 
 _DATASETS = {"zarr_format": 3, "node_type": "group", "attributes": {}}
+_MOST_PASSES = 5
+
+
+class _Outdated(Exception):
+    pass
 
 
 class Publisher:
@@ -41,6 +46,7 @@ class Publisher:
         self._store = storage.zarr_store(RESULTS_FOLDER) if store is None else store
         self._ledger = Ledger(storage)
         self._covered = 0  # log entries
+        self._watched = 0  # log entries looked at for a replacement
         self._written: dict[str, Metadata] = {}  # by path
 
     def resume(self) -> None:
@@ -54,21 +60,27 @@ class Publisher:
         else:
             self._storage.remove(RESULTS_FOLDER)
 
-    def finish(self, run: str) -> None:
-        """Bring results.zarr up to date, in full if a run that never ended may have set it back."""
-        self._ledger.refresh()
-        if self._ledger.in_doubt(run):
-            self._covered, self._written = 0, {path: {} for path in self._written}
-        self.publish_until_current()
+    def finish(self, journal: Journal) -> None:
+        """Bring results.zarr up to date, in full if a run that never ended may have set it back.
 
-    def publish_until_current(self) -> None:
-        while self.publish():
-            pass
+        If another run keeps ahead, this one does not end in the log, so the other finishes for it.
+        """
+        self._ledger.refresh()
+        if self._ledger.in_doubt(journal.run):
+            self._covered, self._written = 0, {path: {} for path in self._written}
+        if not all(self.publish() for _ in range(_MOST_PASSES)):
+            journal.end()
 
     def publish(self) -> bool:
         """Make one pass. Return whether there was anything to do."""
+        while True:
+            with suppress(_Outdated):
+                return self._pass()
+
+    def _pass(self) -> bool:
         ledger = self._ledger
         ledger.refresh()
+        self._watched = ledger.length
         if ledger.content_length <= self._covered:
             return False
         root, groups = root_group(ledger), []
@@ -82,9 +94,10 @@ class Publisher:
         for group in (*groups, root):
             members |= self._write_labels_and_metadata(group)
         self._write_document("datasets", _DATASETS)
+        self._stop_if_replaced()
         self._write_document("", root.metadata(members))
         for path in self._written.keys() - members.keys():
-            if re.fullmatch(r"datasets/\d+", path):  # the group of a replaced dataset
+            if re.fullmatch(r"datasets/\d+(/\w+)?", path):  # what only a replaced label had
                 self._storage.remove(f"{RESULTS_FOLDER}/{path}")
         self._covered, self._written = ledger.content_length, members
         return True
@@ -97,6 +110,16 @@ class Publisher:
         return self._ledger.last_replacement >= self._covered or any(
             dataset is None or dataset.label in plan.datasets for plan in plans
         )
+
+    def _is_reshaped(self, group: Group, name: str) -> bool:
+        return self._written.get(_join(group.path, name)) != group.arrays[name]
+
+    def _stop_if_replaced(self) -> None:
+        """Old chunks over newer ones only hide results, unless a label has been replaced since."""
+        entries = list(log.read_from(self._storage, self._watched))
+        self._watched += len(entries)
+        if any(entry.get("replaces") for entry in entries):
+            raise _Outdated
 
     def _write_inputs(self, group: Group, dataset: Binding) -> None:
         ledger, data = self._ledger, data_owner(dataset.about["data_key"])
@@ -116,12 +139,12 @@ class Publisher:
     ) -> None:
         """Rewrite a dataset's results, a chunk's worth of algorithms at a time."""
         ledger = self._ledger
+        details = [each for each in DETAILS if group and each.name in group.arrays]
         all_changed = (
             self._is_replanned(dataset)
             or self._is_new(splits_owner(dataset.key))
-            or (group is not None and group.path not in self._written)
+            or (group is not None and any(self._is_reshaped(group, each.name) for each in details))
         )
-        details = [each for each in DETAILS if group and each.name in group.arrays]
         step = min(
             _chunk_length(owner.arrays[each.name], "algorithm")
             for owner, variables in ((root, RESULTS), (group, details))
@@ -149,7 +172,7 @@ class Publisher:
     def _write_labels_and_metadata(self, group: Group) -> dict[str, Metadata]:
         """Return the group's members by their path from the root."""
         paths = {name: _join(group.path, name) for name in group.arrays}
-        changed = [n for n, path in paths.items() if self._written.get(path) != group.arrays[n]]
+        changed = [name for name in paths if self._is_reshaped(group, name)]
         for each, values in group.coordinates.items():
             if each.name in changed or (not group.path and self._is_replanned()):
                 self._write(group, each.name, (), np.array(values))
@@ -170,6 +193,7 @@ class Publisher:
         array = zarr.Array.from_dict(path, dict(group.arrays[name]))
         starts = corner + (0,) * (values.ndim - len(corner))
         region = tuple(slice(at, at + n) for at, n in zip(starts, values.shape, strict=True))
+        self._stop_if_replaced()
         with damage_explained(self._storage):
             self._set(array, region, values.astype(array.dtype, copy=False))
 
@@ -179,30 +203,6 @@ class Publisher:
     def _write_document(self, path: str, metadata: Metadata) -> None:
         content = default_buffer_prototype().buffer.from_bytes(json.dumps(metadata).encode())
         sync(self._store.set(_join(path, "zarr.json"), content))
-
-
-@contextmanager
-def damage_explained(storage: Storage) -> Iterator[None]:
-    """For blocks that decode chunks. Zstandard reports a bad one as a RuntimeError."""
-    try:
-        yield
-    except RuntimeError as error:
-        raise ArchiveError(
-            f"{RESULTS_FOLDER} cannot be read ({error}). {repair_advice(storage)}"
-        ) from error
-
-
-def repair_advice(storage: Storage) -> str:
-    return f"Rebuild it with: fsdask verify {shlex.quote(storage.location)} --repair"
-
-
-def read_root(storage: Storage) -> Metadata | None:
-    """The root's document, or None if it is missing or damaged."""
-    try:
-        root = json.loads(storage.read(f"{RESULTS_FOLDER}/zarr.json") or b"")
-    except ValueError:
-        return None
-    return root if "log_entries" in root.get("attributes", ()) else None
 
 
 def _chunk_length(array: Metadata, dim: str) -> int:

@@ -13,7 +13,8 @@ from fsdask.archive.layout import RESULTS_FOLDER, Metadata
 from fsdask.archive.ledger import Ledger
 from fsdask.archive.locations import open_storage
 from fsdask.archive.parts import Part, data_owner, results_owner, splits_owner
-from fsdask.archive.publisher import Publisher, read_root
+from fsdask.archive.publisher import Publisher
+from fsdask.archive.stamp import open_whole, read_root
 from fsdask.archive.storage import Storage
 
 
@@ -25,20 +26,23 @@ def verify(archive: str | PathLike[str], *, repair: bool = False) -> list[str]:
     """
     storage = open_storage(archive)
     log.require(storage)
-    ledger = Ledger.open(storage)
+    ledger = open_whole(storage)
     for owner in ledger.owners():
         for _ in ledger.contents(owner):
             pass
     faults = [describe_damage(ledger, part) for part in ledger.damaged.values()]
     faults += _faults_of_results(ledger, compare=not faults)
-    if repair and faults:
+    if repair and (faults or ledger.found):
         journal = Journal(ledger)
         journal.begin({"repaired": faults[:100]}, {}, [])
-        journal.give_up_damaged_parts()
+        journal.note_damage()
         storage.remove(RESULTS_FOLDER)
-        Publisher(storage).publish_until_current()
-        journal.end()
-    return faults
+        Publisher(storage).finish(journal)
+    return faults + [
+        f"the data or splits of {label!r} are not stored. Run its study again."
+        for label, dataset in ledger.bindings["dataset"].items()
+        if dataset.key and not ledger.has_inputs(dataset)
+    ]
 
 
 def describe_damage(ledger: Ledger, part: Part) -> str:

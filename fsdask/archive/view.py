@@ -12,7 +12,8 @@ from zarr.storage import MemoryStore
 from fsdask.archive import log
 from fsdask.archive.layout import RESULTS_FOLDER
 from fsdask.archive.ledger import Ledger
-from fsdask.archive.publisher import Publisher, damage_explained, read_root, repair_advice
+from fsdask.archive.publisher import Publisher
+from fsdask.archive.stamp import damage_explained, read_root, repair_advice
 from fsdask.archive.storage import Storage
 from fsdask.archive.variables import reference_name
 from fsdask.errors import ArchiveError

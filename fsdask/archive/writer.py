@@ -6,14 +6,14 @@ from importlib.metadata import version
 from fsdask.archive import parts
 from fsdask.archive.bindings import (
     bindings_of,
+    check_replaceable,
     dataset_definition,
-    labels_to_replace,
     new_bindings,
     plan_of,
 )
-from fsdask.archive.journal import NUMERICAL_LIBRARIES, Journal
-from fsdask.archive.ledger import Ledger
+from fsdask.archive.journal import Journal, versions_used
 from fsdask.archive.parts import Part, SplitRecord
+from fsdask.archive.stamp import open_whole
 from fsdask.archive.storage import Storage
 from fsdask.plan import Block
 from fsdask.records import Record, Records
@@ -27,10 +27,11 @@ class Writer:
     """Making one writes nothing, and refuses a study that does not fit the archive."""
 
     def __init__(self, storage: Storage, study: Study, replace: Iterable[str] = ()) -> None:
-        self._ledger = Ledger.open(storage)
+        self._ledger = open_whole(storage)
         self._study = study
         self._bindings = bindings_of(study)
-        self._replace = labels_to_replace(self._bindings, replace)
+        self._replace = set(replace)
+        check_replaceable(self._bindings, self._replace)
         new_bindings(self._ledger, self._bindings, _REMEDY, self._replace)
         self.journal = Journal(self._ledger)
 
@@ -40,13 +41,10 @@ class Writer:
 
     def changed_libraries(self) -> list[str]:
         """How the numerical libraries differ from those that computed what is stored."""
-        runs = [
-            run for run in self._ledger.runs.values() if "study" in run and "last_written" in run
-        ]
         return [
-            f"{name} {', '.join(sorted(others))} then, {version(name)} now"
-            for name in NUMERICAL_LIBRARIES
-            if (others := {run["versions"].get(name) for run in runs} - {version(name), None})
+            f"{name} {', '.join(others)} then, {version(name)} now"
+            for name, used in versions_used(self._ledger).items()
+            if (others := [each for each in used if each != version(name)])
         ]
 
     def begin(self) -> list[Part]:
@@ -63,8 +61,13 @@ class Writer:
         )
         self.journal.list_parts([*self._missing_data(), *self._missing_splits()])
         damaged = list(self._ledger.damaged.values())
-        self.journal.give_up_damaged_parts()
+        self.journal.note_damage()
         return damaged
+
+    def check_labels(self) -> None:
+        """Refuse if another run has replaced one of the study's labels since `begin`."""
+        self._ledger.refresh()
+        new_bindings(self._ledger, self._bindings, "Another run replaced it while this one ran.")
 
     def store(self, records: Mapping[tuple[str, str], list[Record]]) -> None:
         """Make records durable. They are given by the key of their block."""

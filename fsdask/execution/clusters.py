@@ -40,7 +40,10 @@ def own_cluster(start: Callable[[ExitStack], Any]) -> Iterator[Client]:
     try:
         with held_back():
             stack.enter_context(_main_not_imported_by_workers())
-            client = stack.enter_context(Client(start(stack), set_as_default=False))
+            try:
+                client = stack.enter_context(Client(start(stack), set_as_default=False))
+            except RuntimeError as error:
+                raise RunError(f"the cluster did not start ({error})") from error
         yield client
     finally:
         with held_back():

@@ -44,5 +44,5 @@ def held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         unmasked.set()
         restore()
-    for pending in received:
-        signal.raise_signal(pending)
+        for pending in received:  # if the block failed, the signal is the likely cause
+            signal.raise_signal(pending)

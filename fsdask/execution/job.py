@@ -69,8 +69,8 @@ class Job:
             with suppress(OSError, FsdaskError):  # it must not hide why the run stopped
                 publisher.publish()
             raise
-        publisher.finish(writer.journal.run)
-        writer.journal.end()
+        publisher.finish(writer.journal)
+        writer.check_labels()
         return left
 
     def _complete(

@@ -3,6 +3,7 @@
 The worker then knows for certain which step was at fault, which it cannot once it has died itself.
 """
 
+import ctypes
 import os
 import pickle
 import signal
@@ -18,6 +19,7 @@ import psutil
 
 from fsdask.datasets import Dataset
 
+_PR_SET_PDEATHSIG = 1
 _WATCH_SECONDS = 0.05
 _IDLE_SECONDS = 120.0  # a shared cluster outlives the run
 _START = (
@@ -122,6 +124,8 @@ def serve() -> None:
     # A batch system signals every process of a job. This one ends when the worker does, since
     # ending first would look like a crash.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform == "linux":  # the listener below cannot end a step that holds the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a selector prints is no part of a reply

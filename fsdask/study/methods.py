@@ -18,7 +18,15 @@ from fsdask.study.tables import add_once, as_table, by_label, grid_points, point
 @dataclass(frozen=True)
 class StudyAlgorithm:
     algorithm: Algorithm
-    grid: tuple[str, ...]  # the parameters that a grid set
+    table: str  # the label before a grid multiplied it
+    grid: tuple[str, ...]  # the parameters that the grid set
+
+
+@dataclass(frozen=True)
+class StudyClassifier:
+    classifier: Classifier
+    table: str
+    grid: tuple[str, ...]
 
 
 def read_algorithms(
@@ -35,7 +43,7 @@ def read_algorithms(
             selector = find_selector(table.get("selector", label), folder=folder, version=version)
             keys = ("selector", "params", "grid", "version")
             for point, params in _settings(table, keys, selector.parameters, place, mistakes):
-                entry = StudyAlgorithm(Algorithm(selector, params), tuple(point))
+                entry = StudyAlgorithm(Algorithm(selector, params), label, tuple(point))
                 add_once(algorithms, point_label(label, point), entry)
     first_with_key: dict[str, str] = {}
     for label, each in algorithms.items():
@@ -48,8 +56,8 @@ def read_algorithms(
     return algorithms
 
 
-def read_classifiers(section: Any, mistakes: Mistakes) -> dict[str, Classifier]:
-    classifiers: dict[str, Classifier] = {}
+def read_classifiers(section: Any, mistakes: Mistakes) -> dict[str, StudyClassifier]:
+    classifiers: dict[str, StudyClassifier] = {}
     for label, entry in by_label(section, "classifiers").items():
         place = f"classifiers.{label}"
         table = dict(entry) if isinstance(entry, Mapping) else {"classifier": entry}
@@ -57,7 +65,8 @@ def read_classifiers(section: Any, mistakes: Mistakes) -> dict[str, Classifier]:
             kind = CLASSIFIERS[table.get("classifier", label)]
             keys = ("classifier", "params", "grid")
             for point, params in _settings(table, keys, kind.parameters, place, mistakes):
-                add_once(classifiers, point_label(label, point), Classifier(kind.name, params))
+                entry = StudyClassifier(Classifier(kind.name, params), label, tuple(point))
+                add_once(classifiers, point_label(label, point), entry)
     return classifiers
 
 

@@ -104,13 +104,34 @@ def test_a_query_says_when_it_lags_and_writes_nothing(intact, archive, client):
     assert fsdask.run(STUDY, archive, client).accuracy(algorithm="mrmr").notnull().all()
 
 
-def test_a_log_that_lost_its_end_is_made_whole(intact, archive, client):
+def test_a_log_that_lost_its_end_is_refused_until_its_results_are_let_go(intact, archive, client):
     for path in sorted(archive.glob("log/*"))[2:]:
         path.unlink()
-    assert fsdask.verify(archive)
+    with pytest.raises(fsdask.ArchiveError, match="the log has 2 entries"):
+        fsdask.verify(archive, repair=True)
+    shutil.rmtree(archive / "results.zarr")
     fsdask.run(STUDY, archive, client)
     assert fsdask.verify(archive) == []
     assert_same_results(intact, archive)
+
+
+@pytest.mark.parametrize("kind", ["results", "data"])
+def test_a_part_that_comes_back_counts_again(intact, archive, client, executed, tmp_path, kind):
+    part = part_of(archive, kind)
+    part.rename(tmp_path / "away")
+    fsdask.verify(archive, repair=True)
+    assert bool(fsdask.verify(archive)) == (kind == "data")
+    (tmp_path / "away").rename(part)
+    fsdask.run(STUDY, archive, client)
+    assert executed.take() == {}
+    assert_same_results(intact, archive)
+
+
+def test_a_merge_that_leaves_a_part_behind_is_an_error(archive, tmp_path):
+    delete(part := part_of(archive, "results"))
+    with pytest.raises(fsdask.RunError, match=part.name):
+        fsdask.merge(archive, tmp_path / "merged")
+    assert set(stored(tmp_path / "merged")["status"].values.ravel()) == {1, 2}
 
 
 def from_the_future(path):

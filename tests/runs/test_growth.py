@@ -15,6 +15,8 @@ from support import (
 
 import fsdask
 from fsdask.archive import journal
+from fsdask.archive.locations import open_storage
+from fsdask.archive.publisher import Publisher
 
 TWO = {"d": signal_data(), "e": signal_data(seed=1)}
 BOTH = {"f_statistic": {}, "relieff": {}}
@@ -63,6 +65,53 @@ def test_old_results_never_stay_under_a_replaced_label(client, tmp_path):
     shutil.copytree(tmp_path / "outdated", archive / "results.zarr")
     with pytest.raises(fsdask.ArchiveError, match="have been replaced"):
         results.accuracy()
+
+
+def test_a_grid_never_holds_old_and_new_data(client, tmp_path):
+    def study(seed, folds):
+        resampling = {"repeats": 1, "grid": {"folds": folds}}
+        return small_study(datasets={"d": signal_data(seed)}, resampling=resampling)
+
+    def splits(results):
+        return results.accuracy()["n_splits"].max(["algorithm", "k", "classifier"]).values.tolist()
+
+    fsdask.run(study(0, [2, 3]), tmp_path / "a", client)
+    with pytest.raises(fsdask.ArchiveError, match=r"dataset 'd' has changed.*in its values"):
+        fsdask.run(study(1, [4]), tmp_path / "a", client)
+    assert splits(fsdask.run(study(1, [3, 4]), tmp_path / "a", client, replace="d")) == [0, 3, 4]
+    assert fsdask.verify(tmp_path / "a") == []
+    fsdask.merge(tmp_path / "a", tmp_path / "b")
+    assert splits(fsdask.open_results(tmp_path / "b")) == [3, 4]
+    assert splits(fsdask.run(study(1, [2]), tmp_path / "a", client)) == [2, 3, 4]
+    fsdask.run(study(1, [2, 3, 4]), tmp_path / "c", client)
+    assert_same_results(tmp_path / "c", tmp_path / "a")
+
+
+def test_the_weights_of_a_replaced_algorithm_do_not_come_back(client, tmp_path):
+    def run(algorithms, **options):
+        study = small_study(algorithms=algorithms, resampling={"repeats": 1})
+        fsdask.run(study, tmp_path, client, **options)
+
+    run({"a": "f_statistic"})
+    run(dict.fromkeys("abcdefghijklmnop", "mrmr"), replace="a")  # a whole chunk of labels
+    run(["relieff"])
+    assert stored(tmp_path, "d")["weights"].sel(algorithm="a").isnull().all()
+
+
+def test_a_publisher_that_has_fallen_behind_restores_nothing_replaced(client, tmp_path):
+    class Overtaken(Publisher):
+        writes = 0
+
+        def _set(self, *arguments):
+            super()._set(*arguments)
+            self.writes += 1
+            if self.writes == 1:
+                fsdask.run(small_study(algorithms=CHANGED), tmp_path, client, replace="relieff")
+                self.expected = stored(tmp_path)["selected"]
+            assert stored(tmp_path)["selected"].equals(self.expected)
+
+    fsdask.run(small_study(algorithms=BOTH), tmp_path, client)
+    assert Overtaken(open_storage(tmp_path)).publish()
 
 
 def test_replacing_an_unknown_label_is_a_mistake(client, tmp_path):
