@@ -7,12 +7,14 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
+import dask
 import numpy as np
 import xarray as xr
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 import fsdask
 from fsdask.archive.locations import open_storage
+from fsdask.execution.clusters import NEVER_GIVE_UP_A_WORKER
 
 
 def signal_data(seed=0, n=30, p=40, classes=2):
@@ -36,6 +38,7 @@ def small_study(**changes):
 @contextmanager
 def cluster_of(workers, threads=1, allowed_failures=3, **options):
     with (
+        dask.config.set(NEVER_GIVE_UP_A_WORKER),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,

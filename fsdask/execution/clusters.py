@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
 from typing import Any
 
+import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Security
 from distributed.comm.addressing import get_address_host_port
@@ -15,6 +16,9 @@ from fsdask.errors import RunError, StudyError
 from fsdask.execution.interrupts import held_back
 
 LOOPBACK = "127.0.0.1"
+# A local cluster closes a worker for good if it is down 15 seconds after dying, even if that is
+# because it has died again. A few deaths in a row would leave a run with no workers at all.
+NEVER_GIVE_UP_A_WORKER = {"distributed.deploy.lost-worker-timeout": "1000 days"}
 
 
 def local_cluster(workers: int | None) -> AbstractContextManager[Client]:
@@ -41,9 +45,12 @@ def own_cluster(start: Callable[[ExitStack], Any]) -> Iterator[Client]:
         with held_back():
             stack.enter_context(_main_not_imported_by_workers())
             try:
-                client = stack.enter_context(Client(start(stack), set_as_default=False))
+                cluster = start(stack)
+                client = stack.enter_context(Client(cluster, set_as_default=False))
             except RuntimeError as error:
                 raise RunError(f"the cluster did not start ({error})") from error
+            if isinstance(cluster, LocalCluster):
+                stack.enter_context(dask.config.set(NEVER_GIVE_UP_A_WORKER))
         yield client
     finally:
         with held_back():

@@ -7,6 +7,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import numpy as np
 import pytest
 from support import (
@@ -20,6 +21,7 @@ from support import (
 )
 
 import fsdask
+from fsdask.execution.clusters import local_cluster
 
 
 def misbehave(X, y, row_ids, how, unless=""):
@@ -130,3 +132,14 @@ def test_losing_all_workers_for_a_while_fails_no_trial(client, tmp_path):
         assert any(name.startswith("trial") for name in scheduler.task_prefixes)  # it was retried
     fsdask.run(study, tmp_path / "calm", client, fuse=True)
     assert_same_results(tmp_path / "calm", tmp_path / "shaken")
+
+
+def test_the_local_cluster_gets_back_a_worker_that_is_slow_to_restart():
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10ms"}),
+        local_cluster(1) as own,
+    ):
+        [first] = own.run(os.getpid).values()
+        os.kill(first, signal.SIGKILL)
+        wait_for(lambda: not own.nthreads())
+        assert own.submit(os.getpid).result(timeout=40) != first
