@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint paper constraints
+.PHONY: demo test lint docs paper constraints
 
 demo: $(INSTALLED)
 	$(BIN)/fsdask run experiments/demo.toml --archive archives/demo
@@ -23,6 +23,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python -m fsdask.report.reference > docs/measures.md
 
 paper: $(INSTALLED)
 	$(BIN)/fsdask run experiments/paper.toml --archive archives/paper

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fsdask.archive.merging import merge
     from fsdask.archive.verification import verify
     from fsdask.datasets import Dataset, load_dataset
-    from fsdask.measures import stability
+    from fsdask.measures import nogueira_estimate, register_measure, stability
     from fsdask.runner import run
     from fsdask.selectors import Selection, select
     from fsdask.study import Study
@@ -42,7 +42,9 @@ __all__ = [
     "StudyError",
     "load_dataset",
     "merge",
+    "nogueira_estimate",
     "open_results",
+    "register_measure",
     "run",
     "select",
     "stability",
@@ -57,7 +59,9 @@ _HOMES = {
     "Study": "study",
     "load_dataset": "datasets",
     "merge": "archive.merging",
+    "nogueira_estimate": "measures",
     "open_results": "analysis",
+    "register_measure": "measures",
     "run": "runner",
     "select": "selectors",
     "stability": "measures",

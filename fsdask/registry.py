@@ -16,8 +16,8 @@ class Registry(Generic[Entry]):
         self._error = error
         self._entries: dict[str, Entry] = {}
 
-    def add(self, name: str, entry: Entry) -> None:
-        if name in self._entries:
+    def add(self, name: str, entry: Entry, replace: bool = False) -> None:
+        if name in self._entries and not replace:
             raise ValueError(f"{self._kind} {name!r} is declared twice")
         self._entries[name] = entry
 

@@ -45,3 +45,8 @@ def permutation(n: int, *values: Any) -> Integers:
     NumPy promises a stable stream for its bit generators, but not for Generator's methods.
     """
     return np.argsort(np.random.PCG64(derive_seed(*values)).random_raw(n), kind="stable")
+
+
+def stable_rng(*values: Any) -> np.random.RandomState:
+    """For splits and perturbations: NumPy has frozen the streams of this older interface."""
+    return np.random.RandomState(np.random.PCG64(derive_seed(*values)))

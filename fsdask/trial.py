@@ -5,6 +5,7 @@ Both are pure. A selector or classifier that raises gives a record of its failur
 
 import time
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fsdask.datasets.dataset import UNLABELLED, dense, sample_groups
 from fsdask.errors import FsdaskError
 from fsdask.records import ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
+from fsdask.resampling.perturbing import with_label_noise, with_value_noise
 from fsdask.selectors import Algorithm
 from fsdask.selectors.algorithm import Training
 
@@ -23,18 +25,21 @@ def select_on_split(
     data: Dataset, split: Split, algorithm: Algorithm, depth: int, keep_rankings: bool
 ) -> SelectionRecord:
     """Choose up to `depth` features, seeing only the training rows."""
-    rows = _labelled(data, split.train) if algorithm.selector.supervised else split.train
-    y = data.y[rows]
+    X, y = training_set(data, split)
+    rows = split.train
+    if algorithm.selector.supervised and not (known := y != UNLABELLED).all():
+        X, y, rows = X[known], y[known], rows[known]
     # A class may be absent from these rows, and selectors rely on codes without gaps.
     present = np.unique(y[y != UNLABELLED])
     groups = sample_groups(data)
     training = Training(
-        X=data.X[rows],
+        X=X,
         y=np.where(y == UNLABELLED, UNLABELLED, np.searchsorted(present, y)),
         row_ids=rows.copy(),
         sample_groups=None if groups is None else groups[rows],
         categorical=data.categorical,
         feature_names=data.feature_names,
+        shuffle_columns=split.perturbation.on == "columns",
     )
     started = time.perf_counter()
     try:
@@ -67,8 +72,10 @@ def score_cell(
     if selection.error:
         return []
     features, truth = selection.top(k), data.y[split.test]
-    train, known = _labelled(data, split.train), truth != UNLABELLED
-    X = dense(data.X[:, features])
+    X_train, y_train = training_set(data, split, features)
+    labelled, known = y_train != UNLABELLED, truth != UNLABELLED
+    X_train, y_train = dense(X_train[labelled]), y_train[labelled]
+    X_test = dense(data.X[:, features][split.test])
 
     def score(key: str, classifier: Classifier) -> ScoreRecord:
         accuracy, failure = np.nan, ""
@@ -77,10 +84,10 @@ def score_cell(
         if len(features) and known.any():
             try:
                 predictions, scores = classifier.predict(
-                    X[train], data.y[train], X[split.test], len(data.classes)
+                    X_train, y_train, X_test, len(data.classes), split.seed
                 )
                 accuracy = float(np.mean(predictions[known] == truth[known]))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 failure = f"classifier {classifier.name}: {_reason(error)}"
         return ScoreRecord(
             split=split.key,
@@ -96,8 +103,18 @@ def score_cell(
     return [score(key, classifier) for key, classifier in classifiers.items()]
 
 
-def _labelled(data: Dataset, rows: Integers) -> Integers:
-    return rows[data.y[rows] != UNLABELLED]
+def training_set(
+    data: Dataset, split: Split, columns: Integers | None = None
+) -> tuple[Any, Labels]:
+    """The training rows after the split's perturbation, which is the same for any columns."""
+    on, level = split.perturbation
+    y = data.y[split.train]
+    if on == "labels":
+        y = with_label_noise(y, level, split.seed)
+    if on != "values":
+        return (data.X if columns is None else data.X[:, columns])[split.train], y
+    X = with_value_noise(dense(data.X[split.train]), data.categorical, level, split.seed)
+    return X if columns is None else X[:, columns], y
 
 
 def _reason(error: BaseException) -> str:

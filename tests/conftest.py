@@ -6,6 +6,8 @@ import s3
 from hypothesis import settings
 from support import TaskRecorder, cluster_of
 
+from fsdask.measures import MEASURES
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -57,3 +59,9 @@ def bucket(s3_server, monkeypatch):
 def s3_server():
     with s3.server() as endpoint:
         yield endpoint
+
+
+@pytest.fixture
+def own_measures(monkeypatch):
+    """Forgets the measures that a test registers."""
+    monkeypatch.setattr(MEASURES, "_entries", dict(MEASURES._entries))

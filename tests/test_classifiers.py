@@ -1,22 +1,31 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from support import signal_data
 
 from fsdask.classifiers import CLASSIFIERS, Classifier
 
 
+def named(name, **params):
+    return Classifier(CLASSIFIERS[name], params)
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
-        (Classifier("svm", {}), SVC(kernel="linear", tol=1e-6)),
-        (Classifier("svm", {"C": 20.0}), SVC(kernel="linear", C=20, tol=1e-6)),
-        (Classifier("1nn", {}), KNeighborsClassifier(1)),
+        (named("svm"), SVC(kernel="linear", tol=1e-6)),
+        (named("svm", C=20.0), SVC(kernel="linear", C=20, tol=1e-6)),
+        (named("1nn"), KNeighborsClassifier(1)),
+        (named("knn"), KNeighborsClassifier(5)),
+        (named("naive_bayes"), GaussianNB()),
+        (named("logistic"), make_pipeline(StandardScaler(), LogisticRegression(tol=1e-8))),
     ],
 )
 def test_predictions_equal_scikit_learns(ours, theirs, classes):
@@ -30,8 +39,8 @@ def test_predictions_equal_scikit_learns(ours, theirs, classes):
 
 @pytest.mark.parametrize("name", list(CLASSIFIERS))
 def test_scores_stay_aligned_when_a_class_is_not_trained_on(name):
-    X = np.array([[0.0], [0.1], [0.9], [1.0]])
-    predictions, scores = Classifier(name, {}).predict(X, np.array([0, 0, 2, 2]), X[[0, 3]], 3)
+    X = np.array([[0.0], [0.1], [0.2], [0.8], [0.9], [1.0]])
+    predictions, scores = named(name).predict(X, np.repeat([0, 2], 3), X[[0, 5]], 3)
     assert predictions.tolist() == [0, 2]
     assert np.isnan(scores[:, 1]).all()
     assert np.nanargmax(scores, axis=1).tolist() == [0, 2]
@@ -39,6 +48,16 @@ def test_scores_stay_aligned_when_a_class_is_not_trained_on(name):
 
 def test_equally_near_rows_all_vote():
     X, y = np.array([[0.0], [2.0], [2.0]]), np.array([0, 1, 1])
-    predictions, scores = Classifier("1nn", {}).predict(X, y, np.array([[1.0]]), 2)
+    predictions, scores = named("1nn").predict(X, y, np.array([[1.0]]), 2)
     assert predictions.tolist() == [1]
     assert_allclose(scores, [[1 / 3, 2 / 3]])
+
+
+def test_a_random_forest_learns_what_no_line_can_and_follows_its_seed():
+    X = np.random.default_rng(0).uniform(-1, 1, size=(400, 2))
+    y = (X[:, 0] * X[:, 1] > 0).astype(int)
+    forest = named("random_forest", trees=20)
+    first, same, other = (forest.predict(X[:300], y[:300], X[300:], 2, seed) for seed in (0, 0, 1))
+    assert np.mean(first[0] == y[300:]) > 0.9
+    assert_array_equal(first[1], same[1])
+    assert (first[1] != other[1]).any()

@@ -6,15 +6,20 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from fsdask.analysis.summaries import accuracy_summary, stability_summary, with_plain_labels
+from fsdask.analysis.scores import ScoreQuery
+from fsdask.analysis.stability import StabilityQuery
+from fsdask.analysis.summaries import contrast, summarise, with_plain_labels
 from fsdask.archive.census import Census, take_census
 from fsdask.archive.locations import open_storage
 from fsdask.archive.stamp import damage_explained
 from fsdask.archive.view import View
 from fsdask.errors import FsdaskWarning, QueryError, unknown_name
 from fsdask.measures import MEASURES, Comparison
+from fsdask.measures.inference import check_confidence
+from fsdask.metrics import METRICS
 
 Labels = str | Iterable[str] | None
 Sizes = int | Iterable[int] | None
@@ -34,15 +39,18 @@ class Results:
 
     def __init__(self, archive: str | PathLike[str]) -> None:
         self._storage = open_storage(archive)
-        self._sizes = View(self._storage).cells.sizes
+        self._latest = View(self._storage)
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{d}: {self._sizes[d]}" for d in ("dataset", "algorithm", "k"))
+        sizes = ", ".join(
+            f"{d}: {self._latest.cells.sizes[d]}" for d in ("dataset", "algorithm", "k")
+        )
         return f"<Results in {self._storage.location} ({sizes})>"
 
     def to_xarray(self, dataset: str | None = None) -> xr.Dataset:
         """The values of every split, unread until used; or, given a label, that dataset's own."""
-        view = self._view()
+        self._view()
+        view = View(self._storage)  # of its own, since the caller may change what it loads
         if dataset is None:
             return with_plain_labels(view.cells)
         _narrowed(view.cells, dataset=dataset)
@@ -60,7 +68,25 @@ class Results:
     ) -> xr.DataArray:
         """The fraction of test rows predicted right, by (dataset, algorithm, k, classifier)."""
         where = {"dataset": dataset, "algorithm": algorithm, "k": k, "classifier": classifier}
-        return self._summary("accuracy", where)["accuracy"]
+        return self._answer("accuracy", where)["accuracy"]
+
+    def score(
+        self, metric: str, *, positive: Any = None, pooled: bool = False, **where: Any
+    ) -> xr.DataArray:
+        """A metric of the stored predictions, by (dataset, algorithm, k, classifier).
+
+        `positive` is a class, a list with one class of each dataset, or a mapping by dataset; the
+        coordinate `positive` shows what was used. With `pooled`, the metric is computed once per
+        repeat, on the predictions of all its folds.
+        """
+        keywords = where | {"positive": positive, "pooled": pooled}
+        return self._answer(METRICS[metric].name, keywords)[metric]
+
+    def roc(self, *, positive: Any = None, pooled: bool = False, **where: Any) -> pd.DataFrame:
+        """The points of each split's ROC curve, or each repeat's, with the arguments of `score`."""
+        keywords = where | {"positive": positive, "pooled": pooled}
+        with damage_explained(self._storage):
+            return self._score_query(self._view(), "auc", keywords, paired=False).roc()
 
     def stability(self, measure: str, against: str | None = None, **keywords: Any) -> xr.DataArray:
         """How alike the selections are, by (dataset, algorithm, k).
@@ -69,42 +95,110 @@ class Results:
         compare the splits with each other. Besides `dataset`, `algorithm` and `k`, the keywords
         are the measure's options.
         """
-        return self._summary(MEASURES[measure].name, keywords | {"against": against})[measure]
+        return self._answer(MEASURES[measure].name, keywords | {"against": against})[measure]
 
-    def summary(self, name: str, /, **keywords: Any) -> xr.Dataset:
-        """What `accuracy` or `stability` gives, with `sd`, the spread of the values behind it.
+    def summary(self, name: str, /, *, confidence: float = 0.95, **keywords: Any) -> xr.Dataset:
+        """What `score` or `stability` gives for a metric or measure, with its uncertainty.
 
-        `name` is "accuracy" or a measure, and the keywords are those of that query.
+        `sd` is the spread of the values behind it. `se`, `lower` and `upper` come from leaving out
+        one repeat at a time. They describe resampling of this dataset, not new patients.
         """
-        return self._summary(name, keywords)
+        check_confidence(confidence)
+        return self._answer(name, keywords, confidence)
 
-    def _summary(self, name: str, keywords: dict[str, Any]) -> xr.Dataset:
+    def difference(
+        self, name: str, first: str, second: str, /, *, confidence: float = 0.95, **keywords: Any
+    ) -> xr.Dataset:
+        """One algorithm's metric or measure less another's, on the splits that both have.
+
+        The interval is that of `summary`, paired by repeat, and `p_value` is two-sided.
+        """
+        check_confidence(confidence)
+        if first == second or "algorithm" in keywords:
+            raise QueryError("a difference is between two algorithms. Name them, and no others.")
+        return self._answer(
+            name, keywords | {"algorithm": [first, second]}, confidence, paired=True
+        )
+
+    def _answer(
+        self,
+        name: str,
+        keywords: dict[str, Any],
+        confidence: float | None = None,
+        paired: bool = False,
+    ) -> xr.Dataset:
+        """Without a confidence, no interval is needed."""
         view = self._view()
-        where = {dim: keywords.pop(dim, None) for dim in ("dataset", "algorithm", "k")}
+        dims: tuple[str, ...] = ("dataset", "algorithm", "k")
+        about: dict[str, Any]
         with damage_explained(self._storage):
-            if name != "accuracy":
+            if name in METRICS:
+                query = self._score_query(view, name, keywords, paired)
+                positives = query.positives() if query.metric.per_class else None
+                cells, figures, dims = query.cells, query.figures(positives), (*dims, "classifier")
+                if positives:
+                    cells = cells.assign_coords(positive=("dataset", np.array(positives, object)))
+                about = {"pooled": 1} if query.pooled else {}
+            elif name in MEASURES:
+                cells = _narrowed(view.cells, **{dim: keywords.pop(dim, None) for dim in dims})
                 comparison = Comparison(name, keywords.pop("against", None), keywords)
-                return stability_summary(view, _narrowed(view.cells, **where), comparison)
-            where["classifier"] = keywords.pop("classifier", None)
-            if keywords:
-                raise QueryError(unknown_name("keyword", next(iter(keywords)), where))
-            return accuracy_summary(_narrowed(view.cells, **where))
+                figures = StabilityQuery(
+                    view=view,
+                    cells=cells,
+                    comparison=comparison,
+                    intervals=confidence is not None,
+                    paired=paired,
+                    warn=_warn,
+                ).figures()
+                about = {"against": comparison.against} | comparison.options
+            else:
+                raise QueryError(unknown_name("metric or measure", name, [*METRICS, *MEASURES]))
+            if paired:
+                return contrast(cells, dims, figures, confidence or 0.95).assign_attrs(about)
+            answer = summarise(cells, name, dims, figures, confidence or 0.95)
+        answer[name].attrs = about
+        return answer
+
+    def _score_query(
+        self, view: View, name: str, keywords: dict[str, Any], paired: bool
+    ) -> ScoreQuery:
+        where = {
+            dim: keywords.pop(dim, None) for dim in ("dataset", "algorithm", "k", "classifier")
+        }
+        positive, pooled = keywords.pop("positive", None), bool(keywords.pop("pooled", False))
+        if keywords:
+            raise QueryError(
+                unknown_name("keyword", next(iter(keywords)), [*where, "positive", "pooled"])
+            )
+        if positive is not None and not METRICS[name].per_class:
+            raise QueryError(f"{name} treats all classes alike. Leave out the positive class.")
+        return ScoreQuery(
+            view=view,
+            cells=_narrowed(view.cells, **where),
+            metric=METRICS[name],
+            positive=positive,
+            pooled=pooled,
+            paired=paired,
+            warn=_warn,
+        )
 
     def status(self) -> Census:
         """Two data frames: `cells` done, pending and failed, and `failures` with their reasons."""
         return take_census(self._storage)
 
     def _view(self) -> View:
-        view = View(self._storage)
-        if view.lags:
-            warnings.warn(
+        if not self._latest.is_current():
+            self._latest = View(self._storage)
+        if self._latest.lags:
+            _warn(
                 f"{self._storage.location} holds results that are not shown yet: a run is still "
-                "writing, or was stopped. "
-                "Any run, or 'fsdask verify --repair', brings it up to date.",
-                FsdaskWarning,
-                stacklevel=4,
+                "writing, or was stopped. Any run, or 'fsdask verify --repair', updates it."
             )
-        return view
+        return self._latest
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, FsdaskWarning, stacklevel=4)
 
 
 def _narrowed(cells: xr.Dataset, **wanted: Any) -> xr.Dataset:
@@ -123,4 +217,4 @@ def _narrowed(cells: xr.Dataset, **wanted: Any) -> xr.Dataset:
                     else unknown_name(dim, label, known)
                 )
         cells = cells.isel({dim: [known.index(label) for label in chosen]})
-    return cells.sortby("k")
+    return with_plain_labels(cells).sortby("k")

@@ -1,40 +1,75 @@
-"""Means and spreads over splits, one dataset at a time so that memory stays flat."""
+"""From one dataset's figures after another to labelled answers, with their intervals.
 
+The folds of a repeat are not independent, but repeats are. So the interval is a jackknife that
+leaves out one repeat at a time. A bootstrap would not do: copies of a repeat agree with themselves.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.stats import t
 
-from fsdask.archive.view import View
-from fsdask.measures import Comparison
-
-
-def accuracy_summary(cells: xr.Dataset) -> xr.Dataset:
-    summary = _blank(cells, "accuracy", ("dataset", "algorithm", "k", "classifier"))
-    for index in range(cells.sizes["dataset"] if summary["sd"].size else 0):
-        values = cells["accuracy"][index].to_numpy()  # algorithm, repeat, fold, k, classifier
-        known = ~np.isnan(values)
-        count = known.sum(axis=(1, 2))
-        mean = np.nansum(values, axis=(1, 2)) / np.where(count > 0, count, np.nan)
-        squares = np.nansum((values - mean[:, np.newaxis, np.newaxis]) ** 2, axis=(1, 2))
-        _set(summary, index, mean, np.sqrt(squares / np.where(count > 1, count - 1, np.nan)), count)
-    return summary
+from fsdask.arrays import Floats, Integers, Mask
 
 
-def stability_summary(view: View, cells: xr.Dataset, comparison: Comparison) -> xr.Dataset:
-    summary = _blank(cells, comparison.name, ("dataset", "algorithm", "k"))
-    summary[comparison.name].attrs = {"against": comparison.against} | comparison.options
-    datasets, algorithms, sizes = (summary[dim].to_numpy().tolist() for dim in summary["sd"].dims)
-    for index, dataset in enumerate(datasets):
-        X = view.data(dataset) if comparison.needs_data else None
-        if comparison.needs_data and X is None:
-            continue
-        for row, by_size in enumerate(view.selections(dataset, algorithms, sizes)):
-            for column, (runs, reference) in enumerate(by_size):
-                if len(values := comparison.similarities(runs, reference, X)):
-                    sd = values.std(ddof=1) if len(values) > 1 else np.nan
-                    _set(summary, (index, row, column), values.mean(), sd, len(runs))
-    return summary
+@dataclass(frozen=True)
+class Figures:
+    """Of one dataset, by (algorithm, k) and perhaps classifier."""
+
+    value: Floats
+    sd: Floats
+    n_splits: Integers
+    left_out: Floats  # with a last dimension by repeat: the value without that repeat
+    present: Mask  # likewise: whether the repeat has any part in the value
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...], repeats: int) -> "Figures":
+        value, sd = np.full((2, *shape), np.nan)
+        left_out, present = np.full((*shape, repeats), np.nan), np.full((*shape, repeats), False)
+        return cls(value, sd, np.zeros(shape, dtype=np.int64), left_out, present)
+
+
+def summarise(
+    cells: xr.Dataset,
+    name: str,
+    dims: tuple[str, ...],
+    figures: Iterable[Figures],
+    confidence: float,
+) -> xr.Dataset:
+    answer = _blank(cells, dims, (name, "sd", "se", "lower", "upper"))
+    for index, own in enumerate(figures):
+        interval = _interval(own.value, own.left_out, own.present, confidence)
+        _set(answer, index, {name: own.value, "sd": own.sd, "n_splits": own.n_splits} | interval)
+    return answer
+
+
+def contrast(
+    cells: xr.Dataset, dims: tuple[str, ...], figures: Iterable[Figures], confidence: float
+) -> xr.Dataset:
+    """The first algorithm less the second. Both must rest on the same splits."""
+    dims = tuple(dim for dim in dims if dim != "algorithm")
+    answer = _blank(cells, dims, ("difference", "se", "lower", "upper", "p_value"))
+    for index, own in enumerate(figures):
+        difference, present = own.value[0] - own.value[1], own.present[0]
+        values = _interval(difference, own.left_out[0] - own.left_out[1], present, confidence)
+        statistic = np.abs(difference) / np.where(values["se"] > 0, values["se"], np.nan)
+        values["p_value"] = 2 * t.sf(statistic, present.sum(axis=-1) - 1)
+        _set(answer, index, values | {"difference": difference, "n_splits": own.n_splits[0]})
+    return answer
+
+
+def _interval(value: Floats, left_out: Floats, present: Mask, confidence: float) -> dict[str, Any]:
+    count = present.sum(axis=-1)
+    repeats = np.where((count > 1) & ~np.isnan(value), count, np.nan)
+    mean = left_out.sum(axis=-1, where=present) / repeats
+    squares = ((left_out - mean[..., np.newaxis]) ** 2).sum(axis=-1, where=present)
+    se = np.sqrt((repeats - 1) / repeats * squares)
+    se[se < 1e-12] = 0  # all that rounding can leave of none
+    margin = t.isf((1 - confidence) / 2, repeats - 1) * se
+    return {"se": se, "lower": value - margin, "upper": value + margin}
 
 
 def with_plain_labels(cells: xr.Dataset) -> xr.Dataset:
@@ -45,17 +80,17 @@ def with_plain_labels(cells: xr.Dataset) -> xr.Dataset:
     )
 
 
-def _blank(cells: xr.Dataset, name: str, dims: tuple[str, ...]) -> xr.Dataset:
+def _blank(cells: xr.Dataset, dims: tuple[str, ...], names: tuple[str, ...]) -> xr.Dataset:
     shape = [cells.sizes[dim] for dim in dims]
     coordinates: dict[Any, Any] = {
         label: (each.dims, each.to_numpy())
-        for label, each in with_plain_labels(cells).coords.items()
-        if set(each.dims) <= set(dims) and label != "path"
+        for label, each in cells.coords.items()
+        if set(each.dims) <= set(dims) and label not in ("path", *names)
     }
     coordinates["n_splits"] = (dims, np.zeros(shape, dtype=np.int64))
-    return xr.Dataset({each: (dims, np.full(shape, np.nan)) for each in (name, "sd")}, coordinates)
+    return xr.Dataset({name: (dims, np.full(shape, np.nan)) for name in names}, coordinates)
 
 
-def _set(summary: xr.Dataset, index: Any, mean: Any, sd: Any, n_splits: Any) -> None:
-    for name, value in zip([*summary.data_vars, "n_splits"], (mean, sd, n_splits), strict=True):
-        summary.variables[name].data[index] = value
+def _set(answer: xr.Dataset, index: int, values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        answer.variables[name].data[index] = value

@@ -22,7 +22,7 @@ def bindings_of(study: Study) -> Bindings:
     datasets = []
     for label, dataset in study.datasets.items():
         design = dataset.design
-        settings = design.resampling.scheme.parameters.defaults | design.resampling.params
+        settings = {n: v for n, v in design.resampling.settings.items() if not isinstance(v, list)}
         about = {
             "table": dataset.source,
             "data_key": digest(dataset.content),

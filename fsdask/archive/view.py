@@ -1,7 +1,7 @@
 """Reading results.zarr. Nothing here writes."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -19,12 +19,8 @@ from fsdask.archive.variables import reference_name
 from fsdask.errors import ArchiveError
 from fsdask.measures import Run
 
-
-class Selections(NamedTuple):
-    """What one algorithm selected at one k. Splits with no selection are left out."""
-
-    runs: list[Run]
-    reference: Run | None
+Place = tuple[int, ...]  # (repeat, fold), or () for the reference
+Selections = dict[Place, Run]  # of one algorithm at one k, where there is one
 
 
 class View:
@@ -34,7 +30,8 @@ class View:
         self._storage = storage
         log.require(storage)
         next(log.read_from(storage, 0))  # refuses a newer format
-        if (root := read_root(storage)) is None:
+        self._root = root = read_root(storage)
+        if root is None:
             self.lags = False
             self._published: Collection[str] = ()
             self.cells = _nothing_done_yet(storage)
@@ -46,9 +43,19 @@ class View:
                 f"{RESULTS_FOLDER} still shows results that have been replaced. If no run is "
                 f"writing, it is out of date. {repair_advice(storage)}"
             )
+        self._log_length = root["attributes"]["log_entries"] + len(unpublished)
         self.lags = any("parts" in entry or "lost" in entry for entry in unpublished)
         self._published = root["consolidated_metadata"]["metadata"]
         self.cells = self._open("")
+
+    def is_current(self) -> bool:
+        """Whether nothing has been written since it was opened."""
+        return (
+            self._root is not None
+            and not self.lags
+            and next(log.read_from(self._storage, self._log_length), None) is None
+            and read_root(self._storage) == self._root
+        )
 
     def _open(self, path: str) -> xr.Dataset:
         folder = f"{RESULTS_FOLDER}/{path}".rstrip("/")
@@ -80,13 +87,26 @@ class View:
                         arrays[each] = details[each].sel(algorithm=algorithm, k=sizes).to_numpy()
             of_reference = {name: arrays.get(reference_name(name)) for name in arrays}
             places = list(np.ndindex(*arrays["n_selected"].shape[:2]))
-            yield [
-                Selections(
-                    [run for place in places if (run := _run(arrays, (*place, column)))],
-                    _run(of_reference, (column,)),
-                )
-                for column in range(len(sizes))
-            ]
+            by_size = []
+            for column in range(len(sizes)):
+                runs = {place: _run(arrays, (*place, column)) for place in places}
+                runs = {(): _run(of_reference, (column,))} | runs
+                by_size.append({place: run for place, run in runs.items() if run})
+            yield by_size
+
+    def vectors(self, dataset: str, algorithm: str, name: str) -> dict[Place, Any]:
+        """Each full "ranking" or set of "weights" that is stored."""
+        if (details := self.details(dataset)) is None or name not in details:
+            return {}
+        if algorithm not in details["algorithm"].to_numpy():
+            return {}
+        of_splits = details[name].sel(algorithm=algorithm).to_numpy()
+        vectors = {(): details[reference_name(name)].sel(algorithm=algorithm).to_numpy()} | {
+            place: of_splits[place] for place in np.ndindex(*of_splits.shape[:2])
+        }
+        if name == "ranking":
+            return {place: each for place, each in vectors.items() if (each >= 0).all()}
+        return {place: each for place, each in vectors.items() if not np.isnan(each).all()}
 
     def data(self, dataset: str) -> Any:
         """The dataset's X, dense or CSR, or None before it is first published."""

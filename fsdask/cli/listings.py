@@ -11,6 +11,7 @@ from fsdask.cli.app import app
 class Kind(StrEnum):
     selectors = "selectors"
     measures = "measures"
+    metrics = "metrics"
     classifiers = "classifiers"
     schemes = "schemes"
     datasets = "datasets"
@@ -18,7 +19,7 @@ class Kind(StrEnum):
 
 @app.command("list")
 def list_entries(kind: Annotated[Kind, typer.Argument(help="What to list.")]) -> None:
-    """List the built-in selectors, measures, classifiers, schemes or datasets."""
+    """List the built-in selectors, measures, metrics, classifiers, schemes or datasets."""
     from fsdask.report.catalogue import catalogue
 
     for name, summary, facts in catalogue(kind):

@@ -20,22 +20,46 @@ Sizes = Annotated[
 ]
 
 
+Interval = Annotated[
+    bool, typer.Option("--interval", help="In the table, show the 95% interval, not the spread.")
+]
+
+
 @app.command()
 def accuracy(
     archive: Archive,
+    metric: Annotated[
+        str, typer.Option(metavar="NAME", help="See 'fsdask list metrics'; or roc, for the curves.")
+    ] = "accuracy",
+    positive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLASS", help="The positive class; repeat it for other datasets."),
+    ] = None,
+    pooled: Annotated[
+        bool, typer.Option("--pooled", help="Pool the predictions of each repeat's folds.")
+    ] = False,
     dataset: Only = None,
     algorithm: Only = None,
     k: Sizes = None,
     classifier: Only = None,
+    interval: Interval = False,
     output: Formats = Format.table,
 ) -> None:
-    """Print the mean and spread of accuracy over splits."""
-    summary = fsdask.open_results(archive).summary(
-        "accuracy", dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
-    )
+    """Print the mean and spread of accuracy, or another metric, over splits."""
+    from fsdask.metrics import METRICS
+    from fsdask.report import tables
+
+    results = fsdask.open_results(archive)
+    keywords: dict[str, Any] = {"positive": positive, "pooled": pooled, "classifier": classifier}
+    keywords |= {"dataset": dataset, "algorithm": algorithm, "k": k}
+    if metric == "roc":
+        write = {Format.csv: tables.as_csv, Format.json: tables.as_json}.get(output, tables.as_rows)
+        print(write(results.roc(**keywords)), end="")
+        return
+    summary = results.summary(METRICS[metric].name, **keywords)
     if not summary.sizes["classifier"]:
         raise QueryError(f"{archive} has no classifiers. Add one to its study, and run it again.")
-    _show(summary, "accuracy", "accuracy", output)
+    _show(summary, metric, f"{metric}, pooled by repeat" if pooled else metric, interval, output)
 
 
 @app.command()
@@ -53,6 +77,7 @@ def stability(
     dataset: Only = None,
     algorithm: Only = None,
     k: Sizes = None,
+    interval: Interval = False,
     output: Formats = Format.table,
 ) -> None:
     """Print the mean and spread of a stability measure over splits."""
@@ -69,7 +94,10 @@ def stability(
     )
     compared = "against the reference" if summary[measure].against == "reference" else "over pairs"
     settings = f" ({', '.join(option)})" if option else ""
-    _show(summary, measure, f"{measure}{settings} {compared}", output)
+    if not MEASURES[measure].pairwise:
+        compared = "over all splits"
+    direction = "" if MEASURES[measure].higher_is_better else " (lower is more stable)"
+    _show(summary, measure, f"{measure}{settings} {compared}{direction}", interval, output)
 
 
 def _name_and_value(text: str) -> tuple[str, Any]:
@@ -84,12 +112,12 @@ def _name_and_value(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _show(answer: "xr.Dataset", name: str, title: str, output: Format) -> None:
+def _show(answer: "xr.Dataset", name: str, title: str, interval: bool, output: Format) -> None:
     from fsdask.report import tables
 
-    summary = answer.set_coords("sd")[name]
+    summary = answer.set_coords(["sd", "se", "lower", "upper"])[name]
     if output is Format.table:
-        print(tables.as_text(summary, title, shutil.get_terminal_size((120, 24)).columns))
+        print(tables.as_text(summary, title, interval, shutil.get_terminal_size((120, 24)).columns))
     else:
         write = tables.as_csv if output is Format.csv else tables.as_json
         print(write(tables.long_table(summary)), end="")

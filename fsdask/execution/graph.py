@@ -9,7 +9,7 @@ from dask.delayed import Delayed, delayed
 from distributed import Client, Future
 
 from fsdask.execution.guard import Guarded
-from fsdask.execution.tasks import Fused, Select
+from fsdask.execution.tasks import Fused, Score, Select
 from fsdask.execution.workers import Sealed
 from fsdask.plan import Block, Trial
 from fsdask.seeds import digest
@@ -40,8 +40,11 @@ class Graph:
             key = (f"{kind}-{token}", place.dataset, block.label, *where, *size)
             return delayed(Sealed(task), name=kind, traverse=False)(*inputs, dask_key_name=key)
 
-        def guarded_if_need_be(task: Select | Fused) -> Any:
-            needed = suspect or block.timeout or block.algorithm.selector.is_plugin
+        def guarded_if_need_be(task: Select | Score | Fused) -> Any:
+            selects = block.algorithm.selector.is_plugin and not isinstance(task, Score)
+            scores = any(each.kind.foreign for each in block.classifiers.values())
+            foreign = selects or (scores and not isinstance(task, Select))
+            needed = suspect or block.timeout or foreign
             return Guarded(task, block.data_key, block.timeout) if needed else task
 
         whole = Fused(trial)
@@ -57,7 +60,7 @@ class Graph:
         for score in whole.scores:
             depth = score.cell.selection
             inputs = [data, made[depth]] if isinstance(depth, int) else [data]
-            cells.append(node("cell", score, inputs, score.cell.k))
+            cells.append(node("cell", guarded_if_need_be(score), inputs, score.cell.k))
         return [*made.values(), *cells]
 
     def _data(self, block: Block, label: str) -> Future[Any]:

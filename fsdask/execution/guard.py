@@ -15,12 +15,12 @@ _of_thread = threading.local()
 
 
 class Guarded:
-    def __init__(self, task: Select | Fused, data_key: str, timeout: float | None) -> None:
+    def __init__(self, task: Select | Score | Fused, data_key: str, timeout: float | None) -> None:
         self._task, self._data_key, self._timeout = task, data_key, timeout
 
-    def __call__(self, data: Dataset) -> Any:
+    def __call__(self, data: Dataset, *made: SelectionRecord) -> Any:
         guard = Guard(self._data_key, data, self._timeout, get_worker().memory_manager.memory_limit)
-        return self._task.run(guard) if isinstance(self._task, Fused) else guard(self._task)
+        return self._task.run(guard) if isinstance(self._task, Fused) else guard(self._task, *made)
 
 
 class Guard:

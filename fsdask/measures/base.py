@@ -1,90 +1,73 @@
-"""What a measure is, and the pairing of runs that all measures share."""
+"""What a measure is, and the traits that it declares."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations, product
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fsdask.arrays import Floats, Integers, Matrix
-from fsdask.datasets.dataset import dense
-from fsdask.errors import QueryError, StudyError, unknown_name
-from fsdask.kernels.scaling import unit_length
+from fsdask.arrays import Floats
+from fsdask.errors import QueryError
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
 
-Against = Literal["reference", "pairs"]
-Function = TypeVar("Function", bound=Callable[..., float])
+Input = Literal["sets", "groups", "ranks", "weights"]
 
 
-@dataclass(frozen=True, eq=False)
-class Run:
-    """One selection. Each group starts with its representative, then nearest its centre first."""
+class Properties(NamedTuple):
+    """The six of Büyükkeçeci and Okur, with the last split in two.
 
-    features: Integers
-    groups: Sequence[Integers] | None = None
+    Each is "Y", "N", or "-" where it does not apply or is not known. "Y*" is for a best value that
+    some runs which differ also reach.
+    """
+
+    monotone: str = "-"
+    bounded: str = "-"
+    chance_corrected: str = "-"
+    symmetric: str = "-"
+    unequal_sizes: str = "-"
+    identical_best: str = "-"
+    disjoint_worst: str = "-"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
     name: str
-    similarity: Callable[..., float]  # of two runs; naming `unit` gets it the data
+    doc: str
+    # Pairwise: (runs, left, right, **options) gives a value for each pair of indices.
+    # Otherwise: (runs, subsets, **options) gives a value for each row of a mask over the runs.
+    compute: Callable[..., Floats]
+    pairwise: bool
     parameters: Parameters
-    bounds: tuple[float, float]
-    against: Against  # the default
-    cite: str
+    properties: Properties
+    bounds: tuple[float, float]  # whatever the numbers of features and runs
+    family: str
+    input: Input = "sets"
+    needs_data: bool = False
+    uses_k: bool = False  # of a measure of ranks; the others are the same at every k
+    higher_is_better: bool = True
+    against: Literal["reference", "pairs"] = "pairs"  # the default
+    cite: str = ""
+    confirmed: bool = True  # whether the formula was checked against a source or other software
 
 
 MEASURES: Registry[Measure] = Registry("measure", QueryError)
 
 
-def pairwise_measure(**traits: Any) -> Callable[[Function], Function]:
-    def declare(similarity: Function) -> Function:
-        name = similarity.__name__
-        parameters = Parameters(similarity, leading=2, supplied=["unit"])
-        MEASURES.add(
-            name, Measure(name=name, similarity=similarity, parameters=parameters, **traits)
-        )
-        return similarity
-
-    return declare
-
-
-class Comparison:
-    """A measure with its options checked, and the choice of which runs to compare."""
-
-    def __init__(self, name: str, against: str | None, options: Mapping[str, Any]) -> None:
-        self.name, self._measure = name, MEASURES[name]
-        self.against = self._measure.against if against is None else against
-        if self.against not in ("reference", "pairs"):
-            raise QueryError(unknown_name("value of 'against'", against, ["reference", "pairs"]))
-        try:
-            self.options = self._measure.parameters.check(options, kind="option")
-        except StudyError as error:
-            raise QueryError(f"{name}: {error}") from None
-        self.needs_data = "unit" in self._measure.parameters.supplied
-
-    def similarities(self, runs: Sequence[Run], reference: Run | None, X: Any) -> Floats:
-        """One value per run, or per pair of runs. X is the data, dense or sparse, if needed."""
-        if self.against == "reference":
-            runs = [] if reference is None else [reference, *runs]
-        keywords = dict(self.options)
-        if self.needs_data and runs:
-            runs, keywords["unit"] = _on_own_columns(runs, X)
-        pairs = combinations(runs, 2) if self.against == "pairs" else product(runs[:1], runs[1:])
-        return np.array([self._measure.similarity(a, b, **keywords) for a, b in pairs], dtype=float)
-
-
-def _on_own_columns(runs: Sequence[Run], X: Any) -> tuple[list[Run], Matrix]:
-    """Only the columns that the runs use, at unit length, and the runs renumbered to match."""
-    used = np.unique(
-        np.concatenate([each for run in runs for each in run.groups or [run.features]])
+def declare(
+    formula: Callable[..., Any], *, properties: str, leading: int = 1, **traits: Any
+) -> None:
+    """Register a measure under its formula's name. `properties` lists those of `Properties`."""
+    measure = Measure(
+        name=formula.__name__,
+        doc=formula.__doc__ or "",
+        parameters=Parameters(traits.pop("options", formula), leading=leading),
+        properties=Properties(*properties.split()),
+        **traits,
     )
-    renumbered = [
-        Run(
-            used.searchsorted(run.features), run.groups and list(map(used.searchsorted, run.groups))
-        )
-        for run in runs
-    ]
-    return renumbered, unit_length(dense(X[:, used]))
+    MEASURES.add(measure.name, measure)
+
+
+def divide_or_nan(numerator: Any, denominator: Any) -> Any:
+    """NaN where the denominator is 0, or would be but for rounding."""
+    return numerator / np.where(np.abs(denominator) > 1e-11, denominator, np.nan)

@@ -14,7 +14,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def long_table(summary: xr.DataArray) -> pd.DataFrame:
     """One row per value, sorted by its labels."""
     dims = list(summary.dims)
-    table = summary.to_dataframe().reset_index()[[*dims, summary.name, "sd", "n_splits"]]
+    shown = ["positive"] if "positive" in summary.coords else []
+    columns = [*dims, *shown, summary.name, "sd", "n_splits", "se", "lower", "upper"]
+    table = summary.to_dataframe().reset_index()[columns]
     return table.sort_values(dims, ignore_index=True)
 
 
@@ -28,32 +30,43 @@ def as_csv(table: pd.DataFrame) -> str:
 
 
 def as_json(table: pd.DataFrame) -> str:
-    table = table.astype(object)
+    table = table.replace([math.inf, -math.inf], math.nan).astype(object)
     rows = table.where(table.notna(), None).to_dict("records")
     return "[\n" + ",\n".join(json.dumps(row, allow_nan=False) for row in rows) + "\n]\n"
 
 
-def as_text(summary: xr.DataArray, title: str, width: int) -> str:
+def as_rows(table: pd.DataFrame) -> str:
+    return table.to_string(index=False) + "\n"
+
+
+def as_text(summary: xr.DataArray, title: str, interval: bool, width: int) -> str:
     """A table of algorithms by k for each dataset and classifier."""
-    sections = [f"{title}: mean ± standard deviation"]
+    if interval:
+        sections = [f"{title}: value [95% interval over resamplings of this dataset]"]
+    else:
+        spread = summary["sd"].notnull().any()
+        sections = [f"{title}: mean ± standard deviation" if spread else title]
     for dataset in summary.transpose("dataset", ...):
         by_classifier = "classifier" in dataset.dims
         for table in dataset.transpose("classifier", ...) if by_classifier else [dataset]:
             names = [table[dim].item() for dim in ("dataset", "classifier") if dim in table.coords]
-            sections.append(f"{', '.join(names)}\n{_algorithms_by_k(table, width)}")
+            if "positive" in table.coords:
+                names.append(f"positive: {table['positive'].item()}")
+            sections.append(f"{', '.join(names)}\n{_algorithms_by_k(table, interval, width)}")
     return "\n\n".join(sections)
 
 
-def _algorithms_by_k(table: xr.DataArray, width: int) -> str:
+def _algorithms_by_k(table: xr.DataArray, interval: bool, width: int) -> str:
     table = table.isel(k=(table["n_splits"] > 0).any("algorithm").to_numpy())
     if not table.size:
         return "no results"
-    rows = [
-        [_splits(counts), *map(_mean_and_sd, means, sds)]
-        for means, sds, counts in zip(
-            table.data, table["sd"].data, table["n_splits"].data, strict=True
-        )
-    ]
+    rows = []
+    for row in table:
+        if interval:
+            values = map(_with_interval, row.data, row["lower"].data, row["upper"].data)
+        else:
+            values = map(_mean_and_sd, row.data, row["sd"].data)
+        rows.append([_splits(row["n_splits"].data), *values])
     columns = ["splits", *(f"k={k}" for k in table["k"].data)]
     with pd.option_context("display.max_colwidth", None):
         frame = pd.DataFrame(rows, table["algorithm"].data, columns)
@@ -69,3 +82,8 @@ def _mean_and_sd(mean: float, sd: float) -> str:
     if math.isnan(mean):
         return "-"
     return f"{mean:.3f}" if math.isnan(sd) else f"{mean:.3f}±{sd:.2f}"
+
+
+def _with_interval(value: float, lower: float, upper: float) -> str:
+    shown = _mean_and_sd(value, math.nan)
+    return shown if math.isnan(lower) else f"{shown} [{lower:.3f}, {upper:.3f}]"

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from fsdask.arrays import Integers, Labels
 from fsdask.errors import StudyError
-from fsdask.resampling.splits import ClassTooSmall, scheme
+from fsdask.resampling.splits import Folds, by_first_appearance, require_of_each_class, scheme
 from fsdask.seeds import permutation
 
 
-@scheme
+@scheme()
 def kfold(
     y: Labels,
     groups: Integers | None,
@@ -23,10 +23,13 @@ def kfold(
     *,
     folds: Annotated[int, Field(ge=2)] = 3,
     stratify: bool = True,
-) -> list[tuple[Integers, Integers]]:
+) -> Folds:
     """Each row is tested once per repeat, in one of several folds."""
-    unit = np.arange(len(y)) if groups is None else groups
-    _check_sizes(y, unit, folds, stratify, "samples" if groups is None else "groups")
+    total, noun = (len(y), "samples") if groups is None else (groups.max() + 1, "groups")
+    if total < folds:
+        raise StudyError(f"{total} {noun} cannot fill {folds} folds. Use fewer folds.")
+    if stratify:
+        require_of_each_class(folds, y, groups, f"{folds} stratified folds need")
     strata = y if stratify else np.zeros_like(y)
     if groups is None:
         fold_of_row = _deal_rows(strata, folds, seed)
@@ -38,31 +41,18 @@ def kfold(
     ]
 
 
-def _check_sizes(y: Labels, unit: Integers, folds: int, stratify: bool, noun: str) -> None:
-    if (total := len(np.unique(unit))) < folds:
-        raise StudyError(f"{total} {noun} cannot fill {folds} folds. Use fewer folds.")
-    if not stratify:
-        return
-    for code in np.unique(y[y >= 0]):
-        if (size := len(np.unique(unit[y == code]))) < folds:
-            remedy = f"Set folds = {size}, or remove" if size > 1 else "Remove"
-            raise ClassTooSmall(
-                int(code),
-                f"has {size} of the {folds} {noun} that {folds} stratified folds need. "
-                f"{remedy} the class from the data.",
-            )
-
-
-def _by_first_appearance(strata: Labels) -> Integers:
-    """Renumber strata, so that renaming a class changes no split."""
-    _, first, inverse = np.unique(strata, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+@scheme(repeats=lambda _: 1)
+def leave_one_out(y: Labels, groups: Integers | None, seed: int) -> Folds:
+    """Each row, or each group, is tested by itself. There is one repeat."""
+    require_of_each_class(2, y, groups, "leaving one out needs")
+    unit = np.arange(len(y)) if groups is None else groups
+    return [(np.flatnonzero(unit != one), np.flatnonzero(unit == one)) for one in np.unique(unit)]
 
 
 def _deal_rows(strata: Labels, folds: int, seed: int) -> Integers:
     """Shuffle each stratum and deal the rows round the folds like cards."""
     shuffled = permutation(len(strata), seed)
-    in_turn = shuffled[np.argsort(_by_first_appearance(strata)[shuffled], kind="stable")]
+    in_turn = shuffled[np.argsort(by_first_appearance(strata)[shuffled], kind="stable")]
     fold_of_row = np.empty(len(strata), dtype=np.int64)
     fold_of_row[in_turn] = permutation(folds, seed, "folds")[np.arange(len(strata)) % folds]
     return fold_of_row
@@ -73,7 +63,7 @@ def _deal_groups(strata: Labels, groups: Integers, folds: int, seed: int) -> Int
 
     Placing large groups first would balance better, but would keep them apart in every repeat.
     """
-    strata = _by_first_appearance(strata)
+    strata = by_first_appearance(strata)
     counts = np.zeros((groups.max() + 1, strata.max() + 1), dtype=np.int64)
     np.add.at(counts, (groups, strata), 1)
     # Whole-number weights make rare strata count as much as common ones, and keep ties exact.

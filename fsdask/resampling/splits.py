@@ -1,20 +1,30 @@
 """A split, and what every scheme that draws splits has in common."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fsdask.arrays import Integers, Labels
+from fsdask.arrays import Integers, Labels, Texts
 from fsdask.errors import StudyError
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
 from fsdask.seeds import derive_seed, digest
 
-# (y, sample_groups, seed, **parameters) -> the (train, test) rows of each fold of one repeat
-Draw = Callable[..., list[tuple[Integers, Integers]]]
+# (y, sample_groups, seed, **parameters) -> the (train, test) rows of each fold of one repeat.
+# It also receives `repeat` and `sample_ids` if it names them.
+Folds = list[tuple[Integers, Integers]]
+Draw = Callable[..., Folds]
+Settings = Mapping[str, Any]
+
+
+class Perturbation(NamedTuple):
+    """What is done to the training rows, beyond choosing them."""
+
+    on: Literal["nothing", "values", "labels", "columns"] = "nothing"
+    level: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +33,8 @@ class Split:
 
     train: Integers
     test: Integers
-    seed: int
+    seed: int  # derived from the scheme's parameters, so it stands for the perturbation too
+    perturbation: Perturbation = field(default_factory=Perturbation)
 
     @cached_property
     def key(self) -> str:
@@ -35,14 +46,20 @@ class Scheme:
     name: str
     draw: Draw
     parameters: Parameters
+    repeats: Callable[[Settings], int] | None = None  # where the scheme itself fixes them
+    perturbation: Callable[[Settings], Perturbation] = lambda _: Perturbation()
 
 
 SCHEMES: Registry[Scheme] = Registry("scheme", StudyError)
 
 
-def scheme(draw: Draw) -> Draw:
-    SCHEMES.add(draw.__name__, Scheme(draw.__name__, draw, Parameters(draw, leading=3)))
-    return draw
+def scheme(**traits: Any) -> Callable[[Draw], Draw]:
+    def declare(draw: Draw) -> Draw:
+        parameters = Parameters(draw, leading=3, supplied=("repeat", "sample_ids"))
+        SCHEMES.add(draw.__name__, Scheme(draw.__name__, draw, parameters, **traits))
+        return draw
+
+    return declare
 
 
 @dataclass(frozen=True)
@@ -54,13 +71,26 @@ class Resampling:
     seed: int
 
     @property
-    def definition(self) -> dict[str, Any]:
-        return {"scheme": self.scheme.name, "params": self.params, "seed": self.seed}
+    def settings(self) -> dict[str, Any]:
+        return self.scheme.parameters.defaults | self.params
 
-    def draw(self, y: Labels, groups: Integers | None, repeat: int) -> list[Split]:
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        params = {n: digest(v) if isinstance(v, list) else v for n, v in self.params.items()}
+        return {"scheme": self.scheme.name, "params": params, "seed": self.seed}
+
+    def draw(
+        self, y: Labels, groups: Integers | None, repeat: int, sample_ids: Texts | None = None
+    ) -> list[Split]:
         seed = derive_seed(self.definition, repeat)
-        folds = self.scheme.draw(y, groups, seed, **self.params)
-        return [Split(*rows, derive_seed(seed, fold)) for fold, rows in enumerate(folds)]
+        available = {"repeat": repeat, "sample_ids": sample_ids}
+        supplied = {name: available[name] for name in self.scheme.parameters.supplied}
+        folds = self.scheme.draw(y, groups, seed, **supplied, **self.params)
+        perturbation = self.scheme.perturbation(self.settings)
+        return [
+            Split(train, test, derive_seed(seed, fold), perturbation)
+            for fold, (train, test) in enumerate(folds)
+        ]
 
 
 def reference_split(n_samples: int, seed: int) -> Split:
@@ -73,3 +103,22 @@ class ClassTooSmall(StudyError):
     def __init__(self, code: int, problem: str) -> None:
         super().__init__(problem)
         self.code = code
+
+
+def require_of_each_class(least: int, y: Labels, groups: Integers | None, purpose: str) -> None:
+    """Refuse a class with too few rows, or groups, for the purpose."""
+    unit, noun = (np.arange(len(y)), "samples") if groups is None else (groups, "groups")
+    for code in np.unique(y[y >= 0]):
+        if (size := len(np.unique(unit[y == code]))) < least:
+            remedy = f"Set folds = {size}, or remove" if size > 1 else "Remove"
+            raise ClassTooSmall(
+                int(code),
+                f"has {size} of the {least} {noun} that {purpose}. "
+                f"{remedy} the class from the data.",
+            )
+
+
+def by_first_appearance(strata: Labels) -> Integers:
+    """Renumber strata, so that renaming a class changes no split."""
+    _, first, inverse = np.unique(strata, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]

@@ -28,6 +28,7 @@ class Training:
     sample_groups: Integers | None
     categorical: Mask
     feature_names: Texts
+    shuffle_columns: bool = False  # for a plug-in; a built-in always gets them shuffled
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,11 @@ class Algorithm:
             result = self._call(training, columns, min(k, len(columns)), seed)
             return _assemble(output, result, columns, constants, k)
 
-        # A plug-in sees every column in its own order, and its result is shuffled instead.
-        returned = self._call(training, np.arange(n_features), k, seed)
-        output, result = read_output(returned, training.feature_names, self.selector.name)
+        # A plug-in sees every column, in its own order unless the study perturbs that.
+        seen = permutation(n_features, seed) if training.shuffle_columns else np.arange(n_features)
+        returned = self._call(training, seen, k, seed)
+        output, result = read_output(returned, training.feature_names[seen], self.selector.name)
+        result = seen[result] if result.dtype.kind == "i" else result[np.argsort(seen)]
         if output == "weights":
             return _assemble(output, result[columns], columns, constants, k)
         if result.dtype == np.bool_:

@@ -7,11 +7,11 @@ from pydantic import Field
 from scipy.spatial.distance import cdist
 
 from fsdask.arrays import Floats, Integers, Labels, Matrix
+from fsdask.kernels.discretise import Discretisation, discretised
 from fsdask.kernels.information import mutual_information
 from fsdask.kernels.scaling import unit_length, unit_range
 from fsdask.parameters import Count
 from fsdask.selectors.base import selector
-from fsdask.selectors.discretise import Discretisation, discretised
 from fsdask.selectors.univariate import f_statistic
 
 # Stands in for a redundancy of 0 in a quotient, so that such features rank by their relevance.

@@ -1,22 +1,19 @@
-"""Users' own selectors: finding them, carrying them to workers, and reading what they return."""
+"""Users' own selectors: wrapping them, and reading what they return."""
 
-import importlib
 import inspect
-import sys
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from fsdask.arrays import Texts
 from fsdask.datasets.texts import is_pandas
-from fsdask.errors import StudyError, unknown_name
+from fsdask.errors import StudyError
+from fsdask.foreign.importing import import_object
+from fsdask.foreign.portable import Portable
 from fsdask.parameters import Parameters
 from fsdask.selectors.base import SUPPLIED, Output, Selector
-from fsdask.selectors.user_code import UserCode
 
 
 def as_selector(
@@ -26,7 +23,7 @@ def as_selector(
     version: int | str | None = None,
 ) -> Selector:
     """Wrap a function, or "module:function" with the module in `folder` or importable."""
-    function = _import(source, folder) if isinstance(source, str) else source
+    function = import_object(source, folder) if isinstance(source, str) else source
     # The module is left out of the name, so that moving the function recomputes nothing.
     name = "plugin:" + getattr(function, "__name__", type(function).__name__)
     try:
@@ -39,13 +36,7 @@ def as_selector(
             raise StudyError("'version' needs a function with a name of its own. Use def.")
         version = f"{version} of {function.__module__}:{function.__qualname__}"
     parameters = Parameters(function, leading=2, supplied=SUPPLIED, foreign=True)
-    try:
-        code = UserCode(function)
-        portable = _Portable(function, code)
-    except Exception as error:
-        raise StudyError(
-            f"{name} cannot be sent to workers ({error}). Let it make such objects when it runs."
-        ) from error
+    portable = Portable(function, name)
     return Selector(
         name=name,
         function=portable,
@@ -53,77 +44,9 @@ def as_selector(
         output=None,
         family="plug-in",
         nested="k" not in parameters.supplied,
-        version=code.key if version is None else version,
-        code=code.key,
+        version=portable.key if version is None else version,
+        code=portable.key,
     )
-
-
-def _import(reference: str, folder: Path | None) -> Callable[..., Any]:
-    module_name, _, attribute = reference.partition(":")
-    search = [str(folder)] if folder else []
-    already_loaded = set(sys.modules)
-    sys.path[:0] = search
-    # Cached bytecode would hide an edit that keeps the file's size and its second.
-    cached, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        importlib.invalidate_caches()
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        raise StudyError(
-            f"cannot import {module_name!r} for selector {reference!r} ({type(error).__name__}: "
-            f"{error}). Put a working {module_name}.py beside the study file, or install it."
-        ) from error
-    finally:
-        del sys.path[: len(search)]
-        sys.dont_write_bytecode = cached
-    if folder:
-        _beside_study.update(
-            name
-            for name in set(sys.modules) - already_loaded
-            if (folder / f"{name.partition('.')[0]}.py").exists()
-            or (folder / name.partition(".")[0] / "__init__.py").exists()
-        )
-    if not callable(function := getattr(module, attribute, None)):
-        functions = [name for name, value in vars(module).items() if inspect.isfunction(value)]
-        raise StudyError(f"in {module_name}: {unknown_name('function', attribute, functions)}")
-    return function
-
-
-_beside_study: set[str] = set()
-
-
-def forget_study_modules() -> None:
-    """Unload modules found beside earlier study files.
-
-    They may have been edited since, or the next study may have its own of the same name.
-    """
-    while _beside_study:
-        sys.modules.pop(_beside_study.pop(), None)
-
-
-class _Portable:
-    """A function frozen with the user's modules that it needs, which a worker may not have."""
-
-    def __init__(self, function: Callable[..., Any], code: UserCode) -> None:
-        registered = cloudpickle.list_registry_pickle_by_value()
-        modules = [module for module in code.modules if module.__name__ not in registered]
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            self._frozen = cloudpickle.dumps(function)
-        finally:
-            for module in modules:
-                cloudpickle.unregister_pickle_by_value(module)
-
-    def __getstate__(self) -> dict[str, bytes]:
-        return {"_frozen": self._frozen}
-
-    @cached_property
-    def _function(self) -> Callable[..., Any]:
-        return cloudpickle.loads(self._frozen)
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._function(*arguments, **keywords)
 
 
 def read_output(returned: Any, feature_names: Texts, name: str) -> tuple[Output, Any]:

@@ -39,26 +39,31 @@ def read_designs(table: dict[str, Any], seed: int, place: str, mistakes: Mistake
         settings = fixed | point
         common = {name: settings.pop(name) for name in _COMMON.names if name in settings}
         repeats = (_COMMON.defaults | _COMMON.check(common))["repeats"]
-        params = scheme.parameters.check(settings, kind="key")
-        designs.append(Design(Resampling(scheme, params, seed), repeats, plain("grid", point)))
+        resampling = Resampling(scheme, scheme.parameters.check(settings, kind="key"), seed)
+        if scheme.repeats:
+            repeats = scheme.repeats(resampling.settings)
+            if common.get("repeats", repeats) != repeats:
+                raise StudyError(f"here {scheme.name} has repeats = {repeats}. Remove 'repeats'.")
+        designs.append(Design(resampling, repeats, plain("grid", point)))
     return designs
 
 
 def overridden(general: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """A dataset's keys over the study's. Under another scheme only `repeats` carries over.
+    """A dataset's keys over the study's. Under another scheme at most `repeats` carries over.
 
     >>> overridden({"repeats": 5, "grid": {"folds": [3, 5]}}, {"folds": 2})
     {'repeats': 5, 'folds': 2, 'grid': {}}
     """
     scheme = general.get("scheme", DEFAULT_SCHEME)
+    same_scheme = own.get("scheme", scheme) == scheme
+    carried = _COMMON.names if same_scheme or not SCHEMES[own["scheme"]].repeats else []
     own_grid = as_table(own.get("grid", {}), "grid")
 
     def inherited(table: dict[str, Any]) -> dict[str, Any]:
         return {
             key: value
             for key, value in table.items()
-            if key not in (*own, *own_grid, "grid")
-            and (own.get("scheme", scheme) == scheme or key in _COMMON.names)
+            if key not in (*own, *own_grid, "grid") and (same_scheme or key in carried)
         }
 
     grid = inherited(as_table(general.get("grid", {}), "grid")) | own_grid

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fsdask.classifiers import CLASSIFIERS, Classifier
+from fsdask.classifiers import Classifier, find_classifier
 from fsdask.errors import Mistakes, StudyError, unknown_name
 from fsdask.parameters import Parameters, plain
 from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.selectors.algorithm import find_selector
-from fsdask.selectors.plugins import forget_study_modules
 from fsdask.study.tables import add_once, as_table, by_label, grid_points, point_label
 
 
@@ -32,7 +31,6 @@ class StudyClassifier:
 def read_algorithms(
     section: Any, folder: Path | None, mistakes: Mistakes
 ) -> dict[str, StudyAlgorithm]:
-    forget_study_modules()
     algorithms: dict[str, StudyAlgorithm] = {}
     for label, entry in by_label(section, "algorithms").items():
         place = f"algorithms.{label}"
@@ -56,16 +54,19 @@ def read_algorithms(
     return algorithms
 
 
-def read_classifiers(section: Any, mistakes: Mistakes) -> dict[str, StudyClassifier]:
+def read_classifiers(
+    section: Any, folder: Path | None, mistakes: Mistakes
+) -> dict[str, StudyClassifier]:
     classifiers: dict[str, StudyClassifier] = {}
     for label, entry in by_label(section, "classifiers").items():
         place = f"classifiers.{label}"
         table = dict(entry) if isinstance(entry, Mapping) else {"classifier": entry}
         with mistakes.at(place):
-            kind = CLASSIFIERS[table.get("classifier", label)]
+            kind = find_classifier(table.get("classifier", label), folder)
             keys = ("classifier", "params", "grid")
             for point, params in _settings(table, keys, kind.parameters, place, mistakes):
-                entry = StudyClassifier(Classifier(kind.name, params), label, tuple(point))
+                kind.validate(params)
+                entry = StudyClassifier(Classifier(kind, params), label, tuple(point))
                 add_once(classifiers, point_label(label, point), entry)
     return classifiers
 

@@ -135,7 +135,7 @@ def _draw(data: Dataset, design: Design) -> list[list[Split]]:
     splits: list[list[Split]] = []
     for repeat in range(design.repeats):
         try:
-            splits.append(design.resampling.draw(data.y, groups, repeat))
+            splits.append(design.resampling.draw(data.y, groups, repeat, data.sample_ids))
         except ClassTooSmall as error:
             raise StudyError(f"class {data.classes[error.code]!r} {error}") from None
         if (count := design.repeats * len(splits[0])) > MOST_SPLITS:

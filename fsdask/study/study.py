@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from fsdask.errors import Mistakes, StudyError
+from fsdask.foreign.importing import forget_study_modules
 from fsdask.parameters import Count, Parameters, Positive
 from fsdask.study.methods import read_algorithms, read_classifiers
 from fsdask.study.sources import read_datasets
@@ -49,7 +50,7 @@ class Study:
         datasets: Mapping[str, Any] | Sequence[str],
         algorithms: Mapping[str, Any] | Sequence[Any],
         k: Sequence[int] | int = _SIZES,
-        classifiers: Mapping[str, Any] | Sequence[str] = _CLASSIFIERS,
+        classifiers: Mapping[str, Any] | Sequence[Any] = _CLASSIFIERS,
         resampling: Mapping[str, Any] | None = None,
         seed: int = 0,
         keep_rankings: bool = True,
@@ -76,6 +77,7 @@ class Study:
         return study
 
     def _read(self, keys: dict[str, Any], path: Path | None) -> None:
+        forget_study_modules()
         mistakes = Mistakes()
         folder = path.parent.absolute() if path else None
         keys = known_keys(keys, (*_SETTINGS.names, *_SECTIONS), "", mistakes)
@@ -103,7 +105,9 @@ class Study:
         with mistakes.at(""):
             resampling = as_table(keys.get("resampling", {}), "resampling")
         with mistakes.at(""):
-            self.classifiers = read_classifiers(keys.get("classifiers", _CLASSIFIERS), mistakes)
+            self.classifiers = read_classifiers(
+                keys.get("classifiers", _CLASSIFIERS), folder, mistakes
+            )
         with mistakes.at(""):
             self.algorithms = read_algorithms(keys["algorithms"], folder, mistakes)
         with mistakes.at(""):

@@ -54,7 +54,7 @@ def by_label(section: Any, name: str) -> dict[str, Any]:
     if isinstance(section, list | tuple):
         entries: dict[str, Any] = {}
         for item in section:
-            label = getattr(item, "__name__", item)
+            label = getattr(item, "__name__", type(item).__name__ if hasattr(item, "fit") else item)
             if not isinstance(label, str):
                 raise StudyError(
                     f"{name} lists {reprlib.repr(item)}, which has no name. "

@@ -39,7 +39,7 @@ def test_a_rerun_needs_no_cluster(folder):
 def test_json_is_a_sorted_long_table_with_null_for_nan(folder):
     rows = json.loads(fsdask_command("accuracy", folder / "archive", "--format", "json").stdout)
     dims = ["dataset", "algorithm", "k", "classifier"]
-    assert list(rows[0]) == [*dims, "accuracy", "sd", "n_splits"]
+    assert list(rows[0]) == [*dims, "accuracy", "sd", "n_splits", "se", "lower", "upper"]
     assert rows == sorted(rows, key=lambda row: [row[dim] for dim in dims])
     accuracy = fsdask.open_results(folder / "archive").accuracy()
     assert len(rows) == accuracy.size
@@ -107,6 +107,7 @@ def test_failed_trials_give_status_3(tmp_path, client):
     [
         ("selectors", "neighbors = 10"),
         ("measures", "sim_m_v"),
+        ("metrics", "auc_ovo"),
         ("classifiers", "1nn"),
         ("schemes", "folds = 3"),
         ("datasets", "srbct"),

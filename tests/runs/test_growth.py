@@ -163,6 +163,7 @@ def test_a_query_for_one_dataset_reads_only_that_dataset(client, tmp_path):
     results = fsdask.run(small_study(datasets=TWO), tmp_path, client)
 
     def answers():
+        results = fsdask.open_results(tmp_path)
         return results.accuracy(dataset="d"), results.stability("sim_m_v", dataset="d")
 
     expected = answers()

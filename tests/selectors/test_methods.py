@@ -15,8 +15,8 @@ from sklearn.svm import SVC
 from support import signal_data
 
 import fsdask
+from fsdask.kernels.discretise import discretised
 from fsdask.kernels.information import mutual_information
-from fsdask.selectors.discretise import discretised
 from fsdask.selectors.multivariate import relieff
 
 ORACLE_CASES = ["wine", "breast_cancer", "colon", "srbct"]

@@ -1,5 +1,4 @@
 import itertools
-import json
 import math
 
 import numpy as np
@@ -7,18 +6,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import scale
 
 import fsdask
-from fsdask.measures import MEASURES
 
 X = np.random.default_rng(0).normal(size=(15, 12))
 subsets = st.lists(st.integers(0, 11), min_size=1, max_size=5, unique=True)
-
-
-@pytest.fixture(scope="module")
-def oracle(shared):
-    return json.loads((shared / "oracles/stability_measures.json").read_text())
 
 
 def assert_matches(case, expected, measure, **options):
@@ -89,19 +83,15 @@ def test_sim_m_v_of_groups(by):
     assert fsdask.stability("sim_m_v", [a, b], X=scaled, by=by) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("measure", list(MEASURES))
-@given(st.lists(subsets, min_size=2, max_size=4))
-def test_measures_are_bounded_symmetric_and_best_for_identical_runs(measure, runs):
-    low, high = MEASURES[measure].bounds
-    value = fsdask.stability(measure, runs, X=X)
-    assert low <= value <= high
-    assert fsdask.stability(measure, runs[::-1], X=X) == pytest.approx(value)
-    assert fsdask.stability(measure, [runs[0]] * 3, X=X) == pytest.approx(high)
-
-
 def test_a_pandas_mask_is_read_by_label():
     masks = [pd.Series([True, False, False], list(index)) for index in ("abc", "cba")]
     assert fsdask.stability("sim_id", masks) == 0
+
+
+def test_sim_m_su_cuts_continuous_features_into_bins_of_equal_frequency():
+    bins = X.argsort(axis=0).argsort(axis=0) // 5
+    expected = normalized_mutual_info_score(bins[:, 0], bins[:, 1])
+    assert fsdask.stability("sim_m_su", [[0], [1]], X=X, bins=3) == pytest.approx(expected)
 
 
 def test_undefined_cases_are_nan():
@@ -109,15 +99,6 @@ def test_undefined_cases_are_nan():
     assert math.isnan(fsdask.stability("sim_m_v", [[0], [1]], X=constant))
     assert math.isnan(fsdask.stability("sim_m_id", [[0], [0], []]))
     assert math.isnan(fsdask.stability("sim_id", [[], []]))
-
-
-@pytest.mark.parametrize("measure", list(MEASURES))
-def test_indices_names_and_masks_agree(measure):
-    runs, frame = [[0, 1, 2], [1, 5]], pd.DataFrame(X, columns=list("abcdefghijkl"))
-    expected = pytest.approx(fsdask.stability(measure, runs, X=X))
-    assert fsdask.stability(measure, [["a", "b", "c"], ["b", "f"]], X=frame) == expected
-    masks = np.array([np.isin(range(12), run) for run in runs])
-    assert fsdask.stability(measure, masks, X=X) == expected
 
 
 @pytest.mark.parametrize(

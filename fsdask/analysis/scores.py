@@ -1,0 +1,170 @@
+"""Metrics and ROC curves from an archive's predictions."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.metrics import roc_curve
+
+from fsdask.analysis.summaries import Figures
+from fsdask.archive.view import View
+from fsdask.arrays import Floats
+from fsdask.errors import QueryError, listed
+from fsdask.metrics import Metric, Tested
+
+EACH_IN_TURN = "each class, averaged"
+_ROC_COLUMNS = ["dataset", "algorithm", "k", "classifier", "positive", "repeat", "fold"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreQuery:
+    view: View
+    cells: xr.Dataset
+    metric: Metric
+    positive: Any
+    pooled: bool
+    paired: bool  # use only the splits that every algorithm has
+    warn: Callable[[str], None]
+
+    def positives(self) -> list[str]:
+        """The positive class of each dataset. Without a choice, the second of two is taken."""
+        chosen = []
+        assumed: dict[str, str] = {}
+        for dataset, source in self.cells["source"].to_series().items():
+            details = self.view.details(dataset)
+            classes = [] if details is None else details["class_name"].to_numpy().tolist()
+            asked = self.positive
+            if isinstance(asked, Mapping):
+                asked = asked.get(dataset, asked.get(source))
+            if asked is None or not classes:
+                chosen.append(classes[1] if len(classes) == 2 else EACH_IN_TURN)
+                assumed |= {source: classes[1]} if len(classes) == 2 else {}
+                continue
+            names = list(map(str, asked if isinstance(asked, list | tuple) else [asked]))
+            if len(found := [name for name in classes if name in names]) != 1:
+                raise QueryError(
+                    f"positive is {listed(names)}, and {dataset!r} has the classes "
+                    f"{listed(classes, most=12)}. Name exactly one of them."
+                )
+            chosen += found
+        if isinstance(self.positive, Mapping):
+            known = {
+                label
+                for name in ("dataset", "source")
+                for label in self.view.cells[name].to_numpy()
+            }
+            if unknown := self.positive.keys() - known:
+                raise QueryError(f"positive names {listed(unknown)}, but there is no such dataset.")
+        if assumed and not self.metric.symmetric:
+            shown = ", ".join(f"{name!r} for {source!r}" for source, name in assumed.items())
+            self.warn(f"no positive class was chosen, so it is {shown}.")
+        return chosen
+
+    def figures(self, positives: list[str] | None) -> Iterator[Figures]:
+        """For each dataset in turn."""
+        for index, dataset in enumerate(self.cells["dataset"].to_numpy()):
+            if self.metric.name == "accuracy" and not self.pooled:
+                values = self.cells["accuracy"][index].to_numpy()
+                folds = np.ones(values.shape[1:3], dtype=np.int64)
+            else:
+                values, folds = self._values(dataset, positives[index] if positives else None)
+            if self.paired:
+                values = np.where(np.isnan(values).any(axis=0), np.nan, values)
+            yield _mean_over_splits(values, folds)
+
+    def roc(self) -> pd.DataFrame:
+        curves = []
+        for dataset, positive in zip(
+            self.cells["dataset"].to_numpy(), self.positives(), strict=True
+        ):
+            if (details := self.view.details(dataset)) is None:
+                continue
+            classes = details["class_name"].to_numpy().tolist()
+            for row, repeat, fold, _, tested in self._tests(details):
+                for column, layer in np.ndindex(*tested.predictions.shape[:2]):
+                    at = {"algorithm": row, "k": column, "classifier": layer}
+                    labels = [self.cells[dim].to_numpy()[index] for dim, index in at.items()]
+                    for code, name in enumerate(classes):
+                        scores, truth = tested.scores[column, layer, :, code], tested.truth == code
+                        wanted = positive in (name, EACH_IN_TURN)
+                        if wanted and 0 < truth.sum() < tested.n and not np.isnan(scores).any():
+                            place = [dataset, *labels, name, repeat, -1 if self.pooled else fold]
+                            points = zip(*roc_curve(truth, scores), strict=True)
+                            curves += [(*place, *point) for point in points]
+        table = pd.DataFrame(curves, columns=[*_ROC_COLUMNS, "fpr", "tpr", "threshold"])
+        table = table.sort_values(_ROC_COLUMNS, kind="stable", ignore_index=True)
+        return table.drop(columns="fold") if self.pooled else table
+
+    def _values(self, dataset: str, positive: str | None) -> tuple[Floats, Any]:
+        """By (algorithm, repeat, fold, k, classifier), and the folds behind each (repeat, fold)."""
+        values = np.full(self.cells["accuracy"].shape[1:], np.nan)
+        folds = np.ones(values.shape[1:3], dtype=np.int64)
+        if (details := self.view.details(dataset)) is None:
+            return values, folds
+        classes, largest = details["class_name"].to_numpy().tolist(), 0
+        for row, repeat, fold, n_folds, tested in self._tests(details):
+            value = self.metric.compute(tested)
+            if self.metric.per_class:
+                value = (
+                    value[..., classes.index(positive)] if positive in classes else value.mean(-1)
+                )
+            values[row, repeat, fold] = np.where((tested.predictions >= 0).all(-1), value, np.nan)
+            folds[repeat, fold], largest = n_folds, max(largest, tested.n)
+        if largest == 1 and not self.pooled:
+            self.warn(
+                f"each fold of {dataset!r} tests one row. Pool them with --pooled (pooled=True)."
+            )
+        return values, folds
+
+    def _tests(self, details: xr.Dataset) -> Iterator[tuple[int, int, int, int, Tested]]:
+        """(algorithm's index, repeat, fold, number of folds, results). A pool counts as fold 0."""
+        labels = {dim: self.cells[dim].to_numpy() for dim in ("k", "classifier")}
+        y, n_classes = details["y"].to_numpy(), details.sizes["class_name"]
+        rows = details["test_rows"].to_numpy()[: self.cells.sizes["repeat"]]
+        known = (rows >= 0) & (y[rows] >= 0)
+        for row, algorithm in enumerate(self.cells["algorithm"].to_numpy()):
+            if not known.any() or not len(labels["classifier"]):
+                return
+            own = details[["predictions", "scores"]].sel(labels | {"algorithm": algorithm})
+            order = ("repeat", "k", "classifier", "fold", "test", ...)
+            predictions = own["predictions"].load().transpose(*order).to_numpy()
+            scores = (
+                own["scores"].load().transpose(*order).to_numpy()
+                if self.metric.needs_scores
+                else None
+            )
+            for repeat in range(len(rows)):
+                tested_folds = np.flatnonzero(known[repeat].any(axis=1))
+                for folds in [tested_folds] if self.pooled else tested_folds[:, np.newaxis]:
+                    if not len(folds):
+                        continue
+                    which, position = np.nonzero(known[repeat][folds])
+                    at = (slice(None), slice(None), folds[which], position)
+                    truth = y[rows[repeat][at[2:]]]
+                    own_scores = None if scores is None else scores[repeat][at]
+                    tested = Tested(truth, predictions[repeat][at], own_scores, n_classes)
+                    yield row, repeat, 0 if self.pooled else folds[0], len(folds), tested
+
+
+def _mean_over_splits(values: Floats, folds: Any) -> Figures:
+    """From values by (algorithm, repeat, fold, k, classifier). NaN ones are left out."""
+    values = np.moveaxis(values, (1, 2), (-2, -1))
+    known = ~np.isnan(values)
+    sums, counts = values.sum(axis=-1, where=known), known.sum(axis=-1)  # by repeat
+    total, count = sums.sum(axis=-1, keepdims=True), counts.sum(axis=-1, keepdims=True)
+
+    def ratio(part: Any, whole: Any) -> Floats:
+        return part / np.where(whole > 0, whole, np.nan)
+
+    mean = ratio(total, count)
+    squares = ((values - mean[..., np.newaxis]) ** 2).sum(axis=(-2, -1), where=known)
+    return Figures(
+        value=mean[..., 0],
+        sd=np.sqrt(ratio(squares, count[..., 0] - 1)),
+        n_splits=(known * folds).sum(axis=(-2, -1)),
+        left_out=ratio(total - sums, count - counts),
+        present=counts > 0,
+    )

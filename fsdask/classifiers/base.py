@@ -1,0 +1,89 @@
+"""What a classifier is.
+
+It is a function of (X_train, y_train, X_test), where y_train holds the codes 0 to c - 1, and of
+`seed` if it names that. It returns the predicted codes, and a score for each test row and class.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Floats, Labels, Matrix
+from fsdask.errors import StudyError
+from fsdask.parameters import Parameters
+from fsdask.registry import Registry
+from fsdask.seeds import derive_seed
+
+Predict = Callable[..., tuple[Labels, Floats]]
+
+
+@dataclass(frozen=True)
+class ClassifierKind:
+    name: str
+    predict: Predict
+    parameters: Parameters
+    version: int | str  # rises only when the definition changes or a wrong result is corrected
+    foreign: bool = False
+
+    def validate(self, params: dict[str, Any]) -> None:
+        """Refuse values that the signature alone does not rule out."""
+
+
+CLASSIFIERS: Registry[ClassifierKind] = Registry("classifier", StudyError)
+
+
+def classifier(name: str, version: int = 1) -> Callable[[Predict], Predict]:
+    def declare(predict: Predict) -> Predict:
+        parameters = Parameters(predict, leading=3, supplied=["seed"])
+        CLASSIFIERS.add(name, ClassifierKind(name, predict, parameters, version))
+        return predict
+
+    return declare
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A kind of classifier with fixed parameters."""
+
+    kind: ClassifierKind
+    params: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.kind.name
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {"classifier": self.name, "version": self.kind.version, "params": self.params}
+
+    def predict(
+        self, X_train: Matrix, y_train: Labels, X_test: Matrix, n_classes: int, seed: int = 0
+    ) -> tuple[Labels, Floats]:
+        """Predictions, and scores of shape (n_test, n_classes): NaN for a class not trained on."""
+        if not np.isfinite(np.ptp(np.vstack([X_train, X_test]), axis=0)).all():
+            raise ValueError("the values are too large to scale")
+        present, codes = np.unique(y_train, return_inverse=True)
+        keywords = dict(self.params)
+        if self.kind.parameters.supplied:
+            keywords["seed"] = derive_seed(seed, self.name) % 2**32
+        predicted, scores = self.kind.predict(X_train, codes, X_test, **keywords)
+        aligned = np.full((len(X_test), n_classes), np.nan)
+        aligned[:, present] = scores
+        return present[predicted], aligned
+
+
+def fit_and_predict(
+    model: Any, X_train: Matrix, X_test: Matrix, y_train: Labels
+) -> tuple[Labels, Floats]:
+    """Of a scikit-learn estimator. Scores are its probabilities, or else its decision values."""
+    model.fit(X_train, y_train)
+    if hasattr(model, "predict_proba"):
+        scores = model.predict_proba(X_test)
+    elif hasattr(model, "decision_function"):
+        margin = model.decision_function(X_test)
+        scores = np.column_stack([-margin, margin]) if margin.ndim == 1 else margin
+    else:
+        scores = np.full((len(X_test), y_train.max() + 1), np.nan)
+    return model.predict(X_test), scores

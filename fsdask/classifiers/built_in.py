@@ -1,0 +1,84 @@
+"""The classifiers that go by name."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.svm import SVC
+
+from fsdask.arrays import Floats, Labels, Matrix
+from fsdask.classifiers.base import classifier, fit_and_predict
+from fsdask.kernels.scaling import unit_range
+from fsdask.parameters import Count, Positive
+
+# Parts of scikit-learn are imported where they are used, since every worker loads this module.
+
+
+@classifier("svm")
+def svm(
+    X_train: Matrix, y_train: Labels, X_test: Matrix, *, C: Positive = 1.0
+) -> tuple[Labels, Floats]:
+    """Linear support vector machine, one against one, on inputs scaled to [0, 1]."""
+    model = SVC(kernel="linear", C=C, tol=1e-6)
+    return fit_and_predict(model, *_scaled(X_train, X_test), y_train)
+
+
+@classifier("1nn")
+def nearest_neighbour(X_train: Matrix, y_train: Labels, X_test: Matrix) -> tuple[Labels, Floats]:
+    """The nearest training row in Euclidean distance, on inputs scaled to [0, 1].
+
+    Rows that are equally near all vote, so the order of the rows does not matter.
+    """
+    train, test = _scaled(X_train, X_test)
+    membership = np.eye(y_train.max() + 1)[y_train]
+    votes = []
+    for start in range(0, len(test), 256):  # in blocks, to bound memory on tall data
+        distance = cdist(test[start : start + 256], train, "sqeuclidean")
+        votes.append((distance <= distance.min(axis=1, keepdims=True) * (1 + 1e-12)) @ membership)
+    tally = np.vstack(votes)
+    return tally.argmax(axis=1), tally / tally.sum(axis=1, keepdims=True)
+
+
+@classifier("knn")
+def nearest_neighbours(
+    X_train: Matrix, y_train: Labels, X_test: Matrix, *, neighbors: Count = 5
+) -> tuple[Labels, Floats]:
+    """A vote of the nearest training rows in Euclidean distance, on inputs scaled to [0, 1]."""
+    from sklearn.neighbors import KNeighborsClassifier
+
+    model = KNeighborsClassifier(min(neighbors, len(X_train)))
+    return fit_and_predict(model, *_scaled(X_train, X_test), y_train)
+
+
+@classifier("logistic")
+def logistic(
+    X_train: Matrix, y_train: Labels, X_test: Matrix, *, C: Positive = 1.0
+) -> tuple[Labels, Floats]:
+    """Multinomial logistic regression with an L2 penalty, on standardised inputs."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=C, tol=1e-6, max_iter=10_000))
+    return fit_and_predict(model, X_train, X_test, y_train)
+
+
+@classifier("naive_bayes")
+def naive_bayes(X_train: Matrix, y_train: Labels, X_test: Matrix) -> tuple[Labels, Floats]:
+    """Gaussian naive Bayes, on inputs scaled to [0, 1]."""
+    from sklearn.naive_bayes import GaussianNB
+
+    return fit_and_predict(GaussianNB(), *_scaled(X_train, X_test), y_train)
+
+
+@classifier("random_forest")
+def random_forest(
+    X_train: Matrix, y_train: Labels, X_test: Matrix, *, seed: int, trees: Count = 100
+) -> tuple[Labels, Floats]:
+    """A random forest of fully grown trees, each split choosing among √k features."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    model = RandomForestClassifier(trees, max_features="sqrt", random_state=seed)
+    return fit_and_predict(model, X_train, X_test, y_train)
+
+
+def _scaled(X_train: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
+    return unit_range(X_train, like=X_train), unit_range(X_test, like=X_train)

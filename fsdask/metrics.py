@@ -1,0 +1,183 @@
+"""Metrics of a classifier's test results. What is undefined is NaN.
+
+Each is computed for many classifiers at once, whose dimensions come first in every array.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from fsdask.arrays import Floats, Labels, Mask
+from fsdask.errors import QueryError
+from fsdask.registry import Registry
+
+
+@dataclass(frozen=True)
+class Tested:
+    truth: Labels  # (n_test,)
+    predictions: Labels  # (..., n_test)
+    scores: Any  # (..., n_test, n_classes), if the metric needs them
+    n_classes: int
+
+    @property
+    def n(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def actual(self) -> Any:
+        """This and the next two count rows by class, along their last axis."""
+        return np.bincount(self.truth, minlength=self.n_classes)
+
+    @cached_property
+    def predicted(self) -> Any:
+        return self._count(self.predictions)
+
+    @cached_property
+    def right(self) -> Any:
+        return self._count(np.where(self.predictions == self.truth, self.truth, -1))
+
+    @property
+    def rightly_not(self) -> Any:
+        return self.n - self.actual - self.predicted + self.right
+
+    def _count(self, codes: Labels) -> Any:
+        return (codes[..., np.newaxis] == np.arange(self.n_classes)).sum(axis=-2)
+
+
+Formula = Callable[[Tested], Floats]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    compute: Formula
+    per_class: bool = False  # it gives a value for each class as the positive one
+    symmetric: bool = False  # with two classes, those values are equal
+    needs_scores: bool = False
+    higher_is_better: bool = True
+
+
+METRICS: Registry[Metric] = Registry("metric", QueryError)
+
+
+def metric(**traits: bool) -> Callable[[Formula], Formula]:
+    def declare(formula: Formula) -> Formula:
+        METRICS.add(formula.__name__, Metric(formula.__name__, formula, **traits))
+        return formula
+
+    return declare
+
+
+def _ratio(part: Any, whole: Any) -> Floats:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+@metric()
+def accuracy(tested: Tested) -> Floats:
+    """The share of rows predicted right."""
+    return tested.right.sum(axis=-1) / tested.n
+
+
+@metric(higher_is_better=False)
+def error(tested: Tested) -> Floats:
+    """1 − accuracy."""
+    return 1 - accuracy(tested)
+
+
+@metric()
+def balanced_accuracy(tested: Tested) -> Floats:
+    """The mean sensitivity of the classes. NaN unless each has a test row."""
+    return sensitivity(tested).mean(axis=-1)
+
+
+@metric(per_class=True)
+def sensitivity(tested: Tested) -> Floats:
+    """TP/(TP + FN), or recall."""
+    return _ratio(tested.right, tested.actual)
+
+
+@metric(per_class=True)
+def specificity(tested: Tested) -> Floats:
+    """TN/(TN + FP)."""
+    return _ratio(tested.rightly_not, tested.n - tested.actual)
+
+
+@metric(per_class=True)
+def ppv(tested: Tested) -> Floats:
+    """TP/(TP + FP), the positive predictive value or precision."""
+    return _ratio(tested.right, tested.predicted)
+
+
+@metric(per_class=True)
+def npv(tested: Tested) -> Floats:
+    """TN/(TN + FN), the negative predictive value."""
+    return _ratio(tested.rightly_not, tested.n - tested.predicted)
+
+
+@metric(per_class=True)
+def prevalence(tested: Tested) -> Floats:
+    """The share of test rows that are positive, whatever was predicted."""
+    return np.broadcast_to(tested.actual / tested.n, tested.right.shape)
+
+
+@metric(per_class=True)
+def f1(tested: Tested) -> Floats:
+    """2TP/(2TP + FP + FN). NaN unless the positive class has a test row."""
+    return _ratio(2 * tested.right, (tested.actual > 0) * (tested.actual + tested.predicted))
+
+
+@metric(per_class=True)
+def tpr(tested: Tested) -> Floats:
+    """The true positive rate, which is the sensitivity."""
+    return sensitivity(tested)
+
+
+@metric(per_class=True, higher_is_better=False)
+def fpr(tested: Tested) -> Floats:
+    """The false positive rate, 1 − specificity."""
+    return 1 - specificity(tested)
+
+
+@metric()
+def mcc(tested: Tested) -> Floats:
+    """Matthews' correlation. It is 0 if one class is always predicted, and NaN if one is tested."""
+    n, actual, predicted = tested.n, 1.0 * tested.actual, 1.0 * tested.predicted
+    covariance = n * tested.right.sum(axis=-1) - predicted @ actual
+    of_predictions = np.maximum(1, n**2 - (predicted**2).sum(axis=-1))
+    return _ratio(covariance, np.sqrt(of_predictions * (n**2 - actual @ actual)))
+
+
+def _area(scores: Floats, positive: Mask) -> Floats:
+    """The chance that a positive row outscores a negative one, with a tie as half."""
+    p, n = np.count_nonzero(positive), np.count_nonzero(~positive)
+    if not p or not n:
+        return np.full(scores.shape[:-1], np.nan)
+    return (rankdata(scores, axis=-1)[..., positive].sum(axis=-1) - p * (p + 1) / 2) / (p * n)
+
+
+@metric(per_class=True, symmetric=True, needs_scores=True)
+def auc(tested: Tested) -> Floats:
+    """The area under the ROC curve of the positive class against the rest."""
+    codes = range(tested.n_classes)
+    return np.stack([_area(tested.scores[..., c], tested.truth == c) for c in codes], axis=-1)
+
+
+@metric(needs_scores=True)
+def auc_ovr(tested: Tested) -> Floats:
+    """The mean AUC of each class against the rest."""
+    return auc(tested).mean(axis=-1)
+
+
+@metric(needs_scores=True)
+def auc_ovo(tested: Tested) -> Floats:
+    """The mean AUC of each class against each other, on the rows of those two."""
+    areas = []
+    for positive, negative in permutations(range(tested.n_classes), 2):
+        rows = np.isin(tested.truth, (positive, negative))
+        areas.append(_area(tested.scores[..., positive][..., rows], tested.truth[rows] == positive))
+    return np.mean(areas, axis=0)
