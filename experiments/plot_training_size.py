@@ -22,7 +22,7 @@ def figure(results: fsdask.Results) -> Figure:
             )
         panel.set(title=f"{source}, {own['n_samples'][0].item()} samples", xlabel="training rows")
         panel.grid(alpha=0.3)
-    panels[0].set(ylabel="Nogueira's stability of the top 50, with 95% interval", ylim=(-0.05, 1))
+    panels[0].set(ylabel="stability of the top 50 (Nogueira)", ylim=(-0.05, 1))
     drawn.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return drawn
 

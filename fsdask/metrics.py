@@ -57,7 +57,6 @@ class Metric:
     name: str
     compute: Formula
     per_class: bool = False  # it gives a value for each class as the positive one
-    symmetric: bool = False  # with two classes, those values are equal
     needs_scores: bool = False
     higher_is_better: bool = True
 
@@ -160,7 +159,7 @@ def _area(scores: Floats, positive: Mask) -> Floats:
     return (rankdata(scores, axis=-1)[..., positive].sum(axis=-1) - p * (p + 1) / 2) / (p * n)
 
 
-@metric(per_class=True, symmetric=True, needs_scores=True)
+@metric(per_class=True, needs_scores=True)
 def auc(tested: Tested) -> Floats:
     """The area under the ROC curve of the positive class against the rest."""
     codes = range(tested.n_classes)

@@ -84,7 +84,7 @@ def score_cell(
         if len(features) and known.any():
             try:
                 predictions, scores = classifier.predict(
-                    X_train, y_train, X_test, len(data.classes), split.seed
+                    X_train, y_train, X_test, list(data.classes), split.seed
                 )
                 accuracy = float(np.mean(predictions[known] == truth[known]))
             except (Exception, SystemExit) as error:

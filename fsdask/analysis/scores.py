@@ -43,7 +43,7 @@ class ScoreQuery:
                 chosen.append(classes[1] if len(classes) == 2 else EACH_IN_TURN)
                 assumed |= {source: classes[1]} if len(classes) == 2 else {}
                 continue
-            names = list(map(str, asked if isinstance(asked, list | tuple) else [asked]))
+            names = [str(name) for name in np.ravel(np.array(asked, dtype=object))]
             if len(found := [name for name in classes if name in names]) != 1:
                 raise QueryError(
                     f"positive is {listed(names)}, and {dataset!r} has the classes "
@@ -58,7 +58,7 @@ class ScoreQuery:
             }
             if unknown := self.positive.keys() - known:
                 raise QueryError(f"positive names {listed(unknown)}, but there is no such dataset.")
-        if assumed and not self.metric.symmetric:
+        if assumed:
             shown = ", ".join(f"{name!r} for {source!r}" for source, name in assumed.items())
             self.warn(f"no positive class was chosen, so it is {shown}.")
         return chosen
@@ -104,7 +104,7 @@ class ScoreQuery:
         folds = np.ones(values.shape[1:3], dtype=np.int64)
         if (details := self.view.details(dataset)) is None:
             return values, folds
-        classes, largest = details["class_name"].to_numpy().tolist(), 0
+        classes, lacking = details["class_name"].to_numpy().tolist(), False
         for row, repeat, fold, n_folds, tested in self._tests(details):
             value = self.metric.compute(tested)
             if self.metric.per_class:
@@ -112,10 +112,12 @@ class ScoreQuery:
                     value[..., classes.index(positive)] if positive in classes else value.mean(-1)
                 )
             values[row, repeat, fold] = np.where((tested.predictions >= 0).all(-1), value, np.nan)
-            folds[repeat, fold], largest = n_folds, max(largest, tested.n)
-        if largest == 1 and not self.pooled:
+            folds[repeat, fold], lacking = n_folds, lacking or not tested.actual.all()
+        if lacking and not self.pooled and self.metric.name != "error":
             self.warn(
-                f"each fold of {dataset!r} tests one row. Pool them with --pooled (pooled=True)."
+                f"some folds of {dataset!r} do not test every class, so the mean of "
+                f"{self.metric.name} over folds may be biased or undefined. Pool them with "
+                "--pooled (pooled=True)."
             )
         return values, folds
 

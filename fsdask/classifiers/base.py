@@ -1,10 +1,11 @@
 """What a classifier is.
 
 It is a function of (X_train, y_train, X_test), where y_train holds the codes 0 to c - 1, and of
-`seed` if it names that. It returns the predicted codes, and a score for each test row and class.
+`seed` or `code_of` (by class name; None if not trained on) if it names them.
+It returns the predicted codes, and a score for each test row and class.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from fsdask.parameters import Parameters
 from fsdask.registry import Registry
 from fsdask.seeds import derive_seed
 
+SUPPLIED = ("seed", "code_of")
 Predict = Callable[..., tuple[Labels, Floats]]
 
 
@@ -36,7 +38,7 @@ CLASSIFIERS: Registry[ClassifierKind] = Registry("classifier", StudyError)
 
 def classifier(name: str, version: int = 1) -> Callable[[Predict], Predict]:
     def declare(predict: Predict) -> Predict:
-        parameters = Parameters(predict, leading=3, supplied=["seed"])
+        parameters = Parameters(predict, leading=3, supplied=SUPPLIED)
         CLASSIFIERS.add(name, ClassifierKind(name, predict, parameters, version))
         return predict
 
@@ -59,17 +61,25 @@ class Classifier:
         return {"classifier": self.name, "version": self.kind.version, "params": self.params}
 
     def predict(
-        self, X_train: Matrix, y_train: Labels, X_test: Matrix, n_classes: int, seed: int = 0
+        self,
+        X_train: Matrix,
+        y_train: Labels,
+        X_test: Matrix,
+        classes: Sequence[str],
+        seed: int = 0,
     ) -> tuple[Labels, Floats]:
         """Predictions, and scores of shape (n_test, n_classes): NaN for a class not trained on."""
         if not np.isfinite(np.ptp(np.vstack([X_train, X_test]), axis=0)).all():
             raise ValueError("the values are too large to scale")
         present, codes = np.unique(y_train, return_inverse=True)
-        keywords = dict(self.params)
-        if self.kind.parameters.supplied:
-            keywords["seed"] = derive_seed(seed, self.name) % 2**32
+        available = {
+            "seed": derive_seed(seed, self.name) % 2**32,
+            "code_of": dict.fromkeys(classes)
+            | {classes[c]: code for code, c in enumerate(present)},
+        }
+        keywords = self.params | {name: available[name] for name in self.kind.parameters.supplied}
         predicted, scores = self.kind.predict(X_train, codes, X_test, **keywords)
-        aligned = np.full((len(X_test), n_classes), np.nan)
+        aligned = np.full((len(X_test), len(classes)), np.nan)
         aligned[:, present] = scores
         return present[predicted], aligned
 

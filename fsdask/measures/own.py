@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,14 +14,13 @@ from fsdask.measures.runs import Runs
 from fsdask.metrics import METRICS
 from fsdask.parameters import Parameters
 
-Function = TypeVar("Function", bound=Callable[..., float])
 OWN = "Your own"
 _IN_ANSWERS = ("dataset", "algorithm", "k", "n_splits", "sd", "se", "lower", "upper")
 _INPUTS = ("sets", "ranks", "weights")
 
 
 def register_measure(
-    function: Function,
+    function: Callable[..., float] | None = None,
     /,
     *,
     name: str | None = None,
@@ -28,7 +28,7 @@ def register_measure(
     pairwise: bool = True,
     bounds: tuple[float, float] = (-math.inf, math.inf),
     higher_is_better: bool = True,
-) -> Function:
+) -> Any:
     """Make a function available by name to `stability` and to queries, in this process.
 
     A pairwise function takes two runs, and any other takes a list of them. A run is a frozenset of
@@ -39,6 +39,9 @@ def register_measure(
     ... def shared(a, b):
     ...     return len(a & b)
     """
+    if function is None:  # used as a decorator with arguments
+        traits = {"pairwise": pairwise, "bounds": bounds, "higher_is_better": higher_is_better}
+        return partial(register_measure, name=name, input=input, **traits)  # type: ignore[arg-type]
     name = name or function.__name__
     taken = (
         name in METRICS
@@ -55,7 +58,7 @@ def register_measure(
 
     def prepare(runs: Runs, options: dict[str, Any]) -> list[Any]:
         for each in parameters.supplied:
-            options[each] = runs.k if each == "k" else runs.features.count
+            options[each] = runs.depth if each == "k" else runs.features.count
         if input == "sets":
             return [frozenset(run.features.tolist()) for run in runs.each]
         return [np.array(run.vector) for run in runs.each]

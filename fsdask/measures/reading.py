@@ -1,6 +1,6 @@
 """Turning each way of writing selections down into runs, or into a clear error."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from numbers import Integral
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from fsdask.arrays import Floats, Integers
 from fsdask.datasets import as_matrix
+from fsdask.datasets.dataset import dense
 from fsdask.datasets.texts import is_pandas
 from fsdask.errors import QueryError
 from fsdask.measures.base import Measure
@@ -48,6 +49,7 @@ def read_runs(
     of_vectors = measure.input in ("ranks", "weights")
     if is_pandas(selections, "DataFrame") and (of_vectors or (selections.dtypes == "bool").all()):
         selections = [row for _, row in selections.iterrows()]
+    selections = dense(selections)
     by_place = {"the reference": reference} if reference is not None else {}
     by_place |= {f"selection {i}": each for i, each in enumerate(_items(selections, "selections"))}
     if len(by_place) < 2:
@@ -57,6 +59,9 @@ def read_runs(
         runs = [reader.vector(each, measure.input, place) for place, each in by_place.items()]
     else:
         runs = [reader.run(each, place) for place, each in by_place.items()]
+    for place, run in zip(by_place, runs, strict=True):
+        if measure.input == "sets" and len(np.unique(run.features)) < len(run.features):
+            raise QueryError(f"two groups of {place} start with one feature. Use sim_m_id on them.")
     count = reader.n_features
     highest = max(
         int(each.max(initial=-1)) for run in runs for each in run.groups or [run.features]
@@ -85,7 +90,8 @@ class _Reader:
         for column, name in enumerate([] if names is None else names):
             self._columns[name] = -1 if name in self._columns else column
         self._kinds: set[str] = set()
-        self._labels: Any = None  # the index of the first pandas vector
+        self._labels = names  # or else the index of the first pandas vector
+        self._count_given = n_features is not None
 
     def run(self, selection: Any, place: str) -> Run:
         if hasattr(selection, "features") and hasattr(selection, "groups"):
@@ -93,8 +99,7 @@ class _Reader:
                 self._has_length(len(selection.ranking), place)
             selection = selection.groups or selection.features
         if is_pandas(selection, "Series") and selection.dtype.kind == "b":
-            self._has_length(len(selection), place)
-            selection = selection.index[selection]  # a mask by label, in whatever order
+            selection = self._in_column_order(selection, place)
         items = _items(selection, place)
         if not items or not all(map(_is_list, items)):
             return Run(self._indices(items, place))
@@ -102,6 +107,15 @@ class _Reader:
         if not all(map(len, groups)):
             raise QueryError(f"{place} has an empty group. Remove it.")
         return Run(np.array([group[0] for group in groups]), groups)
+
+    def _in_column_order(self, series: Any, place: str) -> Any:
+        """A pandas vector's values, matched by label to X's columns or to the first such vector."""
+        labels = self._labels = series.index if self._labels is None else self._labels
+        if series.index.equals(labels):
+            return series.to_numpy()
+        if not labels.is_unique or len(labels) != len(series) or set(labels) != set(series.index):
+            raise QueryError(f"{place} has another index than the features. Reindex it to match.")
+        return series.loc[labels].to_numpy()
 
     def vector(self, selection: Any, kind: str, place: str) -> Run:
         """A run with each feature's rank or weight."""
@@ -121,15 +135,19 @@ class _Reader:
 
     def _numbers(self, selection: Any, place: str) -> Floats:
         if is_pandas(selection, "Series"):
-            self._labels = selection.index if self._labels is None else self._labels
-            if not selection.index.equals(self._labels):
-                raise QueryError(f"{place} has another index than the first. Reindex it to match.")
+            selection = self._in_column_order(selection, place)
         try:
             vector = np.array(_items(selection, place), dtype=np.float64)
         except (TypeError, ValueError):
             vector = np.empty(0)
-        if vector.ndim != 1 or not len(vector):
+        if vector.ndim != 1 or not len(vector) or isinstance(selection, Set):
             raise QueryError(f"{place} should hold one number for each feature.")
+        whole = all(isinstance(item, Integral) for item in selection)
+        if whole and not self._count_given and not 0 <= vector.min() <= vector.max() <= len(vector):
+            raise QueryError(
+                f"{place} looks like column indices, and this measure needs one number for each "
+                "feature. If it has that, pass n_features."
+            )
         return vector
 
     def _has_length(self, length: int, place: str) -> None:

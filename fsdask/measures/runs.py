@@ -71,6 +71,13 @@ class Runs:
     def __len__(self) -> int:
         return len(self.each)
 
+    @property
+    def depth(self) -> int:
+        """k, for a measure that cannot do without it."""
+        if self.k is None:
+            raise QueryError("this measure depends on k. Pass k.")
+        return self.k
+
     def on(self, features: Features) -> "Runs":
         """The same runs, with what has been derived from them, under other knowledge."""
         other = copy(self)

@@ -1,13 +1,13 @@
-"""Pairwise measures of whole rankings or weights: x and y hold one number per feature."""
+"""Measures of whole rankings or weights: x and y hold one number per feature."""
 
 from collections.abc import Callable
 from math import inf, nan
 from typing import Any
 
 import numpy as np
-from scipy.stats import kendalltau, rankdata
+from scipy.stats import entropy, kendalltau, rankdata
 
-from fsdask.arrays import Floats, Integers
+from fsdask.arrays import Floats, Integers, Mask
 from fsdask.errors import QueryError
 from fsdask.kernels.scaling import unit_length
 from fsdask.measures.base import declare
@@ -15,6 +15,7 @@ from fsdask.measures.runs import Runs
 
 # (runs) gives a function from the indices of two runs to their value.
 Preparer = Callable[[Runs], Callable[[int, int], float]]
+_FAMILY = "Ranks and weights"
 _DISTANCE = {"input": "ranks", "bounds": (0, inf), "higher_is_better": False}
 
 
@@ -23,7 +24,7 @@ def vector_measure(**traits: Any) -> Callable[[Preparer], Preparer]:
         def compute(runs: Runs, left: Integers, right: Integers) -> Floats:
             return np.array(list(map(prepare(runs), left, right)))
 
-        declare(prepare, compute=compute, pairwise=True, family="Ranks and weights", **traits)
+        declare(prepare, compute=compute, pairwise=True, family=_FAMILY, **traits)
         return prepare
 
     return register
@@ -102,12 +103,43 @@ def pearson(runs: Runs) -> Callable[[int, int], float]:
 
 
 def _k(runs: Runs) -> float:
-    if runs.k is None:
-        raise QueryError("this measure looks at the top k ranks. Pass k.")
-    return runs.k if runs.k <= runs.features.count else nan
+    return runs.depth if runs.depth <= runs.features.count else nan
+
+
+def jensen_shannon_ranks(runs: Runs, subsets: Mask) -> Floats:
+    """1 − the Jensen-Shannon divergence of all the runs, over its value for a uniform mean.
+
+    A run gives rank i the probability (1 + 1/i + … + 1/p)/(2p). NaN with ties, or where p is 1.
+    """
+    ranks, p = _checked_ranks(runs), runs.features.count
+    if p == 1 or (np.sort(ranks) != np.arange(1, p + 1)).any():
+        return np.full(len(subsets), nan)
+    of_rank = (1 + np.cumsum(1 / np.arange(p, 0, -1))[::-1]) / (2 * p)
+    shares, own = of_rank[ranks.astype(np.int64) - 1], entropy(of_rank)
+    divergence = np.array([entropy(shares[kept].mean(axis=0)) - own for kept in subsets])
+    return np.clip(1 - divergence / (np.log(p) - own), 0, 1)
+
+
+declare(
+    jensen_shannon_ranks,
+    compute=jensen_shannon_ranks,
+    leading=2,
+    pairwise=False,
+    input="ranks",
+    family=_FAMILY,
+    bounds=(0, 1),
+    properties="- Y N Y - Y -",
+    cite="Guzmán-Martínez and Alaiz-Rodríguez 2011",
+    confirmed=False,
+)
 
 
 def _canberra(runs: Runs, cap: float) -> Callable[[int, int], float]:
+    capped = np.minimum(_checked_ranks(runs), cap)
+    return lambda i, j: np.sum(np.abs(capped[i] - capped[j]) / (capped[i] + capped[j]))
+
+
+def _checked_ranks(runs: Runs) -> Floats:
     ranks = _matrix(runs)
     for index, own in enumerate(ranks):
         ordered = np.sort(own)  # a rank lies among the positions of the values that tie with it
@@ -117,5 +149,4 @@ def _canberra(runs: Runs, cap: float) -> Callable[[int, int], float]:
                 f"selection {index} is not a ranking. Give each feature's rank, 1 for the best, "
                 "as scipy.stats.rankdata(-weights) does."
             )
-    capped = np.minimum(ranks, cap)
-    return lambda i, j: np.sum(np.abs(capped[i] - capped[j]) / (capped[i] + capped[j]))
+    return ranks

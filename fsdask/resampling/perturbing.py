@@ -73,6 +73,8 @@ def with_label_noise(y: Labels, level: float, seed: int) -> Labels:
     rng, labelled = stable_rng(seed, "labels"), np.flatnonzero(y >= 0)
     codes = by_first_appearance(y[labelled])
     classes = y[labelled][np.unique(codes, return_index=True)[1]]
+    if len(classes) < 2:
+        return y
     chosen = rng.permutation(len(labelled))[: int(level * len(labelled) + 0.5)]
     steps = rng.randint(1, len(classes), size=len(chosen), dtype=np.int64)
     changed = y.copy()

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import kendalltau, pearsonr, rankdata, spearmanr
+from scipy.spatial.distance import jensenshannon
+from scipy.stats import entropy, kendalltau, pearsonr, rankdata, spearmanr
 from support import signal_data
 
 import fsdask
@@ -73,7 +74,10 @@ PICKS = [fsdask.select("mrmr", *signal_data(seed), k=3) for seed in range(2)]
         ("spearman", [[1, 2, 3], [1, 2]], {}, "has 2 values, but there are 3"),
         ("spearman", PICKS, {}, "has no ranks for all features"),
         ("pearson", [["a", "b"], ["b", "a"]], {}, "one number for each feature"),
-        ("pearson", [pd.Series([1, 2], [*"ab"]), pd.Series([1, 2], [*"ba"])], {}, "another index"),
+        ("pearson", [pd.Series([1, 2], [*"ab"]), pd.Series([1, 2], [*"bc"])], {}, "another index"),
+        ("spearman", [{1, 2, 3}, {1, 2, 3}], {}, "one number for each feature"),
+        ("spearman", [[1, 2, 3], [4, 5, 6]], {}, "looks like column indices"),
+        ("dice", [[[0, 1], [0, 2]]] * 2, {}, "start with one feature"),
         ("canberra", [[0.3, 0.9, 0.1], [1, 2, 3]], {}, "not a ranking"),
         ("canberra_top_k", [[1, 2], [2, 1]], {}, "Pass k"),
     ],
@@ -91,10 +95,26 @@ def test_users_register_their_own():
 
     runs = [[0, 1], [0, 2], [0, 1]]
     assert fsdask.stability("shared", runs, n_features=4, scale=3) == 1
-    fsdask.register_measure(lambda runs: len(frozenset.union(*runs)), name="ever", pairwise=False)
+    fsdask.register_measure(name="ever", pairwise=False)(lambda runs: len(frozenset.union(*runs)))
     assert fsdask.stability("ever", runs) == 3
     fsdask.register_measure(lambda x, y: abs(x - y).max(), name="widest", input="ranks")
     assert fsdask.stability("widest", [[1, 2, 3], [3, 1, 2]]) == 2
     for name in ("jaccard", "accuracy"):
         with pytest.raises(fsdask.QueryError, match="cannot be called"):
             fsdask.register_measure(shared, name=name)
+
+
+def test_pandas_vectors_are_matched_by_label_whatever_its_type():
+    frame = pd.DataFrame(X[:, [0, 0, 1]], columns=[1, 2, 3])
+    masks = [pd.Series([True, False, False], [1, 2, 3]), pd.Series([False, True, False], [3, 2, 1])]
+    assert fsdask.stability("sim_m_v", masks, X=frame) == pytest.approx(1)
+    weights = pd.Series([0.5, 2.0, 1.0], [*"abc"])
+    assert fsdask.stability("pearson", [weights, weights.sort_values()]) == pytest.approx(1)
+
+
+def test_jensen_shannon_of_two_rankings_is_scipys_divergence():
+    of_rank = np.array([1 + 1 + 1 / 2 + 1 / 3, 1 + 1 / 2 + 1 / 3, 1 + 1 / 3]) / 6
+    expected = 1 - jensenshannon(of_rank, of_rank[[2, 0, 1]]) ** 2 / entropy(of_rank, [1 / 3] * 3)
+    assert fsdask.stability("jensen_shannon_ranks", [[1, 2, 3], [3, 1, 2]]) == pytest.approx(
+        expected
+    )

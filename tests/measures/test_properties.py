@@ -27,16 +27,20 @@ def settings(measure, p):
         yield Features(p, similarity=np.eye(p) + 0.95 * (np.eye(p, k=1) + np.eye(p, k=-1)))
 
 
+def on_slots(measure, runs, slots):
+    """A value for each row of rising indices into the runs."""
+    if measure.pairwise:
+        return measure.compute(runs, *slots.T)
+    return measure.compute(runs, (slots[:, :, None] == np.arange(len(runs))).any(axis=1))
+
+
 def world(measure, features, collections):
     """The measure's value for each collection of sets where it is defined, higher for better."""
     sets, m = sorted({each for own in collections for each in own}), len(collections[0])
     runs = Runs([Run(np.array(each, dtype=int)) for each in sets] * m, features)
     slots = np.array([[sets.index(each) for each in own] for own in collections])
     slots += len(sets) * np.arange(m)
-    if measure.pairwise:
-        values = measure.compute(runs, *slots.T)
-    else:
-        values = measure.compute(runs, (slots[:, :, None] == np.arange(len(runs))).any(axis=1))
+    values = on_slots(measure, runs, slots)
     low, high = measure.bounds
     assert not (values < low - TOLERANCE).any()
     assert not (values > high + TOLERANCE).any()
@@ -94,13 +98,15 @@ def counter_examples_of_vectors(measure):
         orders = list(permutations(range(1, p + 1)))
         x, rescaled = orders[0], [tuple(range(2, 2 * p + 1, 2))] * (measure.input == "weights")
         every = orders + rescaled
-        runs = Runs([Run(np.arange(0), vector=np.array(y)) for y in every], Features(p), k)
+        runs = Runs([Run(np.arange(0), vector=np.array(y)) for y in every * 2], Features(p), k)
         first, each = np.zeros(len(every), dtype=int), np.arange(len(every))
-        raw = measure.compute(runs, first, each)
+        raw = on_slots(measure, runs, np.column_stack([first, each + len(every)]))
         assert measure.bounds[0] <= raw.min() <= raw.max() <= measure.bounds[1]
         values = dict(zip(every, sign * raw, strict=True))
         means.append(np.mean([values[y] for y in orders]))
-        if not np.allclose(raw, measure.compute(runs, each, first)):
+        if not np.allclose(
+            raw, on_slots(measure, runs, np.column_stack([each, first + len(every)]))
+        ):
             found.add("symmetric")
         if values[x] < max(values.values()) - TOLERANCE:
             found.add("identical_best")

@@ -147,10 +147,10 @@ def test_a_class_absent_from_a_fold_makes_its_metrics_nan_there(client, tmp_path
     splits = [(range(12, 30), range(12)), (range(12, 30), [0, 1, 3, 4])]  # the second tests no 2
     study = small_study(datasets={"d": (X, y)}, resampling={"scheme": "custom", "splits": splits})
     results = fsdask.run(study, tmp_path, client)
-    for name in ("sensitivity", "f1", "auc"):
-        assert (results.score(name, positive=2)["n_splits"] == 1).all()
-        assert (results.score(name, positive=1)["n_splits"] == 2).all()
-    assert (results.score("balanced_accuracy")["n_splits"] == 1).all()
+    expected = [(name, code, 3 - code) for name in ("sensitivity", "f1", "auc") for code in (1, 2)]
+    for name, positive, n_splits in [*expected, ("balanced_accuracy", None, 1)]:
+        with pytest.warns(fsdask.FsdaskWarning, match="do not test every class"):
+            assert (results.score(name, positive=positive)["n_splits"] == n_splits).all()
 
 
 def test_leave_one_out_needs_pooling(client, tmp_path):
@@ -159,10 +159,10 @@ def test_leave_one_out_needs_pooling(client, tmp_path):
     keys = {"resampling": {"scheme": "leave_one_out"}, "classifiers": [model], "k": [5]}
     results = fsdask.run(small_study(datasets={"d": (X, y)}, **keys), tmp_path, client)
     with pytest.warns(fsdask.FsdaskWarning, match="Pool them"):
-        assert results.score("auc").isnull().all()
+        assert results.score("auc", positive=1).isnull().all()
     theirs = partial(cross_val_predict, model, X, y, cv=LeaveOneOut())
     auc = metrics.roc_auc_score(y, theirs(method="predict_proba")[:, 1])
-    assert results.score("auc", pooled=True).item() == pytest.approx(auc)
+    assert results.score("auc", positive=1, pooled=True).item() == pytest.approx(auc)
     assert results.score("mcc", pooled=True).item() == pytest.approx(
         metrics.matthews_corrcoef(y, theirs())
     )

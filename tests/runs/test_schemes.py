@@ -144,7 +144,7 @@ def test_shuffling_shows_who_depends_on_order(client, tmp_path, on, unmoved):
     results = fsdask.run(study, tmp_path, client)
     assert (results.stability("sim_id", k=5).squeeze() == 1).values.tolist() == unmoved
     assert (results.accuracy()["n_splits"] == 0).all()
-    assert results.score("auc").isnull().all()
+    assert results.score("auc_ovr").isnull().all()
 
 
 def test_own_splits_are_used_as_given(client, tmp_path):

@@ -133,3 +133,27 @@ def test_intervals_cover(client, tmp_path):
     by_chance = results.summary("nogueira", algorithm="random")
     assert ((by_chance["lower"] <= 0) & (by_chance["upper"] >= 0)).mean() >= 34 / 40
     assert 0.91 < check_intervals.nogueira_coverage(runs=100, times=500) < 0.98
+
+
+def patchy(X, y, row_ids):
+    """Fails where row 0 is tested, and otherwise selects nothing where row 1 is."""
+    if 0 not in row_ids:
+        raise ValueError("no row 0")
+    return [3, 1] if 1 in row_ids else []
+
+
+def test_every_query_copes_with_failed_empty_and_grouped_selections(client, tmp_path):
+    kmeans = {"params": {"clusters": 5, "restarts": 1}}
+    algorithms = {"patchy": patchy, "nothing": lambda X, y: [], "kmeans_groups": kmeans}
+    study = small_study(algorithms=algorithms, classifiers=[], resampling={"repeats": 3})
+    with pytest.warns(fsdask.FsdaskWarning, match="3 trials failed"):
+        results = fsdask.run(study, tmp_path, client)
+    for measure in MEASURES.values():
+        if measure.input in ("sets", "groups"):
+            summary = results.summary(measure.name).sel(dataset="d", k=2)
+            assert summary["n_splits"].values.tolist() == [6, 9, 9]
+            assert summary["lower"].sel(algorithm="kmeans_groups").notnull()
+    assert results.stability("ochiai", k=2).isnull().values.ravel().tolist() == [True, True, False]
+    assert results.stability("ochiai", undefined=0).notnull().all()
+    assert results.difference("dice", "patchy", "kmeans_groups")["n_splits"].max() == 6
+    assert results.score("mcc").size == len(results.roc(positive=1)) == 0
