@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+TOOLS := .venv/installed-tools
 
 .PHONY: demo test lint docs paper constraints
 
@@ -15,10 +16,10 @@ demo: $(INSTALLED)
 	@echo
 	@echo "The archive is in archives/demo. Activate .venv to run fsdask yourself."
 
-test: $(INSTALLED)
+test: $(TOOLS)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: $(INSTALLED)
+lint: $(TOOLS)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -33,6 +34,10 @@ paper: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(TOOLS): $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
