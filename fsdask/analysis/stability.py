@@ -80,12 +80,13 @@ class StabilityQuery:
     def _collections(self, dataset: str) -> Any:
         algorithms, sizes = (self.cells[dim].to_numpy().tolist() for dim in ("algorithm", "k"))
         kept = _kept.setdefault(self.view, {})
-        key = (dataset, *algorithms, *sizes, self.comparison.against, self.paired)
+        groups = self.comparison.measure.input == "groups"
+        key = (dataset, *algorithms, *sizes, groups, self.comparison.against, self.paired)
         if key in kept:
             return kept[key]
         collections = [
             [self._collect(selections, k) for selections, k in zip(by_size, sizes, strict=True)]
-            for by_size in self.view.selections(dataset, algorithms, sizes)
+            for by_size in self.view.selections(dataset, algorithms, sizes, groups)
         ]
         collections = self._in_common(collections) if self.paired else collections
         everything = [*kept.values(), collections]

@@ -71,13 +71,15 @@ class View:
         return self._open(path) if path in self._published else None
 
     def selections(
-        self, dataset: str, algorithms: list[str], sizes: list[int]
+        self, dataset: str, algorithms: list[str], sizes: list[int], groups: bool
     ) -> Iterator[list[Selections]]:
-        """For each algorithm in turn, its selections at each size."""
+        """For each algorithm in turn, its selections at each size, with their groups if wanted."""
         cells = self.cells.sel(dataset=dataset, algorithm=algorithms, k=sizes)
-        names = ("n_selected", "n_members", "selected")
+        names = ["n_selected", "selected", *["n_members"] * groups]
         stored = {name: cells[name].to_numpy() for name in (*names, *map(reference_name, names))}
-        grouped = (stored["n_members"] > 0).any() or (stored["reference_n_members"] > 0).any()
+        grouped = groups and any(
+            (stored[n] > 0).any() for n in ("n_members", "reference_n_members")
+        )
         details = self.details(dataset) if grouped else None
         for row, algorithm in enumerate(algorithms):
             arrays = {name: values[row] for name, values in stored.items()}
@@ -132,7 +134,8 @@ def _nothing_done_yet(storage: Storage) -> xr.Dataset:
 
 def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> Run | None:
     """A cell's selection, or None unless all of it has been published."""
-    if (count := arrays["n_selected"][cell]) < 0 or (n_members := arrays["n_members"][cell]) < 0:
+    n_members = arrays["n_members"][cell] if "n_members" in arrays else 0
+    if (count := arrays["n_selected"][cell]) < 0 or n_members < 0:
         return None
     features = arrays["selected"][cell][:count]
     if (features < 0).any():

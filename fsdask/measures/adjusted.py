@@ -21,7 +21,7 @@ from fsdask.measures.similarity import Similarity
 from fsdask.seeds import derive_rng
 
 MOST_PAIRS = 10_000_000  # of sets, for one chance expectation
-_VALUES_AT_ONCE = 2**16
+_VALUES_AT_ONCE = 2**14
 _FAMILY = "Sets with similar features"
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
