@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import dask
 import numpy as np
@@ -107,6 +108,8 @@ def background(*arguments, **options):
     """Python with these arguments, in a process group of its own that ends with the block."""
     command = [sys.executable, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    # A shell's background jobs ignore Ctrl-C, and would pass that on.
+    options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, start_new_session=True, **pipes | options) as process:
         try:
             yield process

@@ -68,12 +68,23 @@ def existing_cluster(address: str) -> Callable[[], AbstractContextManager[Client
     if address.startswith("tls://") and not Security().get_connection_args("client")["ssl_context"]:
         raise StudyError(f"{address} needs certificates. Set Dask's distributed.comm.tls settings.")
 
-    def connect() -> Client:
+    @contextmanager
+    def connect() -> Iterator[Client]:
         try:
-            return Client(address, timeout=10, set_as_default=False)
+            client = Client(address, timeout=10, set_as_default=False)
         except OSError as error:
             cause = str(error.__cause__ or "") or "no answer"
             raise RunError(f"cannot reach a Dask scheduler at {address} ({cause})") from error
+        try:
+            yield client
+        finally:
+            # Closing a client that is trying to reconnect logs a traceback that says nothing new.
+            disabled = logging.root.manager.disable
+            logging.disable(logging.ERROR)
+            try:
+                client.close()
+            finally:
+                logging.disable(disabled)
 
     return connect
 

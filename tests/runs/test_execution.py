@@ -107,9 +107,8 @@ def test_nothing_leaks_from_test_rows(client, tmp_path):
     keys = {"k": [20], "resampling": {"repeats": 1, "folds": 4}}
     honest = fsdask.Study(
         datasets={name: (X, y) for name, X in noise.items()},
-        algorithms={
-            name: ALGORITHMS[name] for name in ("f_statistic", "relieff", "mrmr", "kmeans")
-        },
+        algorithms={name: {} for name in ("f_statistic", "relieff", "mrmr")}
+        | {"kmeans_groups": {"params": {"clusters": 20, "restarts": 2}}},
         **keys,
     )
     accuracy = fsdask.run(honest, tmp_path / "honest", client, fuse=True).accuracy()
