@@ -72,7 +72,7 @@ def metric(**traits: bool) -> Callable[[Formula], Formula]:
     return declare
 
 
-def _ratio(part: Any, whole: Any) -> Floats:
+def ratio(part: Any, whole: Any) -> Floats:
     return part / np.where(whole > 0, whole, np.nan)
 
 
@@ -97,25 +97,25 @@ def balanced_accuracy(tested: Tested) -> Floats:
 @metric(per_class=True)
 def sensitivity(tested: Tested) -> Floats:
     """TP/(TP + FN), or recall."""
-    return _ratio(tested.right, tested.actual)
+    return ratio(tested.right, tested.actual)
 
 
 @metric(per_class=True)
 def specificity(tested: Tested) -> Floats:
     """TN/(TN + FP)."""
-    return _ratio(tested.rightly_not, tested.n - tested.actual)
+    return ratio(tested.rightly_not, tested.n - tested.actual)
 
 
 @metric(per_class=True)
 def ppv(tested: Tested) -> Floats:
     """TP/(TP + FP), the positive predictive value or precision."""
-    return _ratio(tested.right, tested.predicted)
+    return ratio(tested.right, tested.predicted)
 
 
 @metric(per_class=True)
 def npv(tested: Tested) -> Floats:
     """TN/(TN + FN), the negative predictive value."""
-    return _ratio(tested.rightly_not, tested.n - tested.predicted)
+    return ratio(tested.rightly_not, tested.n - tested.predicted)
 
 
 @metric(per_class=True)
@@ -127,7 +127,7 @@ def prevalence(tested: Tested) -> Floats:
 @metric(per_class=True)
 def f1(tested: Tested) -> Floats:
     """2TP/(2TP + FP + FN). NaN unless the positive class has a test row."""
-    return _ratio(2 * tested.right, (tested.actual > 0) * (tested.actual + tested.predicted))
+    return ratio(2 * tested.right, (tested.actual > 0) * (tested.actual + tested.predicted))
 
 
 @metric(per_class=True)
@@ -148,7 +148,7 @@ def mcc(tested: Tested) -> Floats:
     n, actual, predicted = tested.n, 1.0 * tested.actual, 1.0 * tested.predicted
     covariance = n * tested.right.sum(axis=-1) - predicted @ actual
     of_predictions = np.maximum(1, n**2 - (predicted**2).sum(axis=-1))
-    return _ratio(covariance, np.sqrt(of_predictions * (n**2 - actual @ actual)))
+    return ratio(covariance, np.sqrt(of_predictions * (n**2 - actual @ actual)))
 
 
 def _area(scores: Floats, positive: Mask) -> Floats:

@@ -13,7 +13,7 @@ from fsdask.analysis.summaries import Figures
 from fsdask.archive.view import View
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError, listed
-from fsdask.metrics import Metric, Tested
+from fsdask.metrics import Metric, Tested, ratio
 
 EACH_IN_TURN = "each class, averaged"
 _ROC_COLUMNS = ["dataset", "algorithm", "k", "classifier", "positive", "repeat", "fold"]
@@ -157,9 +157,6 @@ def _mean_over_splits(values: Floats, folds: Any) -> Figures:
     known = ~np.isnan(values)
     sums, counts = values.sum(axis=-1, where=known), known.sum(axis=-1)  # by repeat
     total, count = sums.sum(axis=-1, keepdims=True), counts.sum(axis=-1, keepdims=True)
-
-    def ratio(part: Any, whole: Any) -> Floats:
-        return part / np.where(whole > 0, whole, np.nan)
 
     mean = ratio(total, count)
     squares = ((values - mean[..., np.newaxis]) ** 2).sum(axis=(-2, -1), where=known)

@@ -13,6 +13,7 @@ import xarray as xr
 from scipy.stats import t
 
 from fsdask.arrays import Floats, Integers, Mask
+from fsdask.metrics import ratio
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def contrast(
     for index, own in enumerate(figures):
         difference, present = own.value[0] - own.value[1], own.present[0]
         values = _interval(difference, own.left_out[0] - own.left_out[1], present, confidence)
-        statistic = np.abs(difference) / np.where(values["se"] > 0, values["se"], np.nan)
+        statistic = ratio(np.abs(difference), values["se"])
         values["p_value"] = 2 * t.sf(statistic, present.sum(axis=-1) - 1)
         _set(answer, index, values | {"difference": difference, "n_splits": own.n_splits[0]})
     return answer

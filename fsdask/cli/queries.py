@@ -53,8 +53,7 @@ def accuracy(
     keywords: dict[str, Any] = {"positive": positive, "pooled": pooled, "classifier": classifier}
     keywords |= {"dataset": dataset, "algorithm": algorithm, "k": k}
     if metric == "roc":
-        write = {Format.csv: tables.as_csv, Format.json: tables.as_json}.get(output, tables.as_rows)
-        print(write(results.roc(**keywords)), end="")
+        print(tables.WRITERS[output](results.roc(**keywords)), end="")
         return
     summary = results.summary(METRICS[metric].name, **keywords)
     if not summary.sizes["classifier"]:
@@ -119,5 +118,4 @@ def _show(answer: "xr.Dataset", name: str, title: str, interval: bool, output: F
     if output is Format.table:
         print(tables.as_text(summary, title, interval, shutil.get_terminal_size((120, 24)).columns))
     else:
-        write = tables.as_csv if output is Format.csv else tables.as_json
-        print(write(tables.long_table(summary)), end="")
+        print(tables.WRITERS[output](tables.long_table(summary)), end="")

@@ -19,8 +19,7 @@ def status(archive: Archive, output: Formats = Format.table) -> None:
     if output is Format.table:
         print(status.as_text(census))
     else:
-        write = tables.as_csv if output is Format.csv else tables.as_json
-        print(write(status.long_table(census)), end="")
+        print(tables.WRITERS[output](status.long_table(census)), end="")
 
 
 @app.command()

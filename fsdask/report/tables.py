@@ -39,6 +39,9 @@ def as_rows(table: pd.DataFrame) -> str:
     return table.to_string(index=False) + "\n"
 
 
+WRITERS = {"table": as_rows, "csv": as_csv, "json": as_json}  # of a long table, by format
+
+
 def as_text(summary: xr.DataArray, title: str, interval: bool, width: int) -> str:
     """A table of algorithms by k for each dataset and classifier."""
     if interval:
