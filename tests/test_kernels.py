@@ -20,9 +20,10 @@ from fsdask.classifiers.built_in import svm
 from fsdask.kernels.kmeans import lloyd
 from fsdask.kernels.neighbours import nearest_votes
 from fsdask.kernels.redundancy import least_redundant
-from fsdask.kernels.scaling import range_points, unit_points
+from fsdask.kernels.scaling import unit_points
+from fsdask.kernels.svm import eliminate, solve_pairs, squared_weights
+from fsdask.kernels.tall_svm import fit_pairs
 from fsdask.selectors import SELECTORS
-from fsdask.selectors.embedded import _ShrinkingSvm
 from fsdask.selectors.grouping import _best_clustering
 
 
@@ -55,20 +56,51 @@ def test_kmeans_refills_an_empty_cluster():
     assert squares == pytest.approx(distance.min(axis=1).sum())
 
 
+def libsvm_weights(X, y, cost):
+    return np.linalg.norm(SVC(kernel="linear", tol=1e-7).fit(X, y, cost).coef_, axis=0)
+
+
 @pytest.mark.parametrize(
     ("n", "p", "classes"), [(40, 90, 2), (45, 30, 4), (240, 64, 2), (300, 6, 3)]
 )
-def test_svm_rfe_has_libsvms_weights_at_each_step(n, p, classes):
+def test_both_svm_solvers_have_libsvms_weights_at_each_step(n, p, classes):
     X, y = signal_data(n=n, p=p, classes=classes)
-    points, cost = range_points(X), np.linspace(0.5, 2, n)
-    machine, alive = _ShrinkingSvm(points, y, cost, 1e-6), np.arange(p)
-    while len(alive) > 1:
-        model = SVC(kernel="linear", tol=1e-7).fit(points[alive].T, y, cost)
-        expected, actual = np.linalg.norm(model.coef_, axis=0), np.sqrt(machine.squared_weights())
-        assert_allclose(actual, expected, rtol=0, atol=1e-4 * expected.max())
-        kept, gone = np.split(np.argsort(-actual), [len(alive) - (7 if len(alive) > 62 else 1)])
-        machine.narrow(kept, gone)
-        alive = alive[kept]
+    X, cost = minmax_scale(X), np.linspace(0.5, 2, n)
+    duals = np.zeros((classes * (classes - 1) // 2, n))
+    while (remaining := X.shape[1]) > 1:
+        expected = libsvm_weights(X, y, cost)
+        solve_pairs(X @ X.T, y, cost, 1e-6, duals)
+        tall = np.linalg.norm(fit_pairs(X, y, cost)[0], axis=0)
+        for actual in (np.sqrt(squared_weights(X, duals)), tall):
+            assert_allclose(actual, expected, rtol=0, atol=1e-4 * expected.max())
+        X = X.take(np.argsort(-expected)[: remaining - (7 if remaining > 62 else 1)], axis=1)
+
+
+@pytest.mark.parametrize(("n", "p", "classes"), [(40, 70, 2), (45, 30, 4), (240, 64, 2)])
+def test_each_column_that_svm_rfe_drops_has_libsvms_least_weight(n, p, classes):
+    X, y = signal_data(n=n, p=p, classes=classes)
+    X, cost = minmax_scale(X), np.linspace(0.5, 2, n)
+    ranking = eliminate(X, X @ X.T, y, cost, 1e-6, np.zeros((classes * (classes - 1) // 2, n)))
+    assert sorted(ranking) == list(range(p))
+    for remaining in range(2, p + 1):
+        weights = libsvm_weights(X[:, ranking[:remaining]], y, cost)
+        assert weights[-1] <= weights.min() + 1e-4 * weights.max()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_svm_on_awkward_rows_closes_its_duality_gap(seed):
+    """Few distinct values and repeated rows make the Newton step singular."""
+    rng = np.random.default_rng(seed)
+    n, p, C = rng.integers(4, 90), rng.choice([1, 2, 5, 200]), rng.choice([0.01, 1, 1000])
+    X = rng.integers(rng.choice([2, 4, 1000]), size=(n, p))[rng.integers(n, size=n)]
+    X, y = minmax_scale(X), rng.permutation(np.arange(n) % rng.choice([2, 3]) > 0).astype(int)
+    duals, signs = np.zeros((1, n)), 1 - 2 * y
+    [intercept] = solve_pairs(X @ X.T, y, np.full(n, C), 1e-6, duals)
+    alpha, w = duals[0] * signs, duals[0] @ X
+    assert 0 <= alpha.min() <= alpha.max() <= C
+    assert abs(duals.sum()) < 1e-9 * C
+    primal = w @ w / 2 + C * np.maximum(0, 1 - signs * (X @ w + intercept)).sum()
+    assert primal - (alpha.sum() - w @ w / 2) <= 1e-6 * C * n
 
 
 @pytest.mark.usefixtures("microarrays")
@@ -126,7 +158,6 @@ def test_lazy_mrmr_picks_what_the_full_matrix_gives(quotient):
 def test_features_as_points():
     X = signal_data(p=70)[0] * np.arange(1, 71)
     assert_allclose(unit_points(X), scale(X).T / np.sqrt(30), atol=1e-14)
-    assert_allclose(range_points(X), scale(minmax_scale(X), with_std=False).T, atol=1e-14)
 
 
 @pytest.mark.parametrize("name", [each.name for each in SELECTORS.values() if each.orderless])

@@ -50,36 +50,25 @@ def unit_length(X: Matrix) -> Matrix:
 
 def unit_points(X: Matrix) -> Matrix:
     """`unit_length` with a row for each feature, none of which may be constant."""
-    return _centred_rows(np.ascontiguousarray(X), True)
-
-
-def range_points(X: Matrix) -> Matrix:
-    """Likewise, but with a range of 1 in place of a length of 1."""
-    return _centred_rows(np.ascontiguousarray(X), False)
+    return _unit_points(np.ascontiguousarray(X))
 
 
 @vectorised
-def _centred_rows(X: Matrix, by_length: bool) -> Matrix:
+def _unit_points(X: Matrix) -> Matrix:
     n, p = X.shape
     points = np.empty((p, n))
-    for low in range(0, p, 32):  # a block that stays in the processor's cache while it is scaled
-        block = points[low : low + 32]
+    for feature in range(p):
+        mean = squares = 0.0
         for row in range(n):
-            values, origin = X[row, low:], X[0, low:]
-            for feature in range(len(block)):
-                block[feature, row] = values[feature] - origin[feature]
-        for feature in range(len(block)):
-            mean = squares = least = most = 0.0
-            for row in range(n):
-                mean += block[feature, row]
-            for row in range(n):
-                block[feature, row] -= mean / n
-                squares += block[feature, row] ** 2
-            for row in range(0 if by_length else n):
-                least, most = min(least, block[feature, row]), max(most, block[feature, row])
-            factor = 1 / (np.sqrt(squares) if by_length else most - least)
-            for row in range(n):
-                block[feature, row] *= factor
+            points[feature, row] = X[row, feature] - X[0, feature]
+        for row in range(n):
+            mean += points[feature, row]
+        for row in range(n):
+            points[feature, row] -= mean / n
+            squares += points[feature, row] ** 2
+        factor = 1 / np.sqrt(squares)
+        for row in range(n):
+            points[feature, row] *= factor
     return points
 
 

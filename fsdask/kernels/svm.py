@@ -1,14 +1,10 @@
-"""Support vector machines on a Gram matrix, one against one, by sequential minimal optimisation.
-
-Working pairs and the stopping rule are those of Fan, Chen and Lin (2005), as in libsvm.
-"""
+"""Linear support vector machines on a Gram matrix, one against one."""
 
 import numpy as np
 
-from fsdask.arrays import Floats, Labels, Matrix
+from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.kernels.compiler import compiled
-
-_MOST_STEPS = 10_000_000
+from fsdask.kernels.dual import solve
 
 
 @compiled
@@ -23,19 +19,18 @@ def solve_pairs(gram: Matrix, y: Labels, cost: Floats, tolerance: float, duals: 
     for first in range(y.max()):
         for second in range(first + 1, y.max() + 1):
             rows = np.flatnonzero((y == first) | (y == second))
-            m = len(rows)
-            own, dual, low, high = np.empty((m, m)), np.empty(m), np.zeros(m), np.zeros(m)
-            residual = np.empty(m)  # the label, less the decision value without its intercept
+            m, own = len(rows), gram if len(rows) == len(y) else _among(gram, rows)
+            dual, low, high, residual = np.empty(m), np.zeros(m), np.zeros(m), np.empty(m)
             for i in range(m):
                 dual[i] = duals[pair, rows[i]]
                 if y[rows[i]] == first:
                     residual[i], high[i] = 1.0, cost[rows[i]]
                 else:
                     residual[i], low[i] = -1.0, -cost[rows[i]]
-                for j in range(m):
-                    own[i, j] = gram[rows[i], rows[j]]
-                    residual[i] -= own[i, j] * duals[pair, rows[j]]
-            intercepts[pair] = _solve(own, dual, low, high, residual, tolerance)
+            for i in range(m):
+                for j in range(m if dual[i] else 0):
+                    residual[j] -= dual[i] * own[i, j]
+            intercepts[pair] = solve(own, dual, low, high, residual, tolerance)
             for i in range(m):
                 duals[pair, rows[i]] = dual[i]
             pair += 1
@@ -43,46 +38,54 @@ def solve_pairs(gram: Matrix, y: Labels, cost: Floats, tolerance: float, duals: 
 
 
 @compiled
-def _solve(
-    gram: Matrix, dual: Floats, low: Floats, high: Floats, residual: Floats, tolerance: float
-) -> float:
-    m = len(dual)
-    top, bottom = -np.inf, np.inf
-    for _ in range(_MOST_STEPS):
-        up, top = -1, -np.inf
-        for i in range(m):
-            if residual[i] >= top and dual[i] < high[i]:
-                up, top = i, residual[i]
-        down, bottom, gain, step = -1, np.inf, 0.0, 0.0
-        for j in range(m):
-            if dual[j] > low[j]:
-                bottom = min(bottom, residual[j])
-                gap = top - residual[j]
-                if gap > 0:
-                    curvature = max(gram[up, up] + gram[j, j] - 2 * gram[up, j], 1e-12)
-                    if gap * gap >= gain * curvature:
-                        down, gain, step = j, gap * gap / curvature, gap / curvature
-        if top - bottom < tolerance:
-            break
-        room_up, room_down = high[up] - dual[up], dual[down] - low[down]
-        step = min(step, room_up, room_down)
-        dual[up] = high[up] if step == room_up else dual[up] + step
-        dual[down] = low[down] if step == room_down else dual[down] - step
-        for i in range(m):
-            residual[i] -= step * (gram[up, i] - gram[down, i])
-
-    total, free = 0.0, 0
-    for i in range(m):
-        if low[i] < dual[i] < high[i]:
-            total, free = total + residual[i], free + 1
-    return total / free if free else (top + bottom) / 2
+def _among(gram: Matrix, rows: Integers) -> Matrix:
+    own = np.empty((len(rows), len(rows)))
+    for i in range(len(rows)):
+        for j in range(len(rows)):
+            own[i, j] = gram[rows[i], rows[j]]
+    return own
 
 
 @compiled
-def drop_feature(gram: Matrix, values: Floats) -> None:
-    for i in range(len(values)):
-        for j in range(len(values)):
-            gram[i, j] -= values[i] * values[j]
+def squared_weights(X: Matrix, duals: Matrix) -> Floats:
+    """Summed over the pairs of classes. Equal columns get equal sums, to the last bit."""
+    n, p = X.shape
+    total, weights = np.zeros(p), np.empty(p)
+    for pair in range(len(duals)):
+        weights[:] = 0
+        for row in range(n):
+            dual = duals[pair, row]
+            for column in range(p if dual else 0):
+                weights[column] += dual * X[row, column]
+        for column in range(p):
+            total[column] += weights[column] ** 2
+    return total
+
+
+@compiled
+def eliminate(
+    X: Matrix, gram: Matrix, y: Labels, cost: Floats, tolerance: float, duals: Matrix
+) -> Integers:
+    """Drop the column of least weight, or the last of several, until all are ranked, best first.
+
+    Each fit starts from the last, and `gram` is kept up to date in place.
+    """
+    n, p = X.shape
+    ranking, alive, values = np.empty(p, dtype=np.int64), np.ones(p, dtype=np.bool_), np.empty(n)
+    for place in range(p - 1, 0, -1):
+        solve_pairs(gram, y, cost, tolerance, duals)
+        weights, worst = squared_weights(X, duals), -1
+        for column in range(p):
+            if alive[column] and (worst < 0 or not weights[column] > weights[worst]):
+                worst = column
+        ranking[place], alive[worst] = worst, False
+        for i in range(n):
+            values[i] = X[i, worst]
+        for i in range(n):
+            for j in range(n):
+                gram[i, j] -= values[i] * values[j]
+    ranking[0] = np.argmax(alive)
+    return ranking
 
 
 @compiled

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, descending
 from fsdask.kernels.discretise import Discretisation, discretised
-from fsdask.kernels.scaling import range_points, unit_range
-from fsdask.kernels.svm import drop_feature, solve_pairs
+from fsdask.kernels.scaling import unit_range
+from fsdask.kernels.svm import eliminate, solve_pairs, squared_weights
 from fsdask.kernels.tall_svm import fit_pairs, is_tall
 from fsdask.parameters import Count, Positive
 from fsdask.selectors.base import selector
@@ -35,45 +35,23 @@ def svm_rfe(
     `tolerance` of 1e-3, the order of the rows would affect the result. Tall data is always
     solved more finely than that.
     """
-    scaled = range_points(X)  # centring changes no weight, and keeps the dot products small
-    cost = C * (np.ones(len(y)) if row_weights is None else row_weights)
-    machine = _ShrinkingSvm(scaled, y, cost, tolerance)
-    ranking, alive = np.empty(X.shape[1], dtype=np.int64), np.arange(X.shape[1])
-    while (remaining := len(alive)) > 1:
-        order = descending(machine.squared_weights())
+    X, cost = unit_range(X, like=X), C * (np.ones(len(y)) if row_weights is None else row_weights)
+    duals = np.zeros(((y.max() + 1) * y.max() // 2, len(y)))  # each fit starts from the last
+    ranking = np.arange(X.shape[1])  # those that remain come first, in the order of X
+    while (remaining := X.shape[1]) > 1:
+        if is_tall(*X.shape):
+            weights = np.square(fit_pairs(X, y, cost)[0]).sum(axis=0)
+        elif remaining > halve_until:
+            solve_pairs(X @ X.T, y, cost, tolerance, duals)
+            weights = squared_weights(X, duals)
+        else:
+            ranking[:remaining] = ranking[eliminate(X, X @ X.T, y, cost, tolerance, duals)]
+            break
+        order = descending(weights)
         staying = remaining - max(1, min(remaining // 2, remaining - halve_until))
-        kept, gone = np.sort(order[:staying]), order[staying:]
-        ranking[staying:remaining], alive = alive[gone], alive[kept]
-        machine.narrow(kept, gone)
-    ranking[0] = alive[0]
+        order[:staying].sort()
+        ranking[:remaining], X = ranking[order], X.take(order[:staying], axis=1)
     return ranking
-
-
-class _ShrinkingSvm:
-    """Starts each fit from the last, on a Gram matrix that is updated as features go."""
-
-    def __init__(self, points: Matrix, y: Labels, cost: Floats, tolerance: float) -> None:
-        self._points, self._y, self._cost, self._tolerance = points, y, cost, tolerance
-        self._duals = np.zeros(((y.max() + 1) * y.max() // 2, len(y)))
-        self._gram = None if is_tall(*points.T.shape) else points.T @ points
-
-    def squared_weights(self) -> Floats:
-        if self._gram is None:
-            weights = fit_pairs(self._points.T, self._y, self._cost)[0]
-        else:
-            solve_pairs(self._gram, self._y, self._cost, self._tolerance, self._duals)
-            weights = self._duals @ self._points.T
-        return np.square(weights).sum(axis=0)
-
-    def narrow(self, kept: Integers, gone: Integers) -> None:
-        if self._gram is None or is_tall(len(self._y), len(kept)):
-            self._gram = None
-        elif len(gone) == 1:
-            drop_feature(self._gram, self._points[gone[0]])
-        else:
-            leaving = self._points.take(gone, axis=0)
-            self._gram -= leaving.T @ leaving
-        self._points = self._points.take(kept, axis=0)
 
 
 @selector(family=FAMILY, output="support", cite="Breiman, Friedman, Olshen and Stone 1984")
