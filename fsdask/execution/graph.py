@@ -9,9 +9,10 @@ from dask.delayed import Delayed
 from dask.task_spec import Task, TaskRef
 from distributed import Client, Future
 
+from fsdask.execution.batches import Batch
 from fsdask.execution.guard import Guarded
+from fsdask.execution.sealing import SealedData, SealedTask
 from fsdask.execution.tasks import Fused, Score, Select
-from fsdask.execution.workers import Sealed
 from fsdask.plan import Block, Trial
 from fsdask.seeds import digest
 from fsdask.study.preprocessed import steps_of
@@ -30,9 +31,12 @@ class Graph:
         self._run = uuid.uuid4().hex
         self._held: dict[str, Future[Any]] = {}
 
-    def nodes(self, trial: Trial, suspect: bool) -> list[Delayed]:
-        """The nodes whose results are the trial's records. A suspect may kill its process."""
-        block, place = trial.block, trial.place
+    def nodes(self, trials: list[Trial], suspect: bool) -> list[Delayed]:
+        """The nodes whose results are the records of a trial, or of a fused batch of them.
+
+        A suspect may kill its process.
+        """
+        block, place = trials[0].block, trials[0].place
         where = ("reference",) if place.repeat is None else (place.repeat, place.fold)
         # Dask spreads a group of tasks evenly only if the group has few dependencies.
         token = digest(self._run, block.key)
@@ -42,7 +46,7 @@ class Graph:
         def node(kind: str, task: Any, inputs: list[Delayed], *size: int) -> Delayed:
             key = (f"{kind}-{token}", place.dataset, block.label, *where, *size)
             # Calling dask.delayed would cost more than a cell does, looking into its arguments.
-            graph[key] = Task(key, Sealed(task), data, *(TaskRef(each.key) for each in inputs))
+            graph[key] = Task(key, SealedTask(task), data, *(TaskRef(each.key) for each in inputs))
             return Delayed(key, graph)
 
         def guarded_if_need_be(task: Select | Score | Fused) -> Any:
@@ -53,11 +57,12 @@ class Graph:
             needed = suspect or block.timeout or foreign
             return Guarded(task, block.data_key, block.timeout) if needed else task
 
-        whole = Fused(trial)
         # Dask learns a duration for each first word of a key, and selectors differ widely.
         method = "".join(filter(str.isalpha, block.algorithm.selector.name))
         if self._fuse or suspect or block.timeout:  # a trial's time is kept in one place
-            return [node(f"trial-{method}", guarded_if_need_be(whole), [])]
+            batch = Batch([guarded_if_need_be(Fused(trial)) for trial in trials])
+            return [node(f"trial-{method}", batch, [])]
+        [whole] = map(Fused, trials)
         made = {
             depth: node(f"select-{method}", guarded_if_need_be(select), [], depth)
             for depth, select in whole.selects.items()
@@ -77,6 +82,6 @@ class Graph:
         if block.data_key not in self._held:
             key = (f"data-{digest(self._run, block.data_key)}", label)
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-                future = self._client.submit(pickle.loads, pickle.dumps(block.data), key=key)
+                future = self._client.submit(SealedData, pickle.dumps(block.data), key=key)
             self._held = {block.data_key: future}
         return self._held[block.data_key]

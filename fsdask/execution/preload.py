@@ -5,8 +5,7 @@ import gc
 import distributed.nanny  # noqa: F401
 import numpy as np
 
-import fsdask.execution.guard
-import fsdask.execution.workers  # noqa: F401
+import fsdask.execution.graph  # noqa: F401
 from fsdask.kernels.scaling import extremes
 
 extremes(np.zeros((1, 1)))  # the first call of any kernel sets Numba up

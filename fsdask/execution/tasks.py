@@ -26,9 +26,10 @@ class Select:
 
     def __call__(self, data: Dataset) -> SelectionRecord:
         with _one_thread():
-            return select_on_split(
-                data, self._split, self._algorithm, self._depth, self._keep_rankings
-            )
+            return self.take(data)
+
+    def take(self, data: Dataset) -> SelectionRecord:
+        return select_on_split(data, self._split, self._algorithm, self._depth, self._keep_rankings)
 
     def failed(self, reason: str) -> SelectionRecord:
         return SelectionRecord(split=self._split.key, depth=self._depth, error=reason)
@@ -42,9 +43,11 @@ class Score:
 
     def __call__(self, data: Dataset, made: SelectionRecord | None = None) -> list[ScoreRecord]:
         with _one_thread():
-            return score_cell(
-                data, self._split, self._selection(made), self.cell.k, self.cell.classifiers
-            )
+            return self.take(data, made)
+
+    def take(self, data: Dataset, made: SelectionRecord | None = None) -> list[ScoreRecord]:
+        cell = self.cell
+        return score_cell(data, self._split, self._selection(made), cell.k, cell.classifiers)
 
     def by_classifier(self) -> list["Score"]:
         cells = (replace(self.cell, classifiers=dict([c])) for c in self.cell.classifiers.items())
@@ -79,7 +82,7 @@ class Fused:
 
     def __call__(self, data: Dataset) -> list[Record]:
         with _one_thread():
-            return self.run(lambda step, *made: step(data, *made))
+            return self.run(lambda step, *made: step.take(data, *made))
 
     def run(self, call: Callable[..., Any]) -> list[Record]:
         """Take the steps in turn, each as call(step) or call(step, selection)."""

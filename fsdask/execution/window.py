@@ -11,19 +11,20 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, as_completed
 
 from fsdask.errors import RunError
+from fsdask.execution.batches import Done, Pace
 from fsdask.execution.graph import Graph
 from fsdask.execution.workers import Workers
-from fsdask.plan import Trial
+from fsdask.plan import Block, Trial
 from fsdask.records import Record
 
-_TRIALS_PER_THREAD = 32
+_ATTEMPTS_PER_THREAD = 32
 _POLL_SECONDS = 0.1
 _MOST_ATTEMPTS = 10  # Dask itself tries each attempt on several workers
 
 
 @dataclass(frozen=True)
 class Arrival:
-    """The result of one node."""
+    """What one node has made for a trial."""
 
     trial: Trial
     records: list[Record]
@@ -32,13 +33,17 @@ class Arrival:
 
 @dataclass(eq=False)
 class _Attempt:
-    trial: Trial
+    trials: list[Trial]  # of one block; several only if they are fused
     number: int = 1
     guarded: bool = False
     # Held until the trial is complete, or the cluster would forget a selection that its cells
     # may need again.
     futures: list[Future[Any]] = field(default_factory=list)
     waiting: set[Any] = field(default_factory=set)  # keys
+
+    @property
+    def block(self) -> Block:
+        return self.trials[0].block
 
 
 class Window:
@@ -47,7 +52,8 @@ class Window:
     def __init__(
         self, client: Client, workers: Workers, trials: Iterator[Trial], fuse: bool
     ) -> None:
-        self._client, self._workers, self._trials = client, workers, trials
+        self._client, self._workers, self._pace = client, workers, Pace()
+        self._batches = self._pace.batches(trials) if fuse else ([trial] for trial in trials)
         self._graph = Graph(client, fuse)
         self._finished = as_completed(loop=client.loop)
         self._open: set[_Attempt] = set()
@@ -59,8 +65,11 @@ class Window:
         while self._top_up():
             time.sleep(_POLL_SECONDS)
             done = [f for f in self._finished.next_batch(block=False) if f.key in self._by_key]
-            arrivals = (self._receive(future.key, result) for future, result in self._gather(done))
-            yield [arrival for arrival in arrivals if arrival]
+            yield [
+                arrival
+                for future, result in self._gather(done)
+                for arrival in self._receive(future.key, result)
+            ]
 
     def close(self) -> None:
         self._finished.clear()
@@ -69,14 +78,15 @@ class Window:
 
     def _top_up(self) -> bool:
         """Submit more trials if there is room. Return whether any are in flight."""
-        width = _TRIALS_PER_THREAD * max(2, self._workers.threads())
+        width = _ATTEMPTS_PER_THREAD * max(2, self._workers.threads())
         if len(self._open) > width * 3 // 4:  # a few large submissions cost less than many small
             return True
-        attempts = [*self._again, *map(_Attempt, islice(self._trials, width - len(self._open)))]
+        room = max(0, width - len(self._open) - len(self._again))
+        attempts = [*self._again, *map(_Attempt, islice(self._batches, room))]
         self._again.clear()
         for attempt in attempts:
-            attempt.guarded = attempt.trial.block.key in self._suspects
-        nodes = [self._graph.nodes(attempt.trial, attempt.guarded) for attempt in attempts]
+            attempt.guarded = attempt.block.key in self._suspects
+        nodes = [self._graph.nodes(attempt.trials, attempt.guarded) for attempt in attempts]
         keys = [node.key for own in nodes for node in own]
         # A trial's nodes share one graph, which needs none of the optimising of Client.compute.
         graph = {key: task for own in nodes for key, task in own[0].dask.items()}
@@ -105,18 +115,23 @@ class Window:
         else:
             yield from zip(futures, results, strict=True)
 
-    def _receive(self, key: Any, result: Any) -> Arrival | None:
+    def _receive(self, key: Any, result: Any) -> list[Arrival]:
         attempt = self._by_key[key]
         if isinstance(result, Exception):
             self._recover(attempt, result)
-            return None
+            return []
         del self._by_key[key]
         attempt.waiting.remove(key)
         if not attempt.waiting:
             self._open.remove(attempt)
         answer = pickle.loads(result)
-        records = answer if isinstance(answer, list) else [answer]
-        return Arrival(attempt.trial, records, completes_trial=not attempt.waiting)
+        if not isinstance(answer, Done):
+            records = answer if isinstance(answer, list) else [answer]
+            return [Arrival(attempt.trials[0], records, completes_trial=not attempt.waiting)]
+        self._pace.note(attempt.block, answer)
+        self._again += (_Attempt([trial]) for trial in attempt.trials[len(answer.records) :])
+        pairs = zip(attempt.trials, answer.records, strict=False)
+        return [Arrival(trial, records, completes_trial=True) for trial, records in pairs]
 
     def _recover(self, attempt: _Attempt, error: Exception) -> None:
         """Try again after workers died, this time in a sandbox.
@@ -131,13 +146,13 @@ class Window:
             raise RunError(f"a task could not run ({type(error).__name__}: {error})") from error
         if attempt.number == _MOST_ATTEMPTS:
             raise RunError("workers keep dying; see their logs and their memory limit") from error
-        block = attempt.trial.block.key
+        block = attempt.block.key
         self._suspects.add(block)
         self._graph.renew()
         for each in list(self._open):
-            if each is attempt or (each.trial.block.key == block and not each.guarded):
+            if each is attempt or (each.block.key == block and not each.guarded):
                 self._drop(each)
-                self._again.append(_Attempt(each.trial, each.number + 1))
+                self._again += (_Attempt([trial], each.number + 1) for trial in each.trials)
 
     def _drop(self, attempt: _Attempt) -> None:
         self._open.remove(attempt)

@@ -1,12 +1,10 @@
 """Watching a cluster's workers: how many there are, and that they have the client's fsdask."""
 
-import pickle
 import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import cloudpickle
 from distributed import Client
@@ -15,7 +13,7 @@ from fsdask.errors import StudyError
 from fsdask.execution import probe
 
 cloudpickle.register_pickle_by_value(probe)
-_installed_here = cache(probe.installed)
+installed_here = cache(probe.installed)
 
 _POLL_SECONDS = 2.0
 _PATIENCE_SECONDS = 10.0
@@ -26,9 +24,9 @@ class Workers:
         self._client, self._say = client, say
         self._topic = f"fsdask-{uuid.uuid4().hex}"
         self._threads, self._polled, self._seen = 0, -float("inf"), time.monotonic()
-        if (found := client.run_on_scheduler(probe.installed)) != _installed_here():
+        if (found := client.run_on_scheduler(probe.installed)) != installed_here():
             raise _mismatch(["the scheduler"], found)
-        client.register_plugin(probe.Probe(self._topic, _installed_here()), name=self._topic)
+        client.register_plugin(probe.Probe(self._topic, installed_here()), name=self._topic)
 
     def threads(self) -> int:
         """How many there are in all, as of a moment ago."""
@@ -56,25 +54,6 @@ class Workers:
 def _mismatch(processes: list[str], found: str) -> StudyError:
     others = f" (like {len(processes) - 1} more)" if len(processes) > 1 else ""
     return StudyError(
-        f"{processes[0]}{others} has {found}, but this client has {_installed_here()}. "
+        f"{processes[0]}{others} has {found}, but this client has {installed_here()}. "
         "Install the same fsdask on the scheduler and every worker, and restart them."
     )
-
-
-class Sealed:
-    """A task that travels as bytes and answers in bytes, and runs only on the client's fsdask.
-
-    Dask would otherwise unpack it on the scheduler, and send each small array as a frame of its
-    own. The check is for a worker that joins late, and starts before the client hears of it.
-    """
-
-    def __init__(self, task: Callable[..., Any]) -> None:
-        self._task, self._expected = pickle.dumps(task), _installed_here()
-
-    def __dask_tokenize__(self) -> bytes:
-        return self._task  # Dask would otherwise pickle it twice more
-
-    def __call__(self, data: Any, *answers: bytes) -> bytes:
-        if _installed_here() != self._expected:
-            raise RuntimeError(f"a worker has {_installed_here()}, not {self._expected}")
-        return pickle.dumps(pickle.loads(self._task)(data, *map(pickle.loads, answers)))
