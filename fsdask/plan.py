@@ -137,7 +137,7 @@ def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:
 
 def stored_failures(block: Block, stored: Records) -> Iterator[str]:
     """The reason for each trial of the block that failed."""
-    for place in block.places:
+    for place in block.places if stored.any_failed else ():
         for k in block.sizes:
             if (selection := stored.selection(place.split.key, k)) is None:
                 continue

@@ -51,7 +51,8 @@ class Prepared:
             order = np.argsort(columns)
             positions = order[np.searchsorted(columns, features, sorter=order)]
             train, test = (dense(side[:, positions]) for side in sides)
-        categorical = self._data.categorical[features]
+        if not (categorical := self._data.categorical[features]).any():
+            return train, test
         return one_hot(train, categorical, train)[0], one_hot(test, categorical, train)[0]
 
     def _changed(self) -> Matrices:

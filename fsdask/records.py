@@ -61,10 +61,11 @@ class Records:
     """
 
     def __init__(self, records: Iterable[Record], nested: bool) -> None:
-        self._nested = nested
+        self._nested, self.any_failed = nested, False
         self._selections: defaultdict[str, list[SelectionRecord]] = defaultdict(list)
         self._scores: dict[tuple[str, int, str, int], ScoreRecord] = {}
         for record in records:
+            self.any_failed |= bool(record.error)
             if isinstance(record, SelectionRecord):
                 self._selections[record.split].append(record)
                 continue

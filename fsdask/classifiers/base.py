@@ -81,8 +81,8 @@ class Classifier:
         """Predictions, and scores of shape (n_test, n_classes): NaN for a class not trained on."""
         if not _can_scale(X_train, X_test):
             raise ValueError("the values are too large to scale")
-        present = np.flatnonzero(np.bincount(y_train))
-        codes = np.searchsorted(present, y_train)
+        [present] = np.bincount(y_train).nonzero()
+        codes = present.searchsorted(y_train)
         keywords = dict(self.params)
         if "seed" in self.kind.parameters.supplied:
             keywords["seed"] = derive_seed(seed, self.name) % 2**32
@@ -105,8 +105,9 @@ class Classifier:
 
 
 def _can_scale(X_train: Matrix, X_test: Matrix) -> bool:
-    both = np.concatenate([X_train, X_test])
-    return np.abs(both).max() < 1e300 or np.isfinite(np.ptp(both, axis=0)).all()
+    if np.isfinite(np.vdot(X_train, X_train) + np.vdot(X_test, X_test)):  # a quick sign that it can
+        return True
+    return bool(np.isfinite(np.ptp(np.concatenate([X_train, X_test]), axis=0)).all())
 
 
 def fit_and_predict(

@@ -8,7 +8,7 @@ from pydantic import Field
 from fsdask.arrays import Floats, Labels, Matrix
 from fsdask.classifiers.base import classifier, fit_and_predict
 from fsdask.kernels.neighbours import nearest_votes
-from fsdask.kernels.scaling import unit_range
+from fsdask.kernels.scaling import unit_ranges
 from fsdask.kernels.svm import class_scores, solve_pairs
 from fsdask.kernels.tall_svm import fit_pairs, is_tall
 from fsdask.parameters import Count, Positive
@@ -21,7 +21,7 @@ def svm(
     X_train: Matrix, y_train: Labels, X_test: Matrix, *, C: Positive = 1.0
 ) -> tuple[Labels, Floats]:
     """Linear support vector machine, one against one, on inputs scaled to [0, 1]."""
-    train, test = _scaled(X_train, X_test)
+    train, test = unit_ranges(X_train, X_test)
     n_classes, cost = y_train.max() + 1, np.full(len(train), C)
     if is_tall(*train.shape):
         weights, intercepts = fit_pairs(train, y_train, cost)
@@ -38,7 +38,7 @@ def nearest_neighbour(X_train: Matrix, y_train: Labels, X_test: Matrix) -> tuple
 
     Rows that are equally near all vote, so the order of the rows does not matter.
     """
-    return nearest_votes(*_scaled(X_train, X_test), y_train)
+    return nearest_votes(*unit_ranges(X_train, X_test), y_train)
 
 
 @classifier("knn")
@@ -49,7 +49,7 @@ def nearest_neighbours(
     from sklearn.neighbors import KNeighborsClassifier
 
     model = KNeighborsClassifier(min(neighbors, len(X_train)))
-    return fit_and_predict(model, *_scaled(X_train, X_test), y_train)
+    return fit_and_predict(model, *unit_ranges(X_train, X_test), y_train)
 
 
 @classifier("logistic")
@@ -70,7 +70,7 @@ def naive_bayes(X_train: Matrix, y_train: Labels, X_test: Matrix) -> tuple[Label
     """Gaussian naive Bayes, on inputs scaled to [0, 1]."""
     from sklearn.naive_bayes import GaussianNB
 
-    return fit_and_predict(GaussianNB(), *_scaled(X_train, X_test), y_train)
+    return fit_and_predict(GaussianNB(), *unit_ranges(X_train, X_test), y_train)
 
 
 @classifier("random_forest")
@@ -101,7 +101,3 @@ def kmeans(
     train, test = scaler.transform(X_train), scaler.transform(X_test)
     count = min(clusters, len(np.unique(train, axis=0)))
     return KMeans(count, n_init=10, random_state=seed).fit(train).predict(test), test
-
-
-def _scaled(X_train: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
-    return unit_range(X_train, like=X_train), unit_range(X_test, like=X_train)

@@ -18,16 +18,26 @@ def extremes(X: Matrix) -> tuple[Floats, Floats]:
     return low, high
 
 
-def unit_range(X: Matrix, like: Matrix) -> Matrix:
-    """Scale columns so that those of `like` span [0, 1]. One that is constant there becomes 0."""
-    return _unit_range(np.ascontiguousarray(X), np.ascontiguousarray(like))
+def unit_range(X: Matrix) -> Matrix:
+    """Scale columns to span [0, 1]. One that is constant becomes 0."""
+    return unit_ranges(X, X[:0])[0]
+
+
+def unit_ranges(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
+    """`unit_range` of the training rows, and the test rows on that scale."""
+    return _unit_ranges(np.ascontiguousarray(train), np.ascontiguousarray(test))
 
 
 @compiled
-def _unit_range(X: Matrix, like: Matrix) -> Matrix:
-    low, span = extremes(like)
+def _unit_ranges(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
+    low, span = extremes(train)
     for column in range(len(span)):
         span[column] = span[column] - low[column] if span[column] > low[column] else np.inf
+    return _shifted_and_divided(train, low, span), _shifted_and_divided(test, low, span)
+
+
+@compiled
+def _shifted_and_divided(X: Matrix, low: Floats, span: Floats) -> Matrix:
     scaled = np.empty(X.shape)
     for row in range(len(X)):
         for column in range(len(span)):

@@ -35,7 +35,7 @@ def svm_rfe(
     `tolerance` of 1e-3, the order of the rows would affect the result. Tall data is always
     solved more finely than that.
     """
-    X, cost = unit_range(X, like=X), C * (np.ones(len(y)) if row_weights is None else row_weights)
+    X, cost = unit_range(X), C * (np.ones(len(y)) if row_weights is None else row_weights)
     duals = np.zeros(((y.max() + 1) * y.max() // 2, len(y)))  # each fit starts from the last
     ranking = np.arange(X.shape[1])  # those that remain come first, in the order of X
     while (remaining := X.shape[1]) > 1:
@@ -89,7 +89,7 @@ def random_forest(
 def _importances(model: Any, X: Matrix, y: Labels, rng: np.random.Generator) -> Floats:
     # Trees work in single precision, where a large offset would swallow the differences.
     model.set_params(random_state=int(rng.integers(2**32)))
-    return model.fit(unit_range(X, like=X), y).feature_importances_
+    return model.fit(unit_range(X), y).feature_importances_
 
 
 @selector(
