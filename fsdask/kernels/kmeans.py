@@ -10,7 +10,7 @@ import numpy as np
 
 from fsdask.arrays import Floats, Integers, Matrix, Singles
 from fsdask.kernels.compiler import compiled, vectorised
-from fsdask.kernels.tile import HEIGHT, WIDTH, multiply_tile
+from fsdask.kernels.tile import HEIGHT, NO_KEY, WIDTH, measure_tile
 
 _MOST_ITERATIONS = 300
 _SLACK = np.float32(1e-5)  # covers the rounding of a bound
@@ -86,46 +86,35 @@ def _assign(
     path: Singles,
 ) -> None:
     """Give the first `count` doubtful points their nearest centre, and fresh bounds."""
-    (k, n), padded = centres.shape, len(path)
+    k, n = centres.shape
     error = np.float32(2e-7 * (n + 8))  # the most that rounding can do to a squared distance
-    panels = np.zeros((padded // WIDTH, n, WIDTH), dtype=np.float32)
-    base = np.full(padded, _FAR)
+    # The panels give squared distances less `error`, so never too large. Spare lanes are far off.
+    panels = np.zeros((len(path) // WIDTH, n + 2, WIDTH), dtype=np.float32)
+    panels[:, n] = _FAR
     for cluster in range(k):
-        length = 1.0
+        panel, lane, length = cluster // WIDTH, cluster % WIDTH, 1.0
         for index in range(n):
-            panels[cluster // WIDTH, index, cluster % WIDTH] = -2 * centres[cluster, index]
+            panels[panel, index, lane] = -2 * centres[cluster, index]
             length += centres[cluster, index] ** 2
-        base[cluster] = length
-    tiles = np.empty((len(panels), HEIGHT, WIDTH), dtype=np.float32)
-    squared = np.empty(padded, dtype=np.float32)
+        panels[panel, n, lane], panels[panel, n + 1, lane] = length - error, path[cluster]
+    keys = np.empty((len(panels), HEIGHT, 2), dtype=np.int32)
+    # The last tile may run on to other points. That only gives them fresh bounds too.
     for first in range(0, count, HEIGHT):
         for panel in range(len(panels)):
-            multiply_tile(singles, doubtful[first:], panels[panel], tiles[panel])
+            bounds = lower[:, panel * WIDTH :]
+            measure_tile(singles, doubtful[first:], panels[panel], bounds, keys[panel])
         for row in range(min(HEIGHT, count - first)):
-            point = doubtful[first + row]
+            point, own, least, second = doubtful[first + row], 0, NO_KEY, NO_KEY
             for panel in range(len(panels)):
-                for lane in range(WIDTH):
-                    at = panel * WIDTH + lane
-                    squared[at] = max(error, base[at] + tiles[panel, row, lane])
-            least = _least(squared)
-            close = nearest = np.int32(0)
-            for cluster in range(padded):
-                lower[point, cluster] = math.sqrt(squared[cluster] - error) + path[cluster]
-                near = squared[cluster] <= least + error + error
-                close = np.int32(close + near)
-                nearest = np.int32(nearest + near * np.int32(cluster))
-            own = nearest if close == 1 else _exactly_nearest(points[point], centres)
+                key = keys[panel, row, 0]
+                second = min(second, keys[panel, row, 1], max(least, key))
+                own = panel * WIDTH + key % WIDTH if key < least else own
+                least = min(least, key)
+            at_most = np.int32(least | (WIDTH - 1)).view(np.float32) + 2 * error
+            if np.int32(second & -WIDTH).view(np.float32) <= at_most:
+                own = _exactly_nearest(points[point], centres)
             labels[point], lower[point, own] = own, _FAR
-            upper[point] = math.sqrt(squared[own] + error) - path[own]
-
-
-@vectorised
-def _least(values: Singles) -> np.float32:
-    """Of numbers from 0 up. They order as their bits do, and whole numbers vectorise."""
-    bits, least = values.view(np.int32), np.int32(2**31 - 1)
-    for index in range(len(bits)):
-        least = min(least, bits[index])
-    return np.int32(least).view(np.float32)
+            upper[point] = math.sqrt(at_most) - path[own]
 
 
 @compiled
