@@ -21,13 +21,13 @@ class Done(NamedTuple):
 
 class Batch:
     def __init__(self, trials: list[Callable[[Dataset], list[Record]]]) -> None:
-        self._trials = trials
+        self._trials, self._most_seconds = trials, _MOST_SECONDS
 
     def __call__(self, data: Dataset) -> Done:
         records, started = [], time.monotonic()
         for trial in self._trials:
             records.append(trial(data))
-            if time.monotonic() - started > _MOST_SECONDS:
+            if time.monotonic() - started > self._most_seconds:
                 break
         return Done(records, time.monotonic() - started)
 

@@ -19,7 +19,7 @@ _CHOOSING_THEIR_SIZE = ("decision_tree", "weighted_naive_bayes", "stability_sele
 
 
 def _chain_is_nested(settings: Settings) -> bool:
-    return bool(settings["steps"][-1].k) or settings["steps"][-1].algorithm.nested
+    return settings["steps"][-1].nested
 
 
 def _chain_is_supervised(settings: Settings) -> bool:
@@ -57,9 +57,9 @@ def _passes_everything(step: Member) -> str:
 def _check_chain(settings: Settings, n_features: int, k: int) -> None:
     *earlier, last = settings["steps"]
     for step in earlier:
-        step.algorithm.check_size(n_features, step.k or n_features)
+        step.check_size(n_features, n_features)
         n_features = min(n_features, step.k or n_features, step.algorithm.most or n_features)
-    last.algorithm.check_size(n_features, last.k or k)
+    last.check_size(n_features, k)
 
 
 @selector(
@@ -132,7 +132,7 @@ def _no_weights(member: Member) -> str:
 def _check_ensemble(settings: Settings, n_features: int, k: int) -> None:
     for member in settings["members"]:
         whole = _ignores_k(member, settings["aggregate"])
-        member.algorithm.check_size(n_features, member.k or (n_features if whole else k))
+        member.check_size(n_features, n_features if whole else k)
 
 
 @selector(

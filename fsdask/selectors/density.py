@@ -45,11 +45,11 @@ def dense_groups(X: Matrix, y: Labels, *, neighbors: Count = 5) -> list[Integers
 
 
 def _base_is_nested(settings: Settings) -> bool:
-    return bool(settings["base"].k) or settings["base"].algorithm.nested
+    return settings["base"].nested
 
 
 def _check_base(settings: Settings, n_features: int, k: int) -> None:
-    settings["base"].algorithm.check_size(n_features, settings["base"].k or k)
+    settings["base"].check_size(n_features, k)
 
 
 @selector(

@@ -28,6 +28,14 @@ class Member(Part):
         params = {"params": as_json(algorithm.params, "description")} if algorithm.params else {}
         self.description = {"selector": name} | params | size if params or size else name
 
+    @property
+    def nested(self) -> bool:
+        """With a k of its own, it selects the same whatever it is asked for."""
+        return bool(self.k) or self.algorithm.nested
+
+    def check_size(self, n_features: int, k: int) -> None:
+        self.algorithm.check_size(n_features, self.k or k)
+
     def select(self, training: Training, k: int, rng: np.random.Generator) -> Selection:
         return self.algorithm.select(training, self.k or k, int(rng.integers(2**60)))
 

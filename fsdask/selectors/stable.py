@@ -33,7 +33,7 @@ def _validate_threshold(settings: Settings) -> None:
 
 def _check_base(settings: Settings, n_features: int, k: int) -> None:
     size = _size(settings["false_positives"], settings["threshold"], n_features)
-    settings["base"].algorithm.check_size(n_features, settings["base"].k or size)
+    settings["base"].check_size(n_features, size)
 
 
 def _size(false_positives: float, threshold: float, n_features: int) -> int:

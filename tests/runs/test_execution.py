@@ -1,6 +1,7 @@
 """Whole studies on real clusters."""
 
 import itertools
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,6 +18,7 @@ from sklearn.svm import SVC
 from support import assert_same_results, cluster_of, signal_data, small_study, stored
 
 import fsdask
+from fsdask.execution.sealing import SealedData
 
 KMEANS = {"selector": "kmeans_groups", "params": {"clusters": 8, "restarts": 3}}
 ALGORITHMS = {name: {} for name in ("random", "f_statistic", "relieff", "mrmr", "svm_rfe")} | {
@@ -99,6 +101,17 @@ def test_a_selector_is_called_once_per_trial(client, executed, tmp_path, fuse):
     assert len((tmp_path / "tally").read_text()) == 2 * 3 + 1
     counts = {kind: len(keys) for kind, keys in executed.take().items()}
     assert counts == ({"data": 1, "trial": 7} if fuse else {"data": 1, "select": 7, "cell": 12})
+
+
+def test_data_is_aligned_on_a_worker_that_got_it_from_another(client):
+    def is_aligned(sealed):
+        return sealed.data.X.flags.aligned
+
+    first, second = client.nthreads()
+    for n in range(30, 36):  # where an array lands depends on the sizes of the others
+        X, y = signal_data(n=n, p=2000)
+        held = client.submit(SealedData, pickle.dumps(fsdask.load_dataset(X, y=y)), workers=[first])
+        assert client.submit(is_aligned, held, workers=[second]).result()
 
 
 def test_nothing_leaks_from_test_rows(client, tmp_path):
