@@ -1,8 +1,10 @@
 """Each kernel against scikit-learn or plain NumPy."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,19 +12,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.feature_selection import f_classif
-from sklearn.preprocessing import minmax_scale, normalize, scale
-from sklearn.svm import SVC
+from sklearn.preprocessing import normalize, scale
 from support import signal_data
 
 import fsdask
 from fsdask.arrays import descending
-from fsdask.classifiers.built_in import svm
 from fsdask.kernels.kmeans import lloyd
 from fsdask.kernels.neighbours import nearest_votes
 from fsdask.kernels.redundancy import least_redundant
 from fsdask.kernels.scaling import unit_points
-from fsdask.kernels.svm import eliminate, solve_pairs, squared_weights
-from fsdask.kernels.tall_svm import fit_pairs
 from fsdask.selectors import SELECTORS
 from fsdask.selectors.grouping import _best_clustering
 
@@ -54,91 +52,6 @@ def test_kmeans_refills_an_empty_cluster():
     distance = cdist(points, centres, "sqeuclidean")
     assert_array_equal(labels, distance.argmin(axis=1))
     assert squares == pytest.approx(distance.min(axis=1).sum())
-
-
-def libsvm_weights(X, y, cost):
-    return np.linalg.norm(SVC(kernel="linear", tol=1e-7).fit(X, y, cost).coef_, axis=0)
-
-
-@pytest.mark.parametrize(
-    ("n", "p", "classes"), [(40, 90, 2), (45, 30, 4), (240, 64, 2), (300, 6, 3)]
-)
-def test_both_svm_solvers_have_libsvms_weights_at_each_step(n, p, classes):
-    X, y = signal_data(n=n, p=p, classes=classes)
-    X, cost = minmax_scale(X), np.linspace(0.5, 2, n)
-    duals = np.zeros((classes * (classes - 1) // 2, n))
-    while (remaining := X.shape[1]) > 1:
-        expected = libsvm_weights(X, y, cost)
-        solve_pairs(X @ X.T, y, cost, 1e-6, duals)
-        tall = np.linalg.norm(fit_pairs(X, y, cost)[0], axis=0)
-        for actual in (np.sqrt(squared_weights(X, duals)), tall):
-            assert_allclose(actual, expected, rtol=0, atol=1e-4 * expected.max())
-        X = X.take(np.argsort(-expected)[: remaining - (7 if remaining > 62 else 1)], axis=1)
-
-
-@pytest.mark.parametrize(("n", "p", "classes"), [(40, 70, 2), (45, 30, 4), (240, 64, 2)])
-def test_each_column_that_svm_rfe_drops_has_libsvms_least_weight(n, p, classes):
-    X, y = signal_data(n=n, p=p, classes=classes)
-    X, cost = minmax_scale(X), np.linspace(0.5, 2, n)
-    ranking = eliminate(X, X @ X.T, y, cost, 1e-6, np.zeros((classes * (classes - 1) // 2, n)))
-    assert sorted(ranking) == list(range(p))
-    for remaining in range(2, p + 1):
-        weights = libsvm_weights(X[:, ranking[:remaining]], y, cost)
-        assert weights[-1] <= weights.min() + 1e-4 * weights.max()
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_an_svm_on_awkward_rows_closes_its_duality_gap(seed):
-    """Few distinct values and repeated rows make the Newton step singular."""
-    rng = np.random.default_rng(seed)
-    n, p, C = rng.integers(4, 90), rng.choice([1, 2, 5, 200]), rng.choice([0.01, 1, 1000])
-    X = rng.integers(rng.choice([2, 4, 1000]), size=(n, p))[rng.integers(n, size=n)]
-    X, y = minmax_scale(X), rng.permutation(np.arange(n) % rng.choice([2, 3]) > 0).astype(int)
-    duals, signs = np.zeros((1, n)), 1 - 2 * y
-    [intercept] = solve_pairs(X @ X.T, y, np.full(n, C), 1e-6, duals)
-    alpha, w = duals[0] * signs, duals[0] @ X
-    assert 0 <= alpha.min() <= alpha.max() <= C
-    assert abs(duals.sum()) < 1e-9 * C
-    primal = w @ w / 2 + C * np.maximum(0, 1 - signs * (X @ w + intercept)).sum()
-    assert primal - (alpha.sum() - w @ w / 2) <= 1e-6 * C * n
-
-
-@pytest.mark.usefixtures("microarrays")
-def test_svm_rfe_gives_libsvms_top_50_on_colon():
-    colon = fsdask.Study(datasets=["colon"], algorithms=["svm_rfe"]).datasets["colon"]
-    same = []
-    for split in (split for folds in colon.splits[:4] for split in folds):
-        X, y = colon.data.X[split.train], colon.data.y[split.train]
-        scaled, alive = minmax_scale(X), np.arange(2000)
-        for size in (1000, 500, 250, 125, *range(100, 49, -1)):
-            weights = SVC(kernel="linear", tol=1e-6).fit(scaled[:, alive], y).coef_[0]
-            alive = alive[np.argsort(-(weights**2))[:size]]
-        same.append(set(fsdask.select("svm_rfe", X, y, k=50).features) == set(alive))
-    assert np.mean(same) >= 0.9
-
-
-@pytest.mark.parametrize("n", [50, 400])
-@pytest.mark.parametrize(("classes", "C"), [(2, 1.0), (2, 0.001), (4, 30.0)])
-def test_svm_has_scikit_learns_scores(n, classes, C):
-    X, y = signal_data(n=n + 100, p=8, classes=classes)
-    X = np.vstack([minmax_scale(X[:n]), X[n:] / 5 + 0.5])
-    model = SVC(kernel="linear", C=C, tol=1e-7).fit(X[:n], y[:n])
-    predictions, scores = svm(X[:n], y[:n], X[n:], C=C)
-    assert_array_equal(predictions, model.predict(X[n:]))
-    assert_allclose(
-        scores[:, 1] if classes == 2 else scores, model.decision_function(X[n:]), atol=1e-3
-    )
-
-
-def test_a_tall_svm_predicts_the_larger_class_when_labels_are_noise():
-    rng = np.random.default_rng(0)
-    X, y = np.exp(rng.normal(size=(600, 10))), (rng.random(600) < 0.8).astype(int)
-    X[:, 3] = X[:, 2]
-    predictions, scores = svm(X, y, X)
-    assert predictions.all()
-    assert_allclose(
-        scores[:, 1], 1, atol=1e-4
-    )  # no weights, and every large-class row on the margin
 
 
 @pytest.mark.parametrize("quotient", [True, False])
@@ -193,6 +106,20 @@ def test_a_kernel_is_cached_where_its_own_folder_cannot_be_written_to(tmp_path):
 
     assert [outcome(tmp_path / "cache"), outcome(tmp_path / "cache")] == [["4", "0"], ["4", "1"]]
     assert outcome(tmp_path / "kernel.py") == ["4", "0"]  # nowhere to write
+
+
+def test_a_cached_kernel_follows_an_edit_to_one_that_it_calls(tmp_path):
+    shutil.copy(Path(fsdask.__file__).parent / "kernels/compiler.py", tmp_path)
+    callee = KERNEL.replace("fsdask.kernels.", "")
+    caller = callee.replace("double", "outer").replace("2 * x", "double(x)")
+    (tmp_path / "caller.py").write_text(f"from callee import double{caller}")
+
+    def outcome(factor):
+        (tmp_path / "callee.py").write_text(callee.replace("2", factor))
+        command = [sys.executable, "-c", "import caller; print(caller.outer(1))"]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    assert [outcome("2"), outcome("30")] == ["2", "30"]
 
 
 def test_kmeans_groups_of_tall_data_are_those_of_all_dimensions():

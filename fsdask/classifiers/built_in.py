@@ -23,10 +23,10 @@ def svm(
     """Linear support vector machine, one against one, on inputs scaled to [0, 1]."""
     train, test = unit_ranges(X_train, X_test)
     n_classes, cost = y_train.max() + 1, np.full(len(train), C)
+    duals = np.zeros((n_classes * (n_classes - 1) // 2, len(train)))
     if is_tall(*train.shape):
-        weights, intercepts = fit_pairs(train, y_train, cost)
+        weights, intercepts = fit_pairs(train, y_train, cost, duals)
     else:
-        duals = np.zeros((n_classes * (n_classes - 1) // 2, len(train)))
         intercepts = solve_pairs(train @ train.T, y_train, cost, 1e-6, duals)
         weights = duals @ train
     return class_scores(test @ weights.T + intercepts, n_classes)

@@ -4,12 +4,17 @@ Numba keeps the machine code beside the source or, where that is read-only, in t
 folder or NUMBA_CACHE_DIR.
 """
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
 def compiled(function: Function) -> Function:
@@ -23,6 +28,9 @@ def vectorised(function: Function) -> Function:
 
 def _compile(function: Any, **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy"}
+    # Numba notices a change only in a kernel's own file, though it stores those that the kernel
+    # calls with it. It names what it stores by this attribute.
+    function.__qualname__ += f"_{_EDITION}"
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # no folder at all can be written to

@@ -10,23 +10,29 @@ import numpy as np
 from fsdask.arrays import Floats, Integers, Matrix
 from fsdask.kernels.compiler import compiled, vectorised
 
-_MOST_STEPS = 10_000_000
 _HEAD_START = 50  # steps' worth of credit, since a warm start needs little but Newton steps
 
 
 @compiled
 def solve(
-    gram: Matrix, dual: Floats, low: Floats, high: Floats, residual: Floats, tolerance: float
+    gram: Matrix,
+    dual: Floats,
+    low: Floats,
+    high: Floats,
+    residual: Floats,
+    tolerance: float,
+    most_steps: int,
 ) -> float:
-    """Improve `dual` in place, and return the intercept.
+    """Improve `dual` in place. Return the intercept, or NaN if the tolerance was not reached.
 
-    `residual` is each row's label, less its decision value without the intercept.
+    `residual` is each row's label, less its decision value without the intercept. The features
+    should have a range of about 1.
     """
     m = len(dual)
     free, top, bottom = np.empty(m, dtype=np.int64), -np.inf, np.inf
     # Newton steps may take about as long in all as the others, so they cannot slow it by much.
     count, credit = _find_free(dual, low, high, free), _HEAD_START * m
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         credit += m
         while count > 1 and credit >= _newton_cost(count, m):
             arrived = _newton(gram, free[:count], dual, low, high, residual)
@@ -53,6 +59,8 @@ def solve(
         for i in range(m):
             residual[i] -= step * (gram[up, i] - gram[down, i])
         count = _find_free(dual, low, high, free)
+    if not (top - bottom < tolerance and np.isfinite(residual.sum())):
+        return np.nan
     total = 0.0
     for i in free[:count]:
         total += residual[i]
@@ -88,7 +96,7 @@ def _newton(
     """Move the free duals towards their best values. Return whether no bound was in the way."""
     n, last = len(free) - 1, free[-1]  # the last one keeps their sum as it is
     factor, change = np.empty((n, n)), np.zeros(n + 1)
-    for a in range(n):  # Cholesky's method
+    for a in range(n):  # Cholesky's method, with reciprocals on the diagonal
         i = free[a]
         for b in range(a + 1):
             j = free[b]
@@ -98,7 +106,7 @@ def _newton(
             if b < a:
                 factor[a, b] = rest * factor[b, b]
             else:
-                ridge = 1e-10 * (gram[i, i] + gram[last, last]) + 1e-30
+                ridge = 1e-10 * (1 + gram[i, i] + gram[last, last])  # as rows may be dependent
                 factor[a, a] = 1 / np.sqrt(max(rest, 0) + ridge)
         rest = residual[i] - residual[last]
         for c in range(a):

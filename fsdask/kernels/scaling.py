@@ -28,6 +28,12 @@ def unit_ranges(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
     return _unit_ranges(np.ascontiguousarray(train), np.ascontiguousarray(test))
 
 
+def centred_range(X: Matrix) -> Matrix:
+    """Scale columns, none constant, to span [−½, ½]. Opposite columns stay so to the last bit."""
+    low, high = extremes(X)
+    return _shifted_and_divided(X, low / 2 + high / 2, high - low)
+
+
 @compiled
 def _unit_ranges(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
     low, span = extremes(train)

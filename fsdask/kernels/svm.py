@@ -6,6 +6,9 @@ from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.kernels.compiler import compiled
 from fsdask.kernels.dual import solve
 
+_MOST_STEPS = 10_000_000
+_ROUGH = 1e-3  # libsvm's usual tolerance, which has to do where rounding rules out a finer one
+
 
 @compiled
 def solve_pairs(gram: Matrix, y: Labels, cost: Floats, tolerance: float, duals: Matrix) -> Floats:
@@ -30,7 +33,12 @@ def solve_pairs(gram: Matrix, y: Labels, cost: Floats, tolerance: float, duals: 
             for i in range(m):
                 for j in range(m if dual[i] else 0):
                     residual[j] -= dual[i] * own[i, j]
-            intercepts[pair] = solve(own, dual, low, high, residual, tolerance)
+            for goal, steps in ((tolerance, _MOST_STEPS), (_ROUGH, 1)):
+                intercepts[pair] = solve(own, dual, low, high, residual, goal, steps)
+                if not np.isnan(intercepts[pair]):
+                    break
+            else:
+                raise ValueError("the support vector machine did not converge. Give a smaller C.")
             for i in range(m):
                 duals[pair, rows[i]] = dual[i]
             pair += 1
@@ -76,7 +84,7 @@ def eliminate(
         solve_pairs(gram, y, cost, tolerance, duals)
         weights, worst = squared_weights(X, duals), -1
         for column in range(p):
-            if alive[column] and (worst < 0 or not weights[column] > weights[worst]):
+            if alive[column] and (worst < 0 or weights[column] <= weights[worst]):
                 worst = column
         ranking[place], alive[worst] = worst, False
         for i in range(n):

@@ -1,7 +1,8 @@
-"""Linear support vector machines for many more rows than features, by an interior-point method.
+"""Linear support vector machines for many more rows than features, with no full Gram matrix.
 
-A step costs rows × features², and about 20 are needed whatever the data. Minimal optimisation can
-take millions of steps there when the classes overlap, as they do under permuted labels.
+Where the classes are far apart, only a few rows matter, and the problem is solved on a working set
+of rows that grows to hold them. Where the classes overlap, as under permuted labels, an
+interior-point method is quicker.
 """
 
 from itertools import combinations
@@ -9,54 +10,65 @@ from itertools import combinations
 import numpy as np
 
 from fsdask.arrays import Floats, Labels, Matrix
+from fsdask.kernels.dual import solve
+from fsdask.kernels.interior import interior_weights
 
-_MOST_STEPS = 100
-_GAP = 1e-11  # between the primal and dual objectives, per unit of cost
+_TOLERANCE = 1e-7
+_FEWEST_NEW_ROWS = 48
+_MOST_ROUNDS = 30
+_STEPS_PER_ROW = 20
 
 
 def is_tall(n_samples: int, n_features: int) -> bool:
     return n_samples > max(200, 4 * n_features)
 
 
-def fit_pairs(X: Matrix, y: Labels, cost: Floats) -> tuple[Matrix, Floats]:
-    """Weights and an intercept for each pair of classes, positive towards the first."""
-    weights, intercepts = [], []
-    for first, second in combinations(range(y.max() + 1), 2):
-        rows = (y == first) | (y == second)
-        signs = np.where(y[rows] == first, 1.0, -1.0)
-        weights.append(_weights(X[rows], signs, cost[rows]))
-        intercepts.append(_intercept(signs - X[rows] @ weights[-1], signs, cost[rows]))
-    return np.array(weights), np.array(intercepts)
+def fit_pairs(X: Matrix, y: Labels, cost: Floats, duals: Matrix) -> tuple[Matrix, Floats]:
+    """Weights and an intercept for each pair of classes, positive towards the first.
+
+    `duals` are as for `solve_pairs`, but a pair that needs the interior-point method gets NaN,
+    which sends it straight there the next time.
+    """
+    weights, intercepts = np.empty((len(duals), X.shape[1])), np.empty(len(duals))
+    for pair, (first, second) in enumerate(combinations(range(y.max() + 1), 2)):
+        rows = np.flatnonzero((y == first) | (y == second))
+        own, signs, dual = X[rows], np.where(y[rows] == first, 1.0, -1.0), duals[pair, rows]
+        own -= (centre := own.mean(axis=0))
+        if np.isnan(dual[0]) or not _solve_on_few(own, signs, cost[rows], dual):
+            w, dual[:] = interior_weights(own, signs, cost[rows]), np.nan
+        else:
+            w = dual @ own
+        weights[pair], duals[pair, rows] = w, dual
+        intercepts[pair] = _intercept(signs - own @ w, signs, cost[rows]) - centre @ w
+    return weights, intercepts
 
 
-def _weights(X: Matrix, signs: Floats, cost: Floats) -> Floats:
-    """Mehrotra's predictor and corrector, on the dual with its bounds 0 ≤ α ≤ cost."""
-    A = np.column_stack([X - X.mean(axis=0), np.ones(len(X))]) * signs[:, np.newaxis]
-    penalised = np.append(np.ones(X.shape[1]), 0)  # the last unknown is the intercept
-    v = np.zeros(A.shape[1])
-    room, price = np.array([cost / 2, cost / 2]), np.ones((2, len(X)))  # at the two bounds
-    for _ in range(_MOST_STEPS):
-        gap, slack = np.vdot(room, price), A @ v - 1 - price[0] + price[1]
-        if gap < _GAP * cost.sum() and np.abs(slack).max() < 1e-8:
+def _solve_on_few(X: Matrix, signs: Floats, cost: Floats, dual: Floats) -> bool:
+    """Improve `dual` in place. Return whether a small working set was enough."""
+    low, high = np.minimum(0, signs * cost), np.maximum(0, signs * cost)
+    if dual.any():
+        working = np.flatnonzero(dual)
+    else:  # the rows of each class that lie furthest towards the other's mean
+        order = np.argsort(signs * (X @ (signs @ X)))
+        working = np.concatenate([order[signs[order] == s][:_FEWEST_NEW_ROWS] for s in (1, -1)])
+    for _ in range(_MOST_ROUNDS):
+        if len(working) > max(400, 4 * X.shape[1]):
             break
-        ease, imbalance = 1 / (price / room).sum(axis=0), penalised * v - room[0] @ A
-        scaled = A * np.sqrt(ease)[:, np.newaxis]
-        system = scaled.T @ scaled + np.diag(penalised + 1e-12)
-        aim = -price
-        for corrector in (False, True):
-            pull = aim[0] - aim[1] - slack
-            try:
-                dv = np.linalg.solve(system, (ease * pull) @ A - imbalance)
-            except np.linalg.LinAlgError:  # this close to the end, rounding swamps the system
-                return v[:-1]
-            d_room = np.outer([1, -1], ease * (pull - A @ dv))
-            d_price = aim - price / room * d_room
-            length = 1 / max(1.0, -(d_room / room).min() / 0.995, -(d_price / price).min() / 0.995)
-            if not corrector:
-                shrink = np.vdot(room + length * d_room, price + length * d_price) / gap
-                aim = (shrink**3 * gap / room.size - d_room * d_price) / room - price
-        v, room, price = v + length * dv, room + length * d_room, price + length * d_price
-    return v[:-1]
+        few, own = X[working], dual[working]
+        gram, limits = few @ few.T, (low[working], high[working])
+        steps = _STEPS_PER_ROW * len(working)
+        intercept = solve(gram, own, *limits, signs[working] - gram @ own, _TOLERANCE, steps)
+        if np.isnan(intercept):
+            break
+        dual[working] = own
+        margins = signs * (X @ (own @ few) + intercept)
+        margins[working] = np.inf
+        if not len(short := np.flatnonzero(margins < 1 - _TOLERANCE)):
+            return True
+        support = working[own != 0]
+        worst = short[np.argsort(margins[short])[: max(_FEWEST_NEW_ROWS, len(support))]]
+        working = np.concatenate([support, worst])
+    return False
 
 
 def _intercept(kinks: Floats, signs: Floats, cost: Floats) -> float:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, descending
 from fsdask.kernels.discretise import Discretisation, discretised
-from fsdask.kernels.scaling import unit_range
+from fsdask.kernels.scaling import centred_range, unit_range
 from fsdask.kernels.svm import eliminate, solve_pairs, squared_weights
 from fsdask.kernels.tall_svm import fit_pairs, is_tall
 from fsdask.parameters import Count, Positive
@@ -35,12 +35,13 @@ def svm_rfe(
     `tolerance` of 1e-3, the order of the rows would affect the result. Tall data is always
     solved more finely than that.
     """
-    X, cost = unit_range(X), C * (np.ones(len(y)) if row_weights is None else row_weights)
+    X = centred_range(X)  # centring changes no weight, and keeps the dot products small
+    cost = C * (np.ones(len(y)) if row_weights is None else row_weights)
     duals = np.zeros(((y.max() + 1) * y.max() // 2, len(y)))  # each fit starts from the last
     ranking = np.arange(X.shape[1])  # those that remain come first, in the order of X
     while (remaining := X.shape[1]) > 1:
         if is_tall(*X.shape):
-            weights = np.square(fit_pairs(X, y, cost)[0]).sum(axis=0)
+            weights = np.square(fit_pairs(X, y, cost, duals)[0]).sum(axis=0)
         elif remaining > halve_until:
             solve_pairs(X @ X.T, y, cost, tolerance, duals)
             weights = squared_weights(X, duals)
@@ -49,8 +50,9 @@ def svm_rfe(
             break
         order = descending(weights)
         staying = remaining - max(1, min(remaining // 2, remaining - halve_until))
-        order[:staying].sort()
-        ranking[:remaining], X = ranking[order], X.take(order[:staying], axis=1)
+        kept, gone = np.sort(order[:staying]), order[staying:]
+        ranking[:remaining] = ranking[np.append(kept, gone)]
+        X = X.take(kept, axis=1)
     return ranking
 
 
