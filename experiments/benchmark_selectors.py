@@ -71,13 +71,13 @@ def ours(name: str, X: Any, y: Any, **params: Any) -> Callable[[], Any]:
     return partial(fsdask.select, name, X, y, k=K, **params)
 
 
-def side_by_side(X: Any, y: Any, baseline: Path) -> None:
+def side_by_side(X: Any, y: Any, baseline: Path, names: list[str] = FIVE) -> None:
     peers = runpy.run_path(str(baseline))
     peers["relieff"](X[:40, :60], y[:40])  # it compiles too
     # K-means is quickest in single precision, and with a tolerance that ours does not allow itself.
     model = KMeans(K, n_init=50, init="random", random_state=0)
     peers["kmeans_groups"] = lambda X, y: model.fit(scale(X).T.astype(np.float32))
-    for name in FIVE:
+    for name in names:
         own, peer = fastest(ours(name, X, y), partial(peers[name], X, y))
         print(f"  {name:14} {1e3 * own:9.1f} ms, peer {1e3 * peer:9.1f} ms: {peer / own:5.1f}×")
 
@@ -120,6 +120,15 @@ def tall(baseline: Path) -> None:
     print("5,000 × 200")
     X, y = synthetic(5000, 200)
     side_by_side(X, y, baseline)
+    classifiers(X, y)
+    print("The same with ten classes far apart, where libsvm has few support vectors")
+    rng, y = np.random.default_rng(0), np.arange(5000) % 10
+    X = rng.normal(size=X.shape) + rng.normal(size=(10, 200))[y]
+    side_by_side(X, y, baseline, ["svm_rfe"])
+    classifiers(X, y)
+
+
+def classifiers(X: Any, y: Any) -> None:
     train, test = X[:3333, :K].copy(), X[3333:, :K].copy()
     for name, model in (("svm", SVC(kernel="linear", tol=1e-6)), ("1nn", KNeighborsClassifier(1))):
 

@@ -98,7 +98,7 @@ def test_a_tall_svm_predicts_the_larger_class_when_labels_are_noise():
     )  # no weights, and every large-class row on the margin
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(20))
 def test_svm_rfe_follows_libsvm_where_rows_run_out_of_values(seed):
     """Their entries in the updated Gram matrix are then nothing but rounding."""
     rng, y = np.random.default_rng(seed), np.arange(60) % 2
