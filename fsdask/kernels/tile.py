@@ -7,10 +7,14 @@ and Numba's own loops do not hold a block in registers, so this is written in LL
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, codegen, config, types
 from numba.extending import intrinsic
 
-HEIGHT, WIDTH = 6, 32
+# What Numba compiles for, and files its stored code under.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+
+# A tile must fit the registers. They hold 512 numbers with AVX-512, and 128 with AVX2 or NEON.
+HEIGHT, WIDTH = 6, 32 if "+avx512f" in _FEATURES else 16
 NO_KEY = 2**31 - 1
 
 _INTEGER = ir.IntType(32)
