@@ -1,4 +1,7 @@
-"""Column scalings shared by selectors, classifiers and measures."""
+"""Column scalings shared by selectors, classifiers and measures.
+
+Large results are allocated outside the kernels: NumPy asks for huge pages, and Numba does not.
+"""
 
 import numpy as np
 
@@ -31,7 +34,7 @@ def unit_ranges(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
 def centred_range(X: Matrix) -> Matrix:
     """Scale columns, none constant, to span [−½, ½]. Opposite columns stay so to the last bit."""
     low, high = extremes(X)
-    return _shifted_and_divided(X, low / 2 + high / 2, high - low)
+    return _shifted_and_divided(X, low / 2 + high / 2, high - low, np.empty(X.shape))
 
 
 @compiled
@@ -39,12 +42,14 @@ def _unit_ranges(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
     low, span = extremes(train)
     for column in range(len(span)):
         span[column] = span[column] - low[column] if span[column] > low[column] else np.inf
-    return _shifted_and_divided(train, low, span), _shifted_and_divided(test, low, span)
+    return (
+        _shifted_and_divided(train, low, span, np.empty(train.shape)),
+        _shifted_and_divided(test, low, span, np.empty(test.shape)),
+    )
 
 
 @compiled
-def _shifted_and_divided(X: Matrix, low: Floats, span: Floats) -> Matrix:
-    scaled = np.empty(X.shape)
+def _shifted_and_divided(X: Matrix, low: Floats, span: Floats, scaled: Matrix) -> Matrix:
     for row in range(len(X)):
         for column in range(len(span)):
             scaled[row, column] = (X[row, column] - low[column]) / span[column]
@@ -66,13 +71,12 @@ def unit_length(X: Matrix) -> Matrix:
 
 def unit_points(X: Matrix) -> Matrix:
     """`unit_length` with a row for each feature, none of which may be constant."""
-    return _unit_points(np.ascontiguousarray(X))
+    return _unit_points(np.ascontiguousarray(X), np.empty(X.shape[::-1]))
 
 
 @vectorised
-def _unit_points(X: Matrix) -> Matrix:
+def _unit_points(X: Matrix, points: Matrix) -> Matrix:
     n, p = X.shape
-    points = np.empty((p, n))
     for feature in range(p):
         mean = squares = 0.0
         for row in range(n):
