@@ -11,7 +11,8 @@ from numba.core import cgutils, codegen, config, types
 from numba.extending import intrinsic
 
 # What Numba compiles for, and files its stored code under.
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 
 # A tile must fit the registers. They hold 512 numbers with AVX-512, and 128 with AVX2 or NEON.
 HEIGHT, WIDTH = 6, 32 if "+avx512f" in _FEATURES else 16
