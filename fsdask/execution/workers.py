@@ -8,6 +8,7 @@ from functools import cache
 
 import cloudpickle
 from distributed import Client
+from distributed.comm import CommClosedError
 
 from fsdask.errors import StudyError
 from fsdask.execution import probe
@@ -26,7 +27,9 @@ class Workers:
         self._threads, self._polled, self._seen = 0, -float("inf"), time.monotonic()
         if (found := client.run_on_scheduler(probe.installed)) != installed_here():
             raise _mismatch(["the scheduler"], found)
-        client.register_plugin(probe.Probe(self._topic, installed_here()), name=self._topic)
+        # Dask raises this if a worker dies meanwhile. The others still get the probe.
+        with suppress(CommClosedError):
+            client.register_plugin(probe.Probe(self._topic, installed_here()), name=self._topic)
 
     def threads(self) -> int:
         """How many there are in all, as of a moment ago."""

@@ -134,6 +134,17 @@ def test_losing_all_workers_for_a_while_fails_no_trial(client, tmp_path):
     assert_same_results(tmp_path / "calm", tmp_path / "shaken")
 
 
+def test_a_worker_that_dies_as_it_is_probed_stops_no_run(tmp_path):
+    def doom(dask_worker):
+        dask_worker.handlers["plugin-add"] = lambda **_: os.kill(os.getpid(), signal.SIGKILL)
+
+    with cluster_of(2) as own:
+        own.run(doom, workers=[doomed := min(own.nthreads())])
+        fsdask.run(small_study(), tmp_path, own)
+        assert doomed not in own.nthreads()
+    assert (stored(tmp_path)["status"] == 2).all()
+
+
 def test_the_local_cluster_gets_back_a_worker_that_is_slow_to_restart():
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "10ms"}),
