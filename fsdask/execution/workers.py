@@ -8,7 +8,7 @@ from functools import cache
 
 import cloudpickle
 from distributed import Client
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from fsdask.errors import StudyError
 from fsdask.execution import probe
