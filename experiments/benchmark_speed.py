@@ -1,8 +1,9 @@
 """Whole commands on two workers, side by side with the baseline script. Linux only.
 
-usage: benchmark_speed.py [start] [paper] [quick] [long] [sparse] [selectors] [--baseline SCRIPT]
+usage: benchmark_speed.py [start] [paper] [workers] [quick] [long] [sparse] [selectors]
+                          [--baseline SCRIPT]
 
-The baseline needs `pip install fast-select`. With no part named, all run, for about 40 minutes.
+The baseline needs `pip install fast-select`. With no part named, all run, for about an hour.
 Every run starts from an empty archive.
 """
 
@@ -90,9 +91,18 @@ def start(_: Path) -> None:
 
 
 def paper(baseline: Path) -> None:
-    two = against_baseline("The paper's study", PAPER, baseline).seconds
-    one = ours(PAPER, "--workers", 1).seconds
-    print(f"On one worker: {one:.1f} s, so two are {one / two:.2f}× as fast.", flush=True)
+    against_baseline("The paper's study", PAPER, baseline)
+
+
+def workers(_: Path) -> None:
+    """One worker and two take turns, since a shared machine's speed drifts."""
+    pairs = []
+    for _turn in range(3):
+        one, two = (ours(PAPER, "--workers", count).seconds for count in (1, 2))
+        print(f"One worker {one:.1f} s, two {two:.1f} s: {one / two:.2f}×", flush=True)
+        pairs.append((one, two))
+    one, two = np.sum(pairs, axis=0)
+    print(f"In all, two workers are {one / two:.2f}× as fast as one.")
 
 
 def quick(baseline: Path) -> None:
@@ -121,6 +131,7 @@ def selectors(baseline: Path) -> None:
 PARTS = {
     "start": start,
     "paper": paper,
+    "workers": workers,
     "quick": quick,
     "long": long,
     "sparse": sparse_data,
