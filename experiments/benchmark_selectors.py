@@ -1,6 +1,6 @@
 """Single selections on one thread: against peers, across sizes, and every filter on Lung.
 
-usage: benchmark_selectors.py [peers] [scaling] [tall] [filters] [--baseline SCRIPT]
+usage: benchmark_selectors.py [peers] [cores] [scaling] [tall] [filters] [--baseline SCRIPT]
 
 The peers are the functions of the baseline script, which needs `pip install fast-select`.
 """
@@ -10,6 +10,7 @@ import runpy
 import time
 import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,24 @@ def seconds_per_iteration(X: Any) -> float:
     return fastest(lambda: [lloyd(points, singles, each) for each in starts])[0] / iterations
 
 
+def cores(_: Path) -> None:
+    """The most that a second worker could give: K-means alone, then on both cores, in turns."""
+    points = unit_points(lung_split()[0])
+    copies = [(points.copy(), points.astype(np.float32)) for _ in range(2)]
+
+    def seconds(data: tuple[Any, Any]) -> float:
+        rng, started = np.random.default_rng(0), time.perf_counter()
+        for _ in range(12):
+            lloyd(*data, rng.choice(len(points), K, replace=False))
+        return time.perf_counter() - started
+
+    seconds(copies[0])
+    with ThreadPoolExecutor(2) as pool:  # kernels release the interpreter's lock
+        turns = [(seconds(copies[0]), np.mean([*pool.map(seconds, copies)])) for _ in range(40)]
+    alone, together = np.array(turns).sum(axis=0)
+    print(f"Two cores do {2 * alone / together:.2f}× the K-means of one.")
+
+
 def scaling(_: Path) -> None:
     print("120 × 100,000 against 120 × 10,000")
     sizes = [synthetic(120, p) for p in (10_000, 100_000)]
@@ -148,7 +167,7 @@ def filters(_: Path) -> None:
             print(f"  {each.name:24} {fastest(call)[0]:6.3f} s {peak_megabytes(call):5.0f} MB")
 
 
-PARTS = {part.__name__: part for part in (peers, scaling, tall, filters)}
+PARTS = {part.__name__: part for part in (peers, cores, scaling, tall, filters)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
