@@ -11,6 +11,7 @@ from fsdask.analysis import verdicts
 from fsdask.analysis.agreement import agreement_table
 from fsdask.analysis.contest import Contest
 from fsdask.analysis.evidence import Evidence
+from fsdask.analysis.pair_tests import pair_tests
 from fsdask.analysis.ranking import FRIEDMAN_COLUMNS, POST_HOC_COLUMNS, RANK_COLUMNS, Ranking
 from fsdask.errors import QueryError, unknown_name
 
@@ -72,7 +73,7 @@ def compare(
     return MethodComparison(
         front=_joined([each.front() for each in contests]),
         sizes=_joined([each.smallest_sizes() for each in contests]),
-        tests=_joined([each.tests(baseline, alpha) for each in contests]),
+        tests=_joined([pair_tests(each, baseline, alpha) for each in contests]),
         friedman=_rows([each.friedman() for each in ranked], FRIEDMAN_COLUMNS),
         ranks=_rows([each.ranks() for each in ranked], RANK_COLUMNS),
         post_hoc=_rows([each.post_hoc() for each in ranked], POST_HOC_COLUMNS),

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
 
 from fsdask.analysis.evidence import Evidence
-from fsdask.analysis.significance import DECIMALS, corrected_t_test, holm
+from fsdask.analysis.significance import DECIMALS
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.measures import MEASURES
 from fsdask.metrics import METRICS, ratio
@@ -100,7 +99,7 @@ class Contest:
     def over_sizes(self, name: str) -> Floats:
         """Each algorithm's mean of the metric or the measure, over the sizes that all have."""
         values = self.mean if name == self.metric else self.stability
-        shared = _shared_sizes(values)
+        shared = shared_sizes(values)
         return ratio(values[:, shared].sum(axis=1), shared.sum())
 
     @property
@@ -159,53 +158,6 @@ class Contest:
             k_overall=pd.Series(sizes[reaches.argmax(axis=1)], dtype="Int64").where(reaches.any(1)),
         )
 
-    def tests(self, baseline: str | None, alpha: float) -> pd.DataFrame:
-        """Corrected resampled t-tests of the metric, averaged over the sizes that all have."""
-        first, second = pairs_of(self.algorithms, baseline)
-        shared = _shared_sizes(self.mean) & (self.scheme in TESTABLE_SCHEMES)
-        values = ratio(self.by_split[..., shared].sum(axis=-1), shared.sum())
-        test = corrected_t_test(values[first] - values[second], self.test_over_train)
-        margin = t.isf(alpha / 2, test.n_splits - 1) * test.se
-        adjusted = holm(test.p_value)
-        ahead = np.where(direction(self.metric) * test.difference > 0, first, second)
-        table = self._table(
-            first=self._labels(first),
-            second=self._labels(second),
-            difference=test.difference,
-            lower=test.difference - margin,
-            upper=test.difference + margin,
-            t=test.t,
-            n_splits=test.n_splits,
-            p_value=test.p_value,
-            p_adjusted=adjusted,
-            better=np.where(adjusted <= alpha, self._labels(ahead), ""),
-        )
-        return table[test.n_splits > 0]
-
-    def against(self, subject: str, baseline: str | None, alpha: float) -> pd.DataFrame:
-        """The tests that involve one algorithm, as each other one less that, best first."""
-        tests = self.tests(baseline, alpha)
-        first, second, better, p = (
-            tests[name].to_numpy() for name in ("first", "second", "better", "p_adjusted")
-        )
-        sign = np.where(first == subject, -1, 1)
-        difference = sign * tests["difference"].to_numpy()
-        margin = (tests["upper"] - tests["difference"]).to_numpy()
-        verdicts = {"untested": np.isnan(p), "not significant": better == ""}
-        verdicts["worse"] = better == subject
-        table = pd.DataFrame(
-            {
-                "algorithm": np.where(sign < 0, second, first),
-                "difference": difference,
-                "lower": difference - margin,
-                "upper": difference + margin,
-                "p_adjusted": p,
-                "verdict": np.select(list(verdicts.values()), list(verdicts), "better"),
-            }
-        )
-        order = np.argsort(-direction(self.metric) * difference, kind="stable")
-        return table.iloc[order[((first == subject) | (second == subject))[order]]]
-
     def _labels(self, indices: Integers) -> Any:
         return np.array(self.algorithms, dtype=object)[indices]
 
@@ -213,7 +165,7 @@ class Contest:
         return pd.DataFrame({"dataset": self.dataset} | columns)
 
 
-def _shared_sizes(values: Floats) -> Mask:
+def shared_sizes(values: Floats) -> Mask:
     """The sizes at which every algorithm that has any value has one."""
     known = ~np.isnan(values)
     return np.asarray(known[known.any(axis=1)].all(axis=0) & known.any(axis=0))

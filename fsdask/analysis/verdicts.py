@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.analysis.contest import TESTABLE_SCHEMES, Contest, direction
+from fsdask.analysis.pair_tests import against
 from fsdask.analysis.ranking import Ranking
 from fsdask.arrays import Integers
 from fsdask.measures import MEASURES
@@ -80,7 +81,7 @@ def on_one_dataset(contest: Contest, baseline: str | None, alpha: float) -> list
 def _tested(contest: Contest, baseline: str | None, alpha: float) -> list[str]:
     if (subject := baseline or contest.leader) is None:
         return []
-    tests = contest.against(subject, baseline, alpha)
+    tests = against(contest, subject, baseline, alpha)
     better, level, worse = (
         in_words(tests["algorithm"][tests["verdict"] == verdict].tolist()[::step], 3)
         for verdict, step in (("better", 1), ("not significant", 1), ("worse", -1))

@@ -12,6 +12,7 @@ import pandas as pd
 from fsdask.analysis import verdicts
 from fsdask.analysis.contest import TESTABLE_SCHEMES, Contest, direction
 from fsdask.analysis.evidence import Evidence
+from fsdask.analysis.pair_tests import against
 from fsdask.analysis.ranking import Ranking
 from fsdask.report import charts, findings
 from fsdask.report.shapes import NothingToShow
@@ -190,7 +191,7 @@ class Parts:
         if contest.scheme not in TESTABLE_SCHEMES:
             raise NothingToShow("The corrected t-test holds only for kfold and subsample.")
         subject = self.baseline or contest.leader
-        if subject is None or (table := contest.against(subject, self.baseline, self.alpha)).empty:
+        if subject is None or (table := against(contest, subject, self.baseline, self.alpha)).empty:
             raise NothingToShow("No two algorithms have splits in common.")
         over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"
         return Table.of(

@@ -1,0 +1,62 @@
+"""Tests of whether two algorithms differ on one dataset, as tables."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t
+
+from fsdask.analysis.contest import TESTABLE_SCHEMES, Contest, direction, pairs_of, shared_sizes
+from fsdask.analysis.significance import corrected_t_test, holm
+from fsdask.metrics import ratio
+
+
+def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataFrame:
+    """Corrected resampled t-tests of the metric, averaged over the sizes that all have."""
+    first, second = pairs_of(contest.algorithms, baseline)
+    shared = shared_sizes(contest.mean) & (contest.scheme in TESTABLE_SCHEMES)
+    values = ratio(contest.by_split[..., shared].sum(axis=-1), shared.sum())
+    test = corrected_t_test(values[first] - values[second], contest.test_over_train)
+    margin = t.isf(alpha / 2, test.n_splits - 1) * test.se
+    adjusted = holm(test.p_value)
+    labels = np.array(contest.algorithms, dtype=object)
+    ahead = np.where(direction(contest.metric) * test.difference > 0, first, second)
+    table = pd.DataFrame(
+        {
+            "dataset": contest.dataset,
+            "first": labels[first],
+            "second": labels[second],
+            "difference": test.difference,
+            "lower": test.difference - margin,
+            "upper": test.difference + margin,
+            "t": test.t,
+            "n_splits": test.n_splits,
+            "p_value": test.p_value,
+            "p_adjusted": adjusted,
+            "better": np.where(adjusted <= alpha, labels[ahead], ""),
+        }
+    )
+    return table[test.n_splits > 0]
+
+
+def against(contest: Contest, subject: str, baseline: str | None, alpha: float) -> pd.DataFrame:
+    """The tests that involve one algorithm, as each other one less that, best first."""
+    tests = pair_tests(contest, baseline, alpha)
+    first, second, better, p = (
+        tests[name].to_numpy() for name in ("first", "second", "better", "p_adjusted")
+    )
+    sign = np.where(first == subject, -1, 1)
+    difference = sign * tests["difference"].to_numpy()
+    margin = (tests["upper"] - tests["difference"]).to_numpy()
+    verdicts = {"untested": np.isnan(p), "not significant": better == ""}
+    verdicts["worse"] = better == subject
+    table = pd.DataFrame(
+        {
+            "algorithm": np.where(sign < 0, second, first),
+            "difference": difference,
+            "lower": difference - margin,
+            "upper": difference + margin,
+            "p_adjusted": p,
+            "verdict": np.select(list(verdicts.values()), list(verdicts), "better"),
+        }
+    )
+    order = np.argsort(-direction(contest.metric) * difference, kind="stable")
+    return table.iloc[order[((first == subject) | (second == subject))[order]]]
