@@ -22,7 +22,7 @@ class MethodComparison:
 
     front: pd.DataFrame  # every (dataset, algorithm, k), and whether it is on the Pareto front
     sizes: pd.DataFrame  # the smallest k within one standard error of the best
-    tests: pd.DataFrame  # corrected resampled t-tests within each dataset
+    tests: pd.DataFrame  # resampled t-tests within each dataset
     friedman: pd.DataFrame  # across sources of data, by the metric and by the measure
     ranks: pd.DataFrame
     post_hoc: pd.DataFrame

@@ -47,6 +47,7 @@ class Contest:
     scheme: str
     folds: int
     test_over_train: float
+    n_units: int  # the samples, or groups of samples, that are tested
 
     @classmethod
     def of(
@@ -71,6 +72,7 @@ class Contest:
             scheme=design.scheme,
             folds=design.folds,
             test_over_train=evidence.test_over_train(dataset),
+            n_units=evidence.n_units(dataset),
         )
 
     def at(self, k: int) -> "Contest":

@@ -145,6 +145,16 @@ class Evidence:
 
         return self.remembered(dataset, "test_over_train", read)
 
+    def n_units(self, dataset: str) -> int:
+        """The samples that count towards the metric, or their groups if they have any."""
+        details = self.details(dataset)
+        if details is None:
+            return 0
+        counted = (details["y"].to_numpy() >= 0) | METRICS[self.metric].of_clusters
+        if "sample_groups" in details:
+            return len(set(details["sample_groups"].to_numpy()[counted]))
+        return int(np.count_nonzero(counted))
+
     def selections(self, dataset: str) -> list[list[Selections]]:
         """By algorithm, then by k."""
         return self.remembered(

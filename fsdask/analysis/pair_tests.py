@@ -2,21 +2,26 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
 
 from fsdask.analysis.contest import TESTABLE_SCHEMES, Contest, direction, pairs_of, shared_sizes
-from fsdask.analysis.significance import corrected_t_test, holm
+from fsdask.analysis.significance import conservative_t_test, corrected_t_test, holm
 from fsdask.metrics import ratio
 
 
 def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataFrame:
-    """Corrected resampled t-tests of the metric, averaged over the sizes that all have."""
+    """Resampled t-tests of the metric, averaged over the sizes that all have.
+
+    The conservative test gives the interval and decides `better`. `t`, `p_value` and `p_adjusted`
+    are those of Nadeau and Bengio's test, which other work reports, and which rejects too often.
+    """
     first, second = pairs_of(contest.algorithms, baseline)
     shared = shared_sizes(contest.mean) & (contest.scheme in TESTABLE_SCHEMES)
     values = ratio(contest.by_split[..., shared].sum(axis=-1), shared.sum())
-    test = corrected_t_test(values[first] - values[second], contest.test_over_train)
-    margin = t.isf(alpha / 2, test.n_splits - 1) * test.se
-    adjusted = holm(test.p_value)
+    differences = values[first] - values[second]
+    corrected = corrected_t_test(differences, contest.test_over_train)
+    test = conservative_t_test(differences, contest.test_over_train, contest.n_units)
+    margin = test.margin(alpha)
+    p_conservative = holm(test.p_value)
     labels = np.array(contest.algorithms, dtype=object)
     ahead = np.where(direction(contest.metric) * test.difference > 0, first, second)
     table = pd.DataFrame(
@@ -27,11 +32,12 @@ def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataF
             "difference": test.difference,
             "lower": test.difference - margin,
             "upper": test.difference + margin,
-            "t": test.t,
+            "t": corrected.t,
             "n_splits": test.n_splits,
-            "p_value": test.p_value,
-            "p_adjusted": adjusted,
-            "better": np.where(adjusted <= alpha, labels[ahead], ""),
+            "p_value": corrected.p_value,
+            "p_adjusted": holm(corrected.p_value),
+            "better": np.where(p_conservative <= alpha, labels[ahead], ""),
+            "p_conservative": p_conservative,
         }
     )
     return table[test.n_splits > 0]
@@ -41,7 +47,7 @@ def against(contest: Contest, subject: str, baseline: str | None, alpha: float) 
     """The tests that involve one algorithm, as each other one less that, best first."""
     tests = pair_tests(contest, baseline, alpha)
     first, second, better, p = (
-        tests[name].to_numpy() for name in ("first", "second", "better", "p_adjusted")
+        tests[name].to_numpy() for name in ("first", "second", "better", "p_conservative")
     )
     sign = np.where(first == subject, -1, 1)
     difference = sign * tests["difference"].to_numpy()
@@ -54,7 +60,7 @@ def against(contest: Contest, subject: str, baseline: str | None, alpha: float) 
             "difference": difference,
             "lower": difference - margin,
             "upper": difference + margin,
-            "p_adjusted": p,
+            "p_conservative": p,
             "verdict": np.select(list(verdicts.values()), list(verdicts), "better"),
         }
     )

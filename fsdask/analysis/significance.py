@@ -16,8 +16,16 @@ class TTest(NamedTuple):
     difference: Floats
     se: Floats
     t: Floats
-    p_value: Floats
+    df: Floats
     n_splits: Any
+
+    @property
+    def p_value(self) -> Floats:
+        return 2 * stats.t.sf(np.abs(self.t), self.df)
+
+    def margin(self, alpha: float) -> Floats:
+        """Half the width of the interval that leaves out 0 where p is below alpha."""
+        return stats.t.isf(alpha / 2, self.df) * self.se
 
 
 def corrected_t_test(differences: Floats, test_over_train: float) -> TTest:
@@ -33,7 +41,24 @@ def corrected_t_test(differences: Floats, test_over_train: float) -> TTest:
     se = np.sqrt((ratio(1, count) + test_over_train) * ratio(squares, count - 1))
     flat = se.round(DECIMALS) == 0
     t = np.where(flat & (mean.round(DECIMALS) == 0), 0, ratio(mean, np.where(flat, 0, se)))
-    return TTest(mean, se, t, 2 * stats.t.sf(np.abs(t), count - 1), count)
+    return TTest(mean, se, t, count - 1, count)
+
+
+def conservative_t_test(differences: Floats, test_over_train: float, n_units: int) -> TTest:
+    """The corrected t-test, allowing also for rows that train the models that test each other.
+
+    With many splits, Nadeau and Bengio's variance is that of a mean of independent test rows. But
+    if training on one row helps to predict another, the reverse tends to hold too, so the pair's
+    luck counts twice. Each is in the other's training set in a share f of its tests, which makes
+    the variance 2f times as large if all of it comes from such pairs.
+
+    More splits also bring no new samples. So s² has the error of `n_units` samples, or groups of
+    samples, as well as that of J splits, and the reciprocals of their degrees of freedom add.
+    """
+    training_share = 1 / (1 + test_over_train)
+    inflation = max(2 * training_share, 1)
+    test = corrected_t_test(differences, inflation * test_over_train)
+    return test._replace(df=1 / (ratio(1, test.df) + ratio(1, n_units - 1)))
 
 
 def holm(p_values: Floats) -> Floats:

@@ -154,8 +154,11 @@ def treatment(contests: list[Contest], rankings: list[Ranking], baseline: str | 
     if scored := [each for each in contests if each.has_metric]:
         family = "all pairs" if baseline is None else f"the comparisons with {baseline}"
         notes.append(
-            f"On each dataset, the corrected resampled t-tests of {metric} are adjusted by Holm's "
-            f"method over {family}."
+            f"On each dataset, significance in {metric} is decided by p_conservative: a resampled "
+            f"t-test adjusted by Holm's method over {family}. Its intervals are not adjusted, so "
+            "one can leave out 0 where a difference is not significant. In the full table of "
+            "tests, t, p_value and p_adjusted are those of Nadeau and Bengio's test, which finds "
+            "too many differences and decides nothing."
         )
     if unscored := [each.dataset for each in contests if not each.has_metric]:
         notes.append(f"There is no {metric} on {in_words(unscored)}, so only stability counts.")

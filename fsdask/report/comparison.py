@@ -11,10 +11,11 @@ _MOST_ROWS = 40
 def as_text(comparison: MethodComparison) -> str:
     """The tables in brief, and last, where the eye lands, the findings and notes."""
     front, tests, post_hoc = comparison.front, comparison.tests, comparison.post_hoc
+    significant = tests[tests["better"] != ""].drop(columns=["t", "p_value", "p_adjusted"])
     tables = {
         "front": ("The Pareto front", front[front["pareto"]].drop(columns="pareto")),
         "sizes": ("The smallest k within one standard error of the best", comparison.sizes),
-        "tests": ("Significant corrected t-tests", tests[tests["better"] != ""]),
+        "tests": ("Significant differences within a dataset", significant),
         "friedman": ("Friedman's test across sources of data", comparison.friedman),
         "ranks": ("Mean ranks", comparison.ranks),
         "post_hoc": ("Significant post-hoc tests", post_hoc[post_hoc["better"] != ""]),

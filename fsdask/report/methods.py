@@ -45,8 +45,10 @@ def methods(
     testable = any(each.scheme in TESTABLE_SCHEMES for each in designs.values())
     if scored and testable and len(evidence.algorithms) > 1:
         inference.append(
-            "Within a dataset, algorithms were compared by the corrected resampled t-test (Nadeau "
-            "and Bengio 2003), adjusted by the method of Holm (1979)."
+            "Within a dataset, algorithms were compared by a conservative form of the corrected "
+            "resampled t-test (Nadeau and Bengio 2003), adjusted by the method of Holm (1979). Its "
+            "correction term was multiplied by twice the training fraction where that exceeds 1, "
+            "and its degrees of freedom were limited by the number of independent samples."
         )
     if ranked:
         post_hoc = "Nemenyi's test" if baseline is None else f"Holm's procedure against {baseline}"

@@ -189,15 +189,16 @@ class Parts:
         if not contest.has_metric or len(contest.algorithms) < 2:
             return None
         if contest.scheme not in TESTABLE_SCHEMES:
-            raise NothingToShow("The corrected t-test holds only for kfold and subsample.")
+            raise NothingToShow("The resampled t-test holds only for kfold and subsample.")
         subject = self.baseline or contest.leader
         if subject is None or (table := against(contest, subject, self.baseline, self.alpha)).empty:
             raise NothingToShow("No two algorithms have splits in common.")
         over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"
         return Table.of(
-            table[["algorithm", "difference", "p_adjusted", "verdict", "lower", "upper"]],
+            table[["algorithm", "difference", "p_conservative", "verdict", "lower", "upper"]],
             f"Against {subject} on {dataset}, " + (f"at k = {tested}" if tested else "over all k"),
-            f"Each algorithm's {contest.metric} less that of {subject}, with an unadjusted "
-            f"{100 * (1 - self.alpha):g}% interval. Corrected resampled t-tests; p is adjusted by "
-            f"Holm's method over {over}.",
+            f"Each algorithm's {contest.metric} less that of {subject}, by conservative "
+            f"resampled t-tests. The verdict follows p, which is adjusted by Holm's method over "
+            f"{over}. The {100 * (1 - self.alpha):g}% interval is not adjusted, so it can leave "
+            "out 0 where a difference is not significant.",
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-_P_VALUES = ("p_value", "p_adjusted", "p_floor")
+_P_VALUES = ("p_value", "p_adjusted", "p_conservative", "p_floor")
 # An underscore between two letters or digits is no emphasis, and reads better bare.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|$&~^@]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(

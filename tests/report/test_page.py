@@ -69,7 +69,7 @@ def test_the_controls_change_what_is_shown(browser, report, sweep):
         page.check("#at-k")
         tests = sweep.compare(dataset="d2", k=10, classifier="1nn").tests
         assert "at k = 10" in text(part(page, "tests"))
-        assert {*column(page, "tests", 3)} <= {f"{p:.3f}" for p in tests["p_adjusted"]}
+        assert {*column(page, "tests", 3)} <= {f"{p:.3f}" for p in tests["p_conservative"]}
 
         choose(page, dataset="narrow")  # which has too few features for k = 10
         assert "Selections on narrow at k = 5" in text(part(page, "selection"))

@@ -35,6 +35,21 @@ def test_differences_that_do_not_vary_are_never_significant():
     assert_allclose(significance.corrected_t_test(differences, 0.5).p_value, [1, np.nan, np.nan])
 
 
+def test_more_splits_do_not_make_up_for_few_samples():
+    differences = np.random.default_rng(0).normal(size=100_000)
+    assert significance.conservative_t_test(differences, 0.25, 8).df == pytest.approx(7, abs=0.01)
+
+
+@pytest.mark.parametrize("test_over_train", [0.1, 1, 4])
+def test_the_conservative_p_is_never_the_smaller(test_over_train):
+    differences = np.random.default_rng(0).normal(size=(50, 12)) + 1
+    differences[0, 1:], differences[1], differences[2] = np.nan, 0, 0.1
+    corrected = significance.corrected_t_test(differences, test_over_train).p_value
+    conservative = significance.conservative_t_test(differences, test_over_train, 40).p_value
+    assert_allclose(conservative[:3], [np.nan, 1, np.nan])
+    assert (conservative[3:] > corrected[3:]).all()
+
+
 @pytest.mark.parametrize("alpha", [0.01, 0.05, 0.2, 0.9])
 def test_holm_rejects_what_stepping_down_by_hand_does(alpha):
     p = np.random.default_rng(1).uniform(size=15) ** 4
