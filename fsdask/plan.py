@@ -12,6 +12,7 @@ from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.study import Study
 from fsdask.study.permutations import permuted_key
+from fsdask.study.preprocessed import steps_of
 from fsdask.study.sources import StudyDataset
 
 
@@ -39,6 +40,7 @@ class Block:
     keep_rankings: bool
     timeout: float | None  # seconds per trial
     permuted: bool = False  # whether the data's labels are shuffled
+    measures_effects: bool = False  # one block does, for each set of data that needs them stored
 
     @property
     def key(self) -> tuple[str, str]:
@@ -64,6 +66,8 @@ class Trial:
     place: Place
     depths: list[int]  # of the selections to make
     cells: list[Cell]
+    # Such a trial does nothing else, so that it shares no timeout with a selection.
+    measures_effects: bool = False
 
 
 def blocks_of(study: Study) -> list[Block]:
@@ -84,6 +88,7 @@ def blocks_of(study: Study) -> list[Block]:
         digest(e.classifier.definition): e.classifier for e in study.classifiers.values()
     }
     shared_places = {key: list(by_split.values()) for key, by_split in places.items()}
+    first_algorithm = next(iter(algorithms))
     return [
         Block(
             data_key=data_key,
@@ -97,10 +102,18 @@ def blocks_of(study: Study) -> list[Block]:
             keep_rankings=study.keep_permuted_rankings if permuted else study.keep_rankings,
             timeout=study.timeout,
             permuted=permuted,
+            measures_effects=(
+                algorithm_key == first_algorithm and not permuted and _needs_effects(dataset.data)
+            ),
         )
         for data_key, (dataset, permuted) in datasets.items()
         for algorithm_key, (label, algorithm) in algorithms.items()
     ]
+
+
+def _needs_effects(data: Dataset) -> bool:
+    """Without preprocessing, a query measures them on the data that the archive holds."""
+    return bool(steps_of(data)) and len(data.classes) > 0
 
 
 def _data_of(study: Study) -> Iterator[tuple[str, str, StudyDataset, bool]]:
@@ -131,6 +144,8 @@ def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:
                     cells.append(Cell(k, selection, unscored))
         if place.repeat is None:
             cells = []
+            if block.measures_effects and stored.effects(place.split.key) is None:
+                yield Trial(block, place, [], [], measures_effects=True)
         if depths or cells:
             yield Trial(block, place, sorted(depths), cells)
 

@@ -50,7 +50,17 @@ class ScoreRecord:
     calinski_harabasz: float = np.nan
 
 
-Record = SelectionRecord | ScoreRecord
+@dataclass(eq=False, kw_only=True)
+class EffectRecord:
+    """How the features differ between the classes after preprocessing, whatever the algorithm."""
+
+    split: str  # the reference's key
+    error: str = ""
+    effect: Floats | None = None  # per feature, signed; NaN if preprocessing drops it
+    of_class: Integers | None = None  # per feature, the class that the sign is about, or -1
+
+
+Record = SelectionRecord | ScoreRecord | EffectRecord
 
 
 class Records:
@@ -64,14 +74,20 @@ class Records:
         self._nested, self.any_failed = nested, False
         self._selections: defaultdict[str, list[SelectionRecord]] = defaultdict(list)
         self._scores: dict[tuple[str, int, str, int], ScoreRecord] = {}
+        self._effects: dict[str, EffectRecord] = {}
         for record in records:
             self.any_failed |= bool(record.error)
             if isinstance(record, SelectionRecord):
                 self._selections[record.split].append(record)
-                continue
-            key = (record.split, record.k, record.classifier, record.fingerprint)
-            if key not in self._scores or self._scores[key].error:
-                self._scores[key] = record
+            elif isinstance(record, ScoreRecord):
+                key = (record.split, record.k, record.classifier, record.fingerprint)
+                if key not in self._scores or self._scores[key].error:
+                    self._scores[key] = record
+            elif record.split not in self._effects or self._effects[record.split].error:
+                self._effects[record.split] = record
+
+    def effects(self, split: str) -> EffectRecord | None:
+        return self._effects.get(split)
 
     def selection(self, split: str, k: int) -> SelectionRecord | None:
         failure = None

@@ -1,6 +1,6 @@
-"""The two things that a worker does: select on a split, and score a cell.
+"""What a worker does: select on a split, score a cell, and measure effects.
 
-Both are pure. A selector or classifier that raises gives a record of its failure.
+All are pure. A selector or classifier that raises gives a record of its failure.
 """
 
 import time
@@ -17,7 +17,7 @@ from fsdask.datasets.dataset import UNLABELLED, sample_groups
 from fsdask.errors import FsdaskError
 from fsdask.metrics import METRICS
 from fsdask.prepared import Prepared
-from fsdask.records import ScoreRecord, SelectionRecord
+from fsdask.records import EffectRecord, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
 from fsdask.seeds import permutation
 from fsdask.selectors import Algorithm
@@ -99,6 +99,24 @@ def score_cell(
         )
         for key, classifier in classifiers.items()
     ]
+
+
+def measure_effects(data: Dataset, reference: Split) -> EffectRecord:
+    """Each feature's effect in the values that selectors get on all rows."""
+    # Here, as SciPy's statistics would slow the start of every worker.
+    from fsdask.effects import NO_CLASS, signed_effects
+
+    effect = np.full(data.n_features, np.nan)
+    of_class = np.full(data.n_features, NO_CLASS)
+    prepared = Prepared(data, reference)
+    try:
+        X, columns = prepared.for_selector()
+        effect[columns], of_class[columns] = signed_effects(
+            X, prepared.y_train, data.categorical[columns], len(data.classes)
+        )
+    except (Exception, SystemExit) as error:
+        return EffectRecord(split=reference.key, error=_reason(error))
+    return EffectRecord(split=reference.key, effect=effect, of_class=of_class)
 
 
 def _classified(

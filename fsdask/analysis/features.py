@@ -11,12 +11,12 @@ import xarray as xr
 from scipy import sparse
 
 from fsdask.analysis.discoveries import LEVEL, false_discovery_rates
-from fsdask.analysis.effects import effects
+from fsdask.analysis.effects import direction_and_size, effects
 from fsdask.analysis.null import comparable, left_out_notice
 from fsdask.analysis.stand_ins import stand_ins
 from fsdask.archive.reader import Chosen, Reader
 from fsdask.archive.view import View
-from fsdask.arrays import Floats, Integers, Mask
+from fsdask.arrays import Floats, Integers, Mask, Texts
 from fsdask.errors import QueryError
 from fsdask.measures.runs import ranks_from
 
@@ -63,7 +63,14 @@ class FeatureQuery:
             [self._ranks(*each, n_features) for each in zip(self.algorithms, chosen, strict=True)],
             axis=0,
         )
-        direction, effect = self._effects(details)
+        direction, effect, why_raw = self._effects(details)
+        cautions = list(self._cautions(chosen))
+        if why_raw:
+            cautions.append("Effects and directions are of the raw values, before preprocessing.")
+            self.warn(
+                f"the effects and directions of {dataset!r} are of the raw values, before "
+                f"preprocessing, and may differ from what the selectors saw. {why_raw}"
+            )
         order = np.lexsort((rank, ~reference, -frequency))
         wanted = order[(reference | (frequency > 0))[order]][:MOST_WITH_STAND_INS]
         others, group_frequency = self._stand_ins(details, chosen, wanted, frequency)
@@ -83,7 +90,7 @@ class FeatureQuery:
         table = pd.DataFrame(columns, pd.Index(names, name="feature")).take(order)
         verdict = self._verdict(table, chosen, permuted, bool(details.sizes["class_name"]))
         table.attrs = {
-            "verdict": " ".join([verdict, *self._cautions(chosen)]),
+            "verdict": " ".join([verdict, *cautions]),
             "k": self.k,
             "n_splits": min(len(each.splits) for each in chosen),
             "n_permutations": len(permuted),
@@ -114,15 +121,27 @@ class FeatureQuery:
         medians[used] = np.median(ranks, axis=0)
         return medians
 
-    def _effects(self, details: xr.Dataset) -> tuple[Any, Floats]:
-        def compute() -> tuple[Any, Floats]:
-            y, categorical, classes = (
-                details[name].to_numpy() for name in ("y", "categorical", "class_name")
-            )
-            X, positive = self.view.data(self.dataset), self.view.positive(self.dataset)
-            return effects(X, y, categorical, classes.tolist(), positive)
+    def _effects(self, details: xr.Dataset) -> tuple[Texts, Floats, str]:
+        """Directions and sizes, and if they are not of what the selectors saw, why not."""
+        view, dataset = self.view, self.dataset
 
-        return self.view.memory.get(("effects", self.dataset), compute, lambda e: 2 * e[1].nbytes)
+        def compute() -> tuple[Texts, Floats, str]:
+            classes, positive = details["class_name"].to_numpy().tolist(), view.positive(dataset)
+            why_raw = ""
+            if classes and view.is_preprocessed(dataset):
+                stored = view.effects(dataset)
+                if stored is None:
+                    why_raw = "The archive has no others; running the study again adds them."
+                elif stored.effect is None or stored.of_class is None:
+                    why_raw = f"Measuring them failed ({stored.error}); --retry-failed tries again."
+                else:
+                    return *direction_and_size(
+                        stored.effect, stored.of_class, classes, positive
+                    ), ""
+            y, categorical = details["y"].to_numpy(), details["categorical"].to_numpy()
+            return *effects(view.data(dataset), y, categorical, classes, positive), why_raw
+
+        return view.memory.get(("effects", dataset), compute, lambda each: 2 * each[1].nbytes)
 
     def _stand_ins(
         self, details: xr.Dataset, chosen: list[Chosen], wanted: Integers, frequency: Floats

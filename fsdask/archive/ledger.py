@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from fsdask.archive import log
@@ -15,6 +16,7 @@ from fsdask.archive.parts import (
     decode_permuted_splits,
     decode_results,
     decode_splits,
+    effects_owner,
     is_intact,
     load_arrays,
     permutations_owner,
@@ -39,6 +41,10 @@ class Binding:
     about: dict[str, Any]  # describes it, but does not determine its results
     entry: int  # the log entry that made the binding
     serial: int  # counts the bindings of its axis
+
+    @property
+    def is_preprocessed(self) -> bool:
+        return "preprocessing" in self.definition["data"]
 
     def data_keys(self, permutation: int | None = None) -> list[str]:
         """Those of a dataset's results, under its true labels or one permutation, best first."""
@@ -98,6 +104,14 @@ class Ledger:
         if log.exists(storage):
             ledger.refresh()
             log.check_no_gap(storage, ledger.length)
+        return ledger
+
+    @classmethod
+    def as_it_was(cls, storage: Storage, length: int) -> "Ledger":
+        """The first entries of an archive's log, to read from."""
+        ledger = cls(storage)
+        for entry in islice(log.read_from(storage, 0), length):
+            ledger._apply(entry)
         return ledger
 
     @property
@@ -209,6 +223,10 @@ class Ledger:
     ) -> Iterator[Record]:
         for arrays in self.read(results_owner(data_key, algorithm_key)):
             yield from decode_results(arrays, skip)
+
+    def effects(self, data_key: str) -> Iterator[Record]:
+        for arrays in self.read(effects_owner(data_key)):
+            yield from decode_results(arrays)
 
     def splits(self, dataset_key: str) -> dict[tuple[int, int], SplitRecord]:
         """By (repeat, fold), with the reference at (-1, -1)."""

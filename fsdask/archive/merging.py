@@ -10,7 +10,14 @@ from fsdask.archive.bindings import Bindings, new_bindings
 from fsdask.archive.journal import Journal, versions_used
 from fsdask.archive.ledger import AXES, Ledger
 from fsdask.archive.locations import open_storage
-from fsdask.archive.parts import Part, data_owner, permutations_owner, splits_owner, write_content
+from fsdask.archive.parts import (
+    Part,
+    data_owner,
+    effects_owner,
+    permutations_owner,
+    splits_owner,
+    write_content,
+)
 from fsdask.archive.publisher import Publisher
 from fsdask.archive.stamp import open_whole
 from fsdask.archive.verification import describe_damage
@@ -108,7 +115,8 @@ def _owners_by_dataset(ledger: Ledger) -> Iterator[list[str]]:
         results = ledger.all_result_owners(dataset, permuted=False) + ledger.all_result_owners(
             dataset, permuted=True
         )
-        yield [*inputs, permutations_owner(dataset.key), *dict.fromkeys(results)]
+        effects = effects_owner(dataset.about["data_key"])
+        yield [*inputs, permutations_owner(dataset.key), effects, *dict.fromkeys(results)]
 
 
 def _copy(source: Ledger, target: Ledger, owner: str) -> Iterator[Part]:

@@ -15,7 +15,7 @@ from scipy import sparse
 from fsdask.archive.storage import Storage
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
-from fsdask.records import Record, ScoreRecord, SelectionRecord
+from fsdask.records import EffectRecord, Record, ScoreRecord, SelectionRecord
 
 Arrays = Mapping[str, Any]
 
@@ -26,7 +26,7 @@ class Part:
 
     name: str
     sha256: str
-    owner: str  # "data/KEY", "splits/KEY", "permutations/KEY" or "results/DATA/ALGORITHM"
+    owner: str  # what it holds and of which keys, as the *_owner functions below name it
     extent: dict[str, int]  # the lengths that results.zarr needs to hold it
 
     @property
@@ -66,6 +66,10 @@ def splits_owner(dataset_key: str) -> str:
 
 def permutations_owner(dataset_key: str) -> str:
     return f"permutations/{dataset_key}"
+
+
+def effects_owner(data_key: str) -> str:
+    return f"effects/{data_key}"
 
 
 def results_owner(data_key: str, algorithm_key: str) -> str:
@@ -136,7 +140,9 @@ def encode_results(records: Sequence[Record]) -> tuple[Arrays, dict[str, int]]:
     }
     if not np.isnan([each.silhouette for each in scores]).all():
         extent["clustering"] = 1
-    return _encode_rows("selections", selections) | _encode_rows("scores", scores), extent
+    effects = [record for record in records if isinstance(record, EffectRecord)]
+    arrays = _encode_rows("selections", selections) | _encode_rows("scores", scores)
+    return arrays | _encode_rows("effects", effects), extent
 
 
 def decode_results(arrays: Arrays, skip: Iterable[str] = ()) -> list[Record]:
@@ -144,6 +150,7 @@ def decode_results(arrays: Arrays, skip: Iterable[str] = ()) -> list[Record]:
     return [
         *_decode_rows("selections", SelectionRecord, arrays, skip),
         *_decode_rows("scores", ScoreRecord, arrays, skip),
+        *_decode_rows("effects", EffectRecord, arrays, skip),
     ]
 
 

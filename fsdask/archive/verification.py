@@ -12,7 +12,7 @@ from fsdask.archive.journal import Journal
 from fsdask.archive.layout import RESULTS_FOLDER, Metadata
 from fsdask.archive.ledger import Ledger
 from fsdask.archive.locations import open_storage
-from fsdask.archive.parts import Part, data_owner, permutations_owner, splits_owner
+from fsdask.archive.parts import Part, data_owner, effects_owner, permutations_owner, splits_owner
 from fsdask.archive.publisher import Publisher
 from fsdask.archive.stamp import open_whole, read_root
 from fsdask.archive.storage import Storage
@@ -49,8 +49,9 @@ def describe_damage(ledger: Ledger, part: Part) -> str:
     state = "missing" if ledger.storage.read(part.path) is None else "damaged"
     content = "results that no label stands for"
     for dataset in ledger.bindings["dataset"].values():
-        inputs = splits_owner(dataset.key), permutations_owner(dataset.key)
-        if part.owner in (data_owner(dataset.about["data_key"]), *inputs):
+        data_key = dataset.about["data_key"]
+        inputs = data_owner(data_key), splits_owner(dataset.key), permutations_owner(dataset.key)
+        if part.owner in (*inputs, effects_owner(data_key)):
             content = f"the {part.owner.partition('/')[0]} of {dataset.label!r}"
         for number in (None, *range(ledger.n_permutations(dataset))):
             by_algorithm = ledger.result_owners(dataset, number)

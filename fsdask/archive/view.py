@@ -1,4 +1,4 @@
-"""Reading results.zarr. Nothing here writes."""
+"""Reading results.zarr, and the little that it does not show. Nothing here writes."""
 
 import json
 from collections.abc import Collection
@@ -23,6 +23,8 @@ from fsdask.archive.storage import Storage
 from fsdask.archive.variables import DATA
 from fsdask.arrays import Integers
 from fsdask.errors import ArchiveError
+from fsdask.records import EffectRecord, Records
+from fsdask.resampling import reference_split
 
 _GROWING = ("algorithm", "repeat", "fold", "k", "classifier", "position")
 
@@ -100,6 +102,25 @@ class View(Reader):
     def positive(self, dataset: str) -> str | None:
         """The positive class that a study last named for the dataset."""
         return json.loads(self.cells.attrs.get("positive", "{}")).get(dataset)
+
+    def is_preprocessed(self, dataset: str) -> bool:
+        return self._ledger.bindings["dataset"][dataset].is_preprocessed
+
+    def effects(self, dataset: str) -> EffectRecord | None:
+        """Those after preprocessing, if they are stored.
+
+        They come from their part: an earlier release would verify a results.zarr with an array
+        that it does not know as damaged.
+        """
+        binding = self._ledger.bindings["dataset"][dataset]
+        reference = reference_split(binding.about["n_samples"], binding.definition["seed"])
+        records = Records(self._ledger.effects(binding.about["data_key"]), nested=False)
+        return records.effects(reference.key)
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        """As far as results.zarr covers it, so that a label means the same in both."""
+        return Ledger.as_it_was(self._storage, self.cells.attrs["log_entries"])
 
     @cached_property
     def _paths(self) -> dict[str, str]:

@@ -1,7 +1,9 @@
 """One run's writing: its study, then its results in batches."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from fsdask.archive import parts
@@ -19,7 +21,7 @@ from fsdask.archive.stamp import open_whole
 from fsdask.archive.storage import Storage
 from fsdask.archive.tabulate import REFERENCE, Splits
 from fsdask.plan import Block
-from fsdask.records import Record, Records
+from fsdask.records import EffectRecord, Record, Records
 from fsdask.seeds import digest
 from fsdask.study import Study
 from fsdask.study.sources import StudyDataset
@@ -41,6 +43,8 @@ class Writer:
 
     def stored(self, block: Block, failures: bool = True) -> Records:
         records = self._ledger.records(*block.key, skip=parts.BULKY_FIELDS)
+        if block.measures_effects:
+            records = chain(records, self._ledger.effects(block.data_key))
         return Records((r for r in records if failures or not r.error), block.algorithm.nested)
 
     def changed_libraries(self) -> list[str]:
@@ -76,9 +80,15 @@ class Writer:
 
     def store(self, records: Mapping[tuple[str, str], list[Record]]) -> None:
         """Make records durable. They are given by the key of their block."""
+        by_owner = defaultdict(list)
+        for (data_key, algorithm_key), batch in records.items():
+            of_data = parts.effects_owner(data_key)
+            of_algorithm = parts.results_owner(data_key, algorithm_key)
+            for record in batch:
+                owner = of_data if isinstance(record, EffectRecord) else of_algorithm
+                by_owner[owner].append(record)
         self.journal.list_parts(
-            self._write(parts.results_owner(*key), *parts.encode_results(batch))
-            for key, batch in records.items()
+            self._write(owner, *parts.encode_results(batch)) for owner, batch in by_owner.items()
         )
 
     def _missing_data(self) -> Iterator[Part]:

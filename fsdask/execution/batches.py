@@ -42,8 +42,10 @@ class Pace:
         self._latest[block.algorithm_key] = done.seconds / len(done.records), block.n_values
 
     def batches(self, trials: Iterable[Trial]) -> Iterator[list[Trial]]:
-        """Each is of one block, and is sized only when it is asked for."""
-        for _, of_block in groupby(trials, key=lambda trial: trial.block.key):
+        """Each is of one block, and is sized only when it is asked for. Effects go alone."""
+        for _, of_block in groupby(
+            trials, key=lambda each: (each.block.key, each.measures_effects)
+        ):
             rest = iter(of_block)
             for first in rest:
                 yield [first, *islice(rest, self._size(first.block) - 1)]

@@ -57,6 +57,8 @@ class Graph:
             needed = suspect or block.timeout or foreign
             return Guarded(task, block.data_key, block.timeout) if needed else task
 
+        if trials[0].measures_effects:
+            return [node("effects", guarded_if_need_be(Fused(trials[0])), [])]
         # Dask learns a duration for each first word of a key, and selectors differ widely.
         method = "".join(filter(str.isalpha, block.algorithm.selector.name))
         if self._fuse or suspect or block.timeout:  # a trial's time is kept in one place

@@ -8,7 +8,7 @@ from distributed import get_worker
 
 from fsdask.datasets import Dataset
 from fsdask.execution.sandbox import Crashed, Sandbox, Stopped, TimedOut
-from fsdask.execution.tasks import Fused, Score, Select
+from fsdask.execution.tasks import Fused, MeasureEffects, Score, Select
 from fsdask.records import SelectionRecord
 
 _of_thread = threading.local()
@@ -33,8 +33,8 @@ class Guard:
         self._timeout = timeout or float("inf")
         self.seconds = 0.0  # spent in steps
 
-    def __call__(self, step: Select | Score, *made: SelectionRecord) -> Any:
-        if isinstance(step, Select):
+    def __call__(self, step: Select | Score | MeasureEffects, *made: SelectionRecord) -> Any:
+        if not isinstance(step, Score):
             return self._take(step, ())
         return [record for each in step.by_classifier() for record in self._take(each, made)]
 

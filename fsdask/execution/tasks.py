@@ -12,9 +12,9 @@ from threadpoolctl import ThreadpoolController
 
 from fsdask.datasets import Dataset
 from fsdask.plan import Cell, Trial
-from fsdask.records import Record, ScoreRecord, SelectionRecord
+from fsdask.records import EffectRecord, Record, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
-from fsdask.trial import score_cell, select_on_split
+from fsdask.trial import measure_effects, score_cell, select_on_split
 
 # These are plain classes because Dask would take dataclasses apart, looking for dependencies.
 
@@ -73,12 +73,28 @@ class Score:
         return selection
 
 
+class MeasureEffects:
+    def __init__(self, reference: Split) -> None:
+        self._reference = reference
+
+    def __call__(self, data: Dataset) -> EffectRecord:
+        with _one_thread():
+            return self.take(data)
+
+    def take(self, data: Dataset) -> EffectRecord:
+        return measure_effects(data, self._reference)
+
+    def failed(self, reason: str) -> EffectRecord:
+        return EffectRecord(split=self._reference.key, error=reason)
+
+
 class Fused:
     """A whole trial."""
 
     def __init__(self, trial: Trial) -> None:
         self.selects = {depth: Select(trial, depth) for depth in trial.depths}
         self.scores = [Score(trial.place.split, cell) for cell in trial.cells]
+        self._effects = MeasureEffects(trial.place.split) if trial.measures_effects else None
 
     def __call__(self, data: Dataset) -> list[Record]:
         with _one_thread():
@@ -88,6 +104,8 @@ class Fused:
         """Take the steps in turn, each as call(step) or call(step, selection)."""
         made = {depth: call(select) for depth, select in self.selects.items()}
         records: list[Record] = list(made.values())
+        if self._effects:
+            records.append(call(self._effects))
         for score in self.scores:
             if not isinstance(depth := score.cell.selection, int):
                 records += call(score)

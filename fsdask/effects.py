@@ -1,0 +1,81 @@
+"""How each feature differs between the classes, by ranks."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
+from scipy.stats.contingency import association, crosstab
+
+from fsdask.arrays import Floats, Integers, Labels, Mask, dense
+from fsdask.metrics import ratio
+
+NO_CLASS = -1
+_VALUES_PER_TILE = 2**22
+
+
+def signed_effects(X: Any, y: Labels, categorical: Mask, n_classes: int) -> tuple[Floats, Integers]:
+    """Each feature's effect, from −1 to 1, and the class that it is about.
+
+    That is the rank-biserial correlation of the class that stands out most from the rest, or of
+    the second of two classes. For a categorical feature it is Cramér's V, about `NO_CLASS`.
+    """
+    n_features = X.shape[1]
+    X, y = (X, y) if (y >= 0).all() else (X[np.flatnonzero(y >= 0)], y[y >= 0])
+    member = 1.0 * (y == np.arange(n_classes)[:, np.newaxis])
+    if sparse.issparse(X):
+        X = sparse.csc_array(X)
+    n_stored = max(1, X.size)  # the size of a sparse matrix leaves out its zeros
+    step = max(1, _VALUES_PER_TILE * n_features // n_stored)
+    by_class = np.hstack(
+        [_rank_biserial(X[:, start : start + step], member) for start in range(0, n_features, step)]
+    )
+    if n_classes == 2:
+        of_class = np.full(n_features, 1)
+    else:
+        of_class = np.nan_to_num(np.abs(by_class), nan=-1).argmax(axis=0)
+    effect = by_class[of_class, np.arange(n_features)]
+    for column in np.flatnonzero(categorical):
+        effect[column] = _cramers_v(dense(X[:, [column]])[:, 0], y)
+    of_class[categorical] = NO_CLASS
+    return effect, of_class
+
+
+def _rank_biserial(X: Any, member: Floats) -> Floats:
+    """2 AUC − 1 of each class (row) against the rest, on the values that are not missing."""
+    if sparse.issparse(X):
+        ranks, missing = _sparse_ranks(X)
+    else:
+        missing = np.isnan(X)
+        ranks = rankdata(np.where(missing, np.inf, X), axis=0) * ~missing
+    sums = member @ ranks
+    counts = member.sum(axis=1, keepdims=True) - member @ missing
+    total = counts.sum(axis=0)
+    gap = ratio(sums, counts) - ratio(sums.sum(axis=0) - sums, total - counts)
+    return ratio(2 * gap, total)
+
+
+def _sparse_ranks(X: sparse.csc_array) -> tuple[sparse.csc_array, sparse.csc_array]:
+    """Each column's ranks less the rank of 0, so that they stay sparse; and what is missing."""
+    n_rows, n_columns = X.shape
+    stored = X.tocoo()
+    rows, columns, values = stored.row, stored.col.astype(np.int64), stored.data
+    gaps = np.isnan(values)
+    missing = sparse.csc_array((np.ones(gaps.sum()), (rows[gaps], columns[gaps])), X.shape)
+    rows, columns, values = (each[~gaps & (values != 0)] for each in (rows, columns, values))
+
+    counts = np.bincount(columns, minlength=n_columns)
+    zeros = n_rows - counts - missing.sum(axis=0)
+    negatives = np.bincount(columns[values < 0], minlength=n_columns)
+    by_column_then_value = columns * len(values) + np.unique(values, return_inverse=True)[1]
+    ranks = rankdata(by_column_then_value) - (np.cumsum(counts) - counts)[columns]
+    ranks += (values > 0) * zeros[columns] - (negatives + (zeros + 1) / 2)[columns]
+    return sparse.csc_array((ranks, (rows, columns)), X.shape), missing
+
+
+def _cramers_v(codes: Floats, y: Labels) -> float:
+    known = ~np.isnan(codes)
+    if len(np.unique(y[known])) < 2:
+        return np.nan
+    table = crosstab(codes[known], y[known]).count
+    return float(association(table)) if len(table) > 1 else 0.0
