@@ -19,6 +19,7 @@ from fsdask.archive.view import View
 from fsdask.arrays import Floats, Integers, Mask, Texts
 from fsdask.errors import QueryError
 from fsdask.measures.runs import ranks_from
+from fsdask.study.untrained import untrained_notice, untrained_rows
 
 THRESHOLD = 0.7  # the least correlation of a stand-in, unless another is given
 MOST_WITH_STAND_INS = 5000  # the rows of the table, from the top
@@ -65,6 +66,13 @@ class FeatureQuery:
         )
         direction, effect, why_raw = self._effects(details)
         cautions = list(self._cautions(chosen))
+        untrained = self._untrained_rows(details)
+        if len(untrained):
+            cautions.append(
+                f"The reference is selected on all samples, including the {len(untrained)} that "
+                "no split trains on."
+            )
+            self.warn(untrained_notice(dataset, details["sample"].to_numpy(), untrained))
         if why_raw:
             cautions.append("Effects and directions are of the raw values, before preprocessing.")
             self.warn(
@@ -142,6 +150,13 @@ class FeatureQuery:
             return *effects(view.data(dataset), y, categorical, classes, positive), why_raw
 
         return view.memory.get(("effects", dataset), compute, lambda each: 2 * each[1].nbytes)
+
+    def _untrained_rows(self, details: xr.Dataset) -> Integers:
+        def find() -> Integers:
+            by_repeat = (each.to_numpy() for each in details["train_rows"])
+            return untrained_rows(details.sizes["sample"], (rows[rows >= 0] for rows in by_repeat))
+
+        return self.view.memory.get(("untrained", self.dataset), find, lambda rows: rows.nbytes)
 
     def _stand_ins(
         self, details: xr.Dataset, chosen: list[Chosen], wanted: Integers, frequency: Floats

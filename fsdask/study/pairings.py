@@ -1,6 +1,7 @@
 """What can be said only of a dataset and a method together."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fsdask.selectors.searching import check_positive
 from fsdask.study.methods import StudyAlgorithm, StudyClassifier
 from fsdask.study.preprocessed import most_features
 from fsdask.study.sources import StudyDataset
+from fsdask.study.untrained import untrained_notice, untrained_rows
 
 Datasets = Mapping[str, StudyDataset]
 Algorithms = Mapping[str, StudyAlgorithm]
@@ -65,7 +67,23 @@ def pairing_notices(datasets: Datasets, algorithms: Algorithms, sizes: list[int]
     for label, each in algorithms.items():
         if (most := each.algorithm.most) and most < sizes[-1]:
             notices.append(f"{label!r} selects at most {most}, however large k is.")
-    return notices
+    return [*notices, *_untrained_notices(datasets)]
+
+
+def _untrained_notices(datasets: Datasets) -> Iterator[str]:
+    """One for each source, however many points of a resampling grid leave rows out."""
+    by_source: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for label, dataset in datasets.items():
+        training_rows = (split.train for folds in dataset.splits for split in folds)
+        rows = untrained_rows(dataset.data.n_samples, training_rows)
+        if len(rows):
+            by_source[dataset.source][label] = untrained_notice(
+                label, dataset.data.sample_ids, rows
+            )
+    for notices in by_source.values():
+        first, *others = notices
+        also = f" The same goes for some samples of {listed(others)}." if others else ""
+        yield notices[first] + also
 
 
 def _by_source(datasets: Datasets) -> dict[str, StudyDataset]:
