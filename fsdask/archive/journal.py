@@ -1,29 +1,17 @@
 """One writer's entries in the log, whether it runs a study, merges or repairs."""
 
-import platform
 import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 from fsdask.archive import log
 from fsdask.archive.bindings import Bindings, new_bindings
 from fsdask.archive.ledger import Ledger
 from fsdask.archive.parts import Part
-
-_NUMERICAL_LIBRARIES = ("fsdask", "numpy", "scipy", "scikit-learn", "numba")
-_OTHER_LIBRARIES = ("dask", "distributed", "xarray", "zarr")
-
-
-def versions_used(ledger: Ledger) -> dict[str, list[str]]:
-    """By numerical library, the versions that have computed what is stored."""
-    runs = [run for run in ledger.runs.values() if "study" in run and "last_written" in run]
-    return {
-        name: sorted({run["versions"][name] for run in runs if name in run["versions"]})
-        for name in _NUMERICAL_LIBRARIES
-    }
+from fsdask.archive.versions import as_record, combined
+from fsdask.libraries import library_versions
 
 
 class Journal:
@@ -44,8 +32,7 @@ class Journal:
     ) -> None:
         """Bind the labels and note the plans that the archive does not have yet."""
         ledger = self._ledger
-        versions = {name: version(name) for name in _NUMERICAL_LIBRARIES + _OTHER_LIBRARIES}
-        about = about | {"versions": versions | {"python": platform.python_version()}}
+        about = about | {"versions": {}, "client_versions": library_versions()}
         log.check_creation_is_exclusive(ledger.storage)
         while True:  # another writer may bind the same labels first, so each attempt checks anew
             new = new_bindings(ledger, bindings, remedy, replace)
@@ -64,6 +51,14 @@ class Journal:
                 break
         if ledger.length == 1:  # there was nothing to try it on before
             log.check_creation_is_exclusive(ledger.storage)
+
+    def note_versions(self, of_workers: Iterable[dict[str, str]]) -> None:
+        """Add to the run's record the versions of workers whose results are about to be listed."""
+        about = self._ledger.runs[self.run]
+        versions = as_record(combined([about["versions"], *of_workers]))
+        if versions != about["versions"]:
+            # An entry with `about` replaces the record, and its time is read as the run's start.
+            self._append(about=about | {"versions": versions}, time=about["started"])
 
     def list_parts(self, parts: Iterable[Part]) -> None:
         if listed := [asdict(part) for part in parts]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fsdask.archive import log
 from fsdask.archive.bindings import Bindings, new_bindings
-from fsdask.archive.journal import Journal, versions_used
+from fsdask.archive.journal import Journal
 from fsdask.archive.ledger import AXES, Ledger
 from fsdask.archive.locations import open_storage
 from fsdask.archive.parts import (
@@ -21,6 +21,7 @@ from fsdask.archive.parts import (
 from fsdask.archive.publisher import Publisher
 from fsdask.archive.stamp import open_whole
 from fsdask.archive.verification import describe_damage
+from fsdask.archive.versions import conflicts, versions_used
 from fsdask.errors import ArchiveError, FsdaskWarning, RunError
 
 Location = str | PathLike[str]
@@ -68,12 +69,10 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
     publisher = Publisher(target.storage)
     publisher.resume()
     publisher.finish(journal)
-    if mixed := [
-        f"{name} {', '.join(each)}" for name, each in versions_used(target).items() if each[1:]
-    ]:
-        warnings.warn(
-            f"the results come from several versions: {'; '.join(mixed)}.", FsdaskWarning, 2
-        )
+    mixed = conflicts(versions_used(target.runs.values()))
+    if mixed:
+        names = "; ".join(f"{library} {', '.join(each)}" for library, each in mixed.items())
+        warnings.warn(f"the results come from several versions: {names}.", FsdaskWarning, 2)
     if faults := [
         f"in {ledger.storage.location}, {describe_damage(ledger, part)}"
         for ledger in ledgers

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from importlib.metadata import version
 from itertools import chain
 from typing import Any
 
@@ -15,11 +14,12 @@ from fsdask.archive.bindings import (
     plan_of,
     positives_of,
 )
-from fsdask.archive.journal import Journal, versions_used
+from fsdask.archive.journal import Journal
 from fsdask.archive.parts import Part, PermutedSplitRecord, SplitRecord
 from fsdask.archive.stamp import open_whole
 from fsdask.archive.storage import Storage
 from fsdask.archive.tabulate import REFERENCE, Splits
+from fsdask.archive.versions import Versions, versions_used
 from fsdask.plan import Block
 from fsdask.records import EffectRecord, Record, Records
 from fsdask.seeds import digest
@@ -47,13 +47,9 @@ class Writer:
             records = chain(records, self._ledger.effects(block.data_key))
         return Records((r for r in records if failures or not r.error), block.algorithm.nested)
 
-    def changed_libraries(self) -> list[str]:
-        """How the numerical libraries differ from those that computed what is stored."""
-        return [
-            f"{name} {', '.join(others)} then, {version(name)} now"
-            for name, used in versions_used(self._ledger).items()
-            if (others := [each for each in used if each != version(name)])
-        ]
+    def versions_used(self) -> Versions:
+        """Those that computed what is stored."""
+        return versions_used(self._ledger.runs.values())
 
     def begin(self) -> list[Part]:
         """Bind the study's labels, note its cells as planned, and store its data and splits.

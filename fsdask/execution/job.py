@@ -15,6 +15,7 @@ from fsdask.execution.forecast import Forecast
 from fsdask.execution.progress import Progress
 from fsdask.execution.recorder import Recorder
 from fsdask.execution.survey import Survey, survey
+from fsdask.execution.version_watch import VersionWatch
 from fsdask.execution.window import Window
 from fsdask.execution.workers import Workers
 from fsdask.plan import blocks_of, remaining_trials
@@ -51,8 +52,6 @@ class Job:
         for notice in self.study.notices:
             self.warn(notice)
         left = survey(blocks_of(self.study), writer, self.retry_failed)
-        if left.workloads and (changed := writer.changed_libraries()):
-            self.warn(f"the archive has results from other versions: {'; '.join(changed)}.")
         self.progress.say(f"{self.study.n_cells:,} cells, {left.cells:,} to compute.")
 
         if damaged := writer.begin():
@@ -78,6 +77,7 @@ class Job:
     ) -> Survey:
         if client.dashboard_link:
             self.progress.say(f"Dashboard: {client.dashboard_link}")
+        versions = VersionWatch(writer.versions_used(), self.warn)
         with closing(Workers(client, self.progress.say)) as workers:
             for round_ in range(_MOST_ROUNDS):
                 blocks, failures = [each.block for each in left.workloads], left.failures
@@ -91,17 +91,21 @@ class Job:
                     closing(Window(client, workers, trials, self.fuse)) as window,
                     closing(Recorder(writer, publisher)) as recorder,
                 ):
-                    self._follow(window, recorder, Forecast(left.workloads))
+                    self._follow(window, recorder, Forecast(left.workloads), versions)
                 left = survey(blocks, writer)
                 left.failures += failures
                 if not left.workloads:
                     return left
         raise RunError("what it stores cannot be read back; check the disk with 'fsdask verify'")
 
-    def _follow(self, window: Window, recorder: Recorder, forecast: Forecast) -> None:
+    def _follow(
+        self, window: Window, recorder: Recorder, forecast: Forecast, versions: VersionWatch
+    ) -> None:
         advised = self.fuse or self.study.timeout is not None
         with self.progress:
             for arrivals in window:
+                for arrival in arrivals:
+                    versions.see(arrival.versions)
                 recorder.record(arrivals)
                 for arrival in arrivals:
                     for record in arrival.records:

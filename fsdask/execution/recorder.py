@@ -48,9 +48,14 @@ class Recorder:
         while not stopping:
             stopping = self._stop.wait(FLUSH_SECONDS)
             records: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+            versions = []
             for _ in range(self._arrivals.qsize()):
-                if (arrival := self._arrivals.get()).records:
+                arrival = self._arrivals.get()
+                if arrival.records:
                     records[arrival.trial.block.key] += arrival.records
+                if arrival.versions not in versions:
+                    versions.append(arrival.versions)
+            self._writer.journal.note_versions(versions)
             self._writer.store(records)
 
     def _keep_publishing(self) -> None:

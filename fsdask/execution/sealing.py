@@ -2,10 +2,16 @@
 
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from fsdask.datasets import Dataset
 from fsdask.execution.workers import installed_here
+from fsdask.libraries import library_versions
+
+
+class Answer(NamedTuple):
+    value: Any
+    versions: dict[str, str]  # of the libraries on the worker that computed it
 
 
 class SealedData:
@@ -34,4 +40,6 @@ class SealedTask:
     def __call__(self, sealed: SealedData, *answers: bytes) -> bytes:
         if installed_here() != self._expected:
             raise RuntimeError(f"a worker has {installed_here()}, not {self._expected}")
-        return pickle.dumps(pickle.loads(self._task)(sealed.data, *map(pickle.loads, answers)))
+        inputs = [pickle.loads(each).value for each in answers]
+        value = pickle.loads(self._task)(sealed.data, *inputs)
+        return pickle.dumps(Answer(value, library_versions()))

@@ -28,6 +28,7 @@ class Arrival:
 
     trial: Trial
     records: list[Record]
+    versions: dict[str, str]  # of the worker's libraries
     completes_trial: bool
 
 
@@ -124,14 +125,16 @@ class Window:
         attempt.waiting.remove(key)
         if not attempt.waiting:
             self._open.remove(attempt)
-        answer = pickle.loads(result)
+        answer, versions = pickle.loads(result)
         if not isinstance(answer, Done):
             records = answer if isinstance(answer, list) else [answer]
-            return [Arrival(attempt.trials[0], records, completes_trial=not attempt.waiting)]
+            return [
+                Arrival(attempt.trials[0], records, versions, completes_trial=not attempt.waiting)
+            ]
         self._pace.note(attempt.block, answer)
         self._again += (_Attempt([trial]) for trial in attempt.trials[len(answer.records) :])
         pairs = zip(attempt.trials, answer.records, strict=False)
-        return [Arrival(trial, records, completes_trial=True) for trial, records in pairs]
+        return [Arrival(trial, records, versions, completes_trial=True) for trial, records in pairs]
 
     def _recover(self, attempt: _Attempt, error: Exception) -> None:
         """Try again after workers died, this time in a sandbox.

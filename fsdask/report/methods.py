@@ -9,6 +9,7 @@ from fsdask.analysis.contest import TESTABLE_SCHEMES
 from fsdask.analysis.evidence import Evidence
 from fsdask.analysis.provenance import Design, Method
 from fsdask.analysis.verdicts import counted, in_words
+from fsdask.archive.versions import versions_used
 from fsdask.datasets import BUILTINS
 from fsdask.measures import MEASURES
 from fsdask.selectors import SELECTORS
@@ -190,12 +191,7 @@ def _measure(name: str) -> str:
 
 
 def _software(evidence: Evidence) -> list[str]:
-    versions: dict[str, dict[str, None]] = defaultdict(dict)
-    for run in evidence.provenance.runs:
-        for name, version in run.get("versions", {}).items():
-            versions[name][version] = None
-    used = (f"{name} {' or '.join(own)}" for name, own in versions.items())
-    return [
-        f"The study was run with {in_words(used, _ALL)}, and analysed with fsdask "
-        f"{fsdask.__version__}."
-    ]
+    versions = versions_used(evidence.provenance.runs)
+    used = [f"{library} {' or '.join(each)}" for library, each in versions.items()]
+    computed = f"was run with {in_words(used, _ALL)}, and" if used else "was"
+    return [f"The study {computed} analysed with fsdask {fsdask.__version__}."]

@@ -1,6 +1,5 @@
 """The study as a whole."""
 
-import reprlib
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -8,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from fsdask.datasets.opening import shown
 from fsdask.errors import Mistakes, StudyError
 from fsdask.foreign.importing import forget_study_modules
 from fsdask.parameters import Count, Parameters, Positive
+from fsdask.study.description import described, with_plain_values
 from fsdask.study.methods import StudyAlgorithm, read_algorithms, read_classifiers
 from fsdask.study.pairings import check_pairings, pairing_notices, with_clusterer
 from fsdask.study.permutations import permutation_notices, read_permutations
@@ -90,7 +89,8 @@ class Study:
         mistakes = Mistakes()
         folder = path.parent.absolute() if path else None
         keys = known_keys(keys, (*_SETTINGS.names, *_SECTIONS), "", mistakes)
-        self.description = _described(keys)
+        keys = with_plain_values(keys)
+        self.description = described(keys)
         if not hasattr(keys.get("k", ()), "__len__"):
             keys["k"] = [keys["k"]]
 
@@ -156,19 +156,3 @@ class Study:
     def __repr__(self) -> str:
         shape = f"{len(self.datasets)} datasets × {len(self.algorithms)} algorithms"
         return f"<Study: {shape}, {self.n_cells:,} cells>"
-
-
-def _described(value: Any) -> Any:
-    """The study as JSON, for the archive's record of runs. Data and code go by name only."""
-    if isinstance(value, Mapping):
-        return {str(key): _described(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        flat = len(value) <= 1000 and not any(isinstance(item, list) for item in value)
-        return [_described(item) for item in value] if flat else reprlib.repr(value)
-    if isinstance(value, str):
-        return shown(value)  # a URL may hold a password
-    if isinstance(value, int | float | None):
-        return value
-    if isinstance(value, PathLike):
-        return str(value)
-    return f"<{getattr(value, '__name__', type(value).__name__)}>"

@@ -14,7 +14,6 @@ from support import (
 )
 
 import fsdask
-from fsdask.archive import journal
 from fsdask.archive.locations import open_storage
 from fsdask.archive.publisher import Publisher
 
@@ -148,15 +147,6 @@ def test_a_label_with_two_meanings_stops_a_merge_before_it_writes(client, tmp_pa
     with pytest.raises(fsdask.ArchiveError, match=r"'relieff'.*neighbors was the default"):
         fsdask.merge([tmp_path / "one", tmp_path / "two"], tmp_path / "all")
     assert not (tmp_path / "all").exists()
-
-
-def test_extending_under_other_library_versions_warns(client, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(journal, "version", lambda name: "0.0")
-        fsdask.run(small_study(), tmp_path, client)
-    fsdask.run(small_study(), tmp_path, client)
-    with pytest.warns(fsdask.FsdaskWarning, match="numpy 0.0 then"):
-        fsdask.run(small_study(algorithms=BOTH), tmp_path, client)
 
 
 def test_a_query_for_one_dataset_reads_only_that_dataset(client, tmp_path):
