@@ -25,10 +25,11 @@ class SealedData:
 
 
 class SealedTask:
-    """It answers in bytes too, and runs only on the client's fsdask.
+    """It answers in bytes too, and runs only on the client's Python and fsdask.
 
     Dask would otherwise unpack it on the scheduler, and send each small array as a frame of its
     own. The check is for a worker that joins late, and starts before the client hears of it.
+    It comes before unpacking, since a plug-in's bytecode would crash another Python.
     """
 
     def __init__(self, task: Callable[..., Any]) -> None:

@@ -1,19 +1,19 @@
-"""Watching a cluster's workers: how many there are, and that they have the client's fsdask."""
+"""Watching a cluster's workers: how many there are, and that they have the client's software."""
 
+import inspect
 import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
-import cloudpickle
-from distributed import Client
+from distributed import Client, WorkerPlugin
 from distributed.comm.core import CommClosedError
 
 from fsdask.errors import StudyError
 from fsdask.execution import probe
 
-cloudpickle.register_pickle_by_value(probe)
 installed_here = cache(probe.installed)
 
 _POLL_SECONDS = 2.0
@@ -25,11 +25,13 @@ class Workers:
         self._client, self._say = client, say
         self._topic = f"fsdask-{uuid.uuid4().hex}"
         self._threads, self._polled, self._seen = 0, -float("inf"), time.monotonic()
-        if (found := client.run_on_scheduler(probe.installed)) != installed_here():
+        found = list(client.run_on_scheduler(_FromProbe("installed")))
+        if found != installed_here():
             raise _mismatch(["the scheduler"], found)
+        plugin = _FromProbe(f"Probe({self._topic!r}, {installed_here()!r})")
         # Dask raises this if a worker dies meanwhile. The others still get the probe.
         with suppress(CommClosedError):
-            client.register_plugin(probe.Probe(self._topic, installed_here()), name=self._topic)
+            client.register_plugin(plugin, name=self._topic)
 
     def threads(self) -> int:
         """How many there are in all, as of a moment ago."""
@@ -54,9 +56,22 @@ class Workers:
                 self._client.unregister_worker_plugin(self._topic)
 
 
-def _mismatch(processes: list[str], found: str) -> StudyError:
+class _FromProbe(WorkerPlugin):
+    """It arrives as the value of an expression in `probe`, which the receiver compiles itself."""
+
+    def __init__(self, expression: str) -> None:
+        self._expression = expression
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        namespace = {"__name__": "fsdask_probe", "source": inspect.getsource(probe)}
+        return eval, (f"exec(source, globals()) or {self._expression}", namespace)
+
+
+def _mismatch(processes: list[str], found: list[str]) -> StudyError:
     others = f" (like {len(processes) - 1} more)" if len(processes) > 1 else ""
+    pairs = zip(found, installed_here(), strict=True)
+    theirs, ours = next((theirs, ours) for theirs, ours in pairs if theirs != ours)
     return StudyError(
-        f"{processes[0]}{others} has {found}, but this client has {installed_here()}. "
-        "Install the same fsdask on the scheduler and every worker, and restart them."
+        f"{processes[0]}{others} has {theirs}, but this client has {ours}. Install the same "
+        "Python and fsdask on the client, the scheduler and every worker, and restart them."
     )
