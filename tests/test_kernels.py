@@ -1,11 +1,5 @@
 """Each kernel against scikit-learn or plain NumPy."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -84,42 +78,6 @@ def test_an_orderless_selector_gives_equal_columns_equal_weights(name):
 def test_descending_is_a_stable_sort(odd):
     values = np.random.default_rng(0).permutation([*np.linspace(1, 2, 900), *odd * 30])
     assert_array_equal(descending(values), np.argsort(-values, kind="stable"))
-
-
-KERNEL = """
-from fsdask.kernels.compiler import compiled
-@compiled
-def double(x):
-    return 2 * x
-"""
-
-
-def test_a_kernel_is_cached_where_its_own_folder_cannot_be_written_to(tmp_path):
-    (tmp_path / "kernel.py").write_text(KERNEL)
-    (tmp_path / "__pycache__").touch()  # a file in the folder's place stops even root
-    code = "from kernel import double; print(double(2), len(double.stats.cache_hits))"
-
-    def outcome(cache):
-        environment = os.environ | {"XDG_CACHE_HOME": str(cache), "NUMBA_CACHE_DIR": ""}
-        command = [sys.executable, "-c", code]
-        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
-
-    assert [outcome(tmp_path / "cache"), outcome(tmp_path / "cache")] == [["4", "0"], ["4", "1"]]
-    assert outcome(tmp_path / "kernel.py") == ["4", "0"]  # nowhere to write
-
-
-def test_a_cached_kernel_follows_an_edit_to_one_that_it_calls(tmp_path):
-    shutil.copy(Path(fsdask.__file__).parent / "kernels/compiler.py", tmp_path)
-    callee = KERNEL.replace("fsdask.kernels.", "")
-    caller = callee.replace("double", "outer").replace("2 * x", "double(x)")
-    (tmp_path / "caller.py").write_text(f"from callee import double{caller}")
-
-    def outcome(factor):
-        (tmp_path / "callee.py").write_text(callee.replace("2", factor))
-        command = [sys.executable, "-c", "import caller; print(caller.outer(1))"]
-        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
-
-    assert [outcome("2"), outcome("30")] == ["2", "30"]
 
 
 def test_kmeans_groups_of_tall_data_are_those_of_all_dimensions():

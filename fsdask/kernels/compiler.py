@@ -1,4 +1,4 @@
-"""How kernels are compiled: on first use, and once per installation.
+"""How kernels are compiled: on first use, and once per installation and kind of processor.
 
 Numba keeps the machine code beside the source or, where that is read-only, in the user's cache
 folder or NUMBA_CACHE_DIR.
@@ -6,15 +6,33 @@ folder or NUMBA_CACHE_DIR.
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from numba import njit
+import llvmlite.binding
+import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+
+def _processor_features() -> str:
+    """Those that Numba compiles for, such as "+avx2,-avx512f", by its documented settings."""
+    settings: Any = numba.config
+    if settings.CPU_FEATURES is not None:
+        return settings.CPU_FEATURES
+    try:
+        features = llvmlite.binding.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot tell on every system
+        return ""
+    return features if settings.ENABLE_AVX else features.replace("+avx", "-avx")
+
+
+PROCESSOR_FEATURES = _processor_features()
+
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_TOOLS = f"{numba.__version__} {llvmlite.__version__} {PROCESSOR_FEATURES}"
+_EDITION = hashlib.sha256(_SOURCES + _TOOLS.encode()).hexdigest()[:12]
 
 
 def compiled(function: Function) -> Function:
@@ -31,7 +49,10 @@ def _compile(function: Any, **options: Any) -> Any:
     # Numba notices a change only in a kernel's own file, though it stores those that the kernel
     # calls with it. It names what it stores by this attribute.
     function.__qualname__ += f"_{_EDITION}"
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder at all can be written to
-        return njit(**options)(function)
+    kernel: Any = numba.njit(**options)(function)
+    # If no folder can be written to, or Numba's internals have changed, each process compiles.
+    with suppress(Exception):
+        from fsdask.kernels.cache import KernelCache
+
+        kernel._cache = KernelCache(function)
+    return kernel

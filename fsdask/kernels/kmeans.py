@@ -10,7 +10,8 @@ import numpy as np
 
 from fsdask.arrays import Floats, Integers, Matrix, Singles
 from fsdask.kernels.compiler import compiled, vectorised
-from fsdask.kernels.tile import HEIGHT, NO_KEY, WIDTH, measure_tile
+from fsdask.kernels.tile import measure_tile
+from fsdask.kernels.tile_shape import HEIGHT, NO_KEY, WIDTH
 
 _MOST_ITERATIONS = 300
 _SLACK = np.float32(1e-5)  # covers the rounding of a bound

@@ -1,28 +1,22 @@
-"""Distances from a few points to a panel of centres, kept in vector registers.
+"""Distances from a few points to a panel of centres, for K-means.
 
-K-means needs them for rows picked here and there. A BLAS call would first have to copy the rows,
-and Numba's own loops do not hold a block in registers, so this is written in LLVM's terms.
+The fast kernel rests on Numba's internals. Where they have changed, the plain one takes its place.
 """
 
+import math
 from typing import Any
 
-from llvmlite import ir
-from numba.core import cgutils, codegen, config, types
-from numba.extending import intrinsic
+import numpy as np
+from numba import njit
+from numba.extending import overload
+from numpy.typing import NDArray
 
-# What Numba compiles for, and files its stored code under.
-_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
-_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
-
-# A tile must fit the registers. They hold 512 numbers with AVX-512, and 128 with AVX2 or NEON.
-HEIGHT, WIDTH = 6, 32 if "+avx512f" in _FEATURES else 16
-NO_KEY = 2**31 - 1
-
-_INTEGER = ir.IntType(32)
-_FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_INTEGER, WIDTH)
+from fsdask.arrays import Integers, Singles
+from fsdask.kernels.compiler import vectorised
+from fsdask.kernels.tile_shape import HEIGHT, NO_KEY, WIDTH
 
 
-def _measure_tile(_: Any, points: Any, rows: Any, panel: Any, lower: Any, keys: Any) -> Any:
+def measure_tile(points: Any, rows: Any, panel: Any, lower: Any, keys: Any) -> None:
     """In compiled code, and with no checks, this does for each i below HEIGHT:
 
         squared = maximum(0, points[rows[i]] @ panel[:-2] + panel[-2])
@@ -32,69 +26,43 @@ def _measure_tile(_: Any, points: Any, rows: Any, panel: Any, lower: Any, keys: 
     Numbers from 0 up order as their bits do, so the keys give the two least values, rounded down,
     with their lanes. Numbers have 32 bits, and each row is contiguous.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        points, rows, panel, lower, keys = (
-            _Array(context, builder, *each) for each in zip(signature.args, arguments, strict=True)
-        )
-        n, own = points.width, [builder.load(rows.at(i)) for i in range(HEIGHT)]
-        sums = [cgutils.alloca_once_value(builder, panel.vector(n)) for _ in own]
-        with cgutils.for_range(builder, n) as loop:
-            across = panel.vector(loop.index)
-            for row, total in zip(own, sums, strict=True):
-                value = _spread(builder, builder.load(points.at(row, loop.index)))
-                product = builder.fmul(value, across, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        path = panel.vector(builder.add(n, n.type(1)))
-        for i, (row, total) in enumerate(zip(own, sums, strict=True)):
-            bits = builder.bitcast(builder.load(total), _INTEGERS)
-            bits = _call(builder, f"smax.v{WIDTH}i32", _INTEGERS, bits, _INTEGERS(None))
-            distance = _call(builder, f"sqrt.v{WIDTH}f32", _FLOATS, builder.bitcast(bits, _FLOATS))
-            lower.set_vector(row, builder.fadd(distance, path))
-            left = builder.or_(builder.and_(bits, _INTEGERS(-WIDTH)), _INTEGERS([*range(WIDTH)]))
-            for place in range(2):
-                least = _call(builder, f"vector.reduce.smin.v{WIDTH}i32", _INTEGER, left)
-                builder.store(least, keys.at(i, place))
-                taken = builder.icmp_signed("==", left, _spread(builder, least))
-                left = builder.select(taken, _INTEGERS(NO_KEY), left)
-        return context.get_dummy_value()
-
-    return types.void(points, rows, panel, lower, keys), generate
+    _measure_plainly(points, rows, panel, lower, keys)
 
 
-measure_tile: Any = intrinsic(_measure_tile)
+@overload(measure_tile, inline="always")
+def _fastest_that_compiles(points: Any, rows: Any, panel: Any, lower: Any, keys: Any) -> Any:
+    """Numba calls this with the types of the arguments, as it compiles a caller."""
+    try:
+        from fsdask.kernels.tile_registers import measure_in_registers
+
+        def fast(points: Any, rows: Any, panel: Any, lower: Any, keys: Any) -> None:
+            measure_in_registers(points, rows, panel, lower, keys)
+
+        njit((points, rows, panel, lower, keys))(fast)
+    except Exception:  # changed internals may raise anything
+        return measure_tile
+    return fast
 
 
-class _Array:
-    """Writes the instructions that index an array."""
-
-    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
-        self._context, self._builder, self._kind = context, builder, kind
-        self._array = context.make_array(kind)(context, builder, value)
-        self.width = builder.extract_value(self._array.shape, kind.ndim - 1)
-
-    def at(self, *index: Any) -> Any:
-        indices = [cgutils.intp_t(each) if isinstance(each, int) else each for each in index]
-        return cgutils.get_item_pointer(
-            self._context, self._builder, self._kind, self._array, indices
-        )
-
-    def vector(self, row: Any) -> Any:
-        return self._builder.load(self._vector_at(row), align=4)
-
-    def set_vector(self, row: Any, values: Any) -> None:
-        self._builder.store(values, self._vector_at(row), align=4)
-
-    def _vector_at(self, row: Any) -> Any:
-        return self._builder.bitcast(self.at(row, 0), _FLOATS.as_pointer())
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    lane = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INTEGER(0))
-    return builder.shuffle_vector(lane, lane, _INTEGERS(None))
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [each.type for each in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
-    return builder.call(function, arguments)
+@vectorised
+def _measure_plainly(
+    points: Singles, rows: Integers, panel: Singles, lower: Singles, keys: NDArray[np.int32]
+) -> None:
+    n = points.shape[1]
+    squared = np.empty(WIDTH, dtype=np.float32)
+    for i in range(HEIGHT):
+        row = rows[i]
+        for lane in range(WIDTH):
+            squared[lane] = panel[n, lane]
+        for index in range(n):
+            value = points[row, index]
+            for lane in range(WIDTH):
+                squared[lane] += value * panel[index, lane]
+        least, second = NO_KEY, NO_KEY
+        for lane in range(WIDTH):
+            bits = max(0, int(np.float32(squared[lane]).view(np.int32)))
+            lower[row, lane] = math.sqrt(np.int32(bits).view(np.float32)) + panel[n + 1, lane]
+            key = bits & -WIDTH | lane
+            second = min(second, max(least, key))
+            least = min(least, key)
+        keys[i, 0], keys[i, 1] = least, second
