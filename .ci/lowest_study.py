@@ -1,0 +1,53 @@
+"""A small study that goes through each dependency, for checking their lowest versions.
+
+It reads one table in each format that needs an extra, and writes to the current folder.
+"""
+
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
+
+import anndata
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import fsdask
+
+X = np.random.default_rng(0).integers(9, size=(30, 12)).astype(float)
+X[::2, :2] += 20
+table = pd.DataFrame(X).add_prefix("g").assign(kind=["ill", "well"] * 15).rename("s{}".format)
+table.to_csv("table.csv")
+table.to_excel("table.xlsx")
+table.to_parquet("table.parquet")
+genes = pd.DataFrame(index=table.columns[:-1])
+anndata.AnnData(sparse.csr_matrix(X), table[["kind"]], genes).write_h5ad("table.h5ad")
+
+server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="."))
+threading.Thread(target=server.serve_forever, daemon=True).start()
+url = f"http://127.0.0.1:{server.server_port}/table.csv"
+for source in (url, "table.xlsx", "table.parquet", "table.h5ad"):
+    read = fsdask.load_dataset(source, target="kind").X
+    np.testing.assert_array_equal(sparse.csr_matrix(read).toarray(), X, source)
+
+# Using these needs a server, or a file that nothing here can write.
+for module in ("fsdask.archive.bucket", "dask_jobqueue", "pooch", "rdata", "xlrd"):
+    import_module(module)
+
+study = fsdask.Study(
+    datasets={"table": {"path": "table.h5ad", "target": "kind"}},
+    algorithms={
+        "f_statistic": {},
+        "kmeans_groups": {"params": {"clusters": 4}},
+        "estimator": {"selector": "sklearn.linear_model:RidgeClassifier"},
+    },
+    k=[2, 4],
+    resampling={"repeats": 2},
+)
+results = fsdask.run(study, "archive", workers=1)
+_, failures = results.status()
+assert failures.empty, failures
+assert results.accuracy(algorithm="f_statistic").min() > 0.9
+assert fsdask.verify("archive") == []
+fsdask.write_report(results, "report.html")
