@@ -1,5 +1,8 @@
 """The errors and warnings that users see."""
 
+import errno
+import os
+import platform
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -29,8 +32,85 @@ class RunError(FsdaskError):
     """A run could not finish, through no mistake in its input. Running it again continues it."""
 
 
+class OutOfMemory(RunError):
+    """Memory was refused. That is a trial's own failure only if it recurs in a fresh process."""
+
+
 class FsdaskWarning(UserWarning):
     """Something that changes what the results cover or mean."""
+
+
+_MACHINE_ERRNOS = (
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EFBIG,
+    errno.EROFS,
+    errno.EIO,
+    errno.ESTALE,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
+    errno.ENOBUFS,
+    errno.EAGAIN,  # no more processes
+)
+# Libraries often pass on only the words, as do Python's own threading, tempfile and import.
+_MACHINE_PHRASES = (
+    *map(os.strerror, _MACHINE_ERRNOS),
+    "can't start new thread",
+    "No usable temporary directory",
+    "failed to map segment from shared object",
+)
+
+
+def raise_if_machine_fault(error: BaseException) -> None:
+    """Raise a `RunError` if the machine is behind an error, such as with a full disk.
+
+    Call it before blaming any error on a trial, a study or data.
+
+    >>> raise_if_machine_fault(FileNotFoundError(errno.ENOENT, "No such file"))
+    """
+    if isinstance(error, RunError):
+        raise error
+    for cause in _causes(error):
+        said = " ".join(f"{type(cause).__name__}: {cause}".split()).rstrip(":")[-500:]
+        # Readers take a wild request for memory as a sign of a damaged file, and say so.
+        if isinstance(cause, MemoryError) and not isinstance(error, FsdaskError):
+            raise OutOfMemory(f"it ran out of memory ({said})") from error
+        if _is_of_machine(cause):
+            raise machine_fault(said) from error
+
+
+@contextmanager
+def machine_faults_raised() -> Iterator[None]:
+    """Make a `RunError` of any error in the block that the machine is behind."""
+    try:
+        yield
+    except Exception as error:
+        raise_if_machine_fault(error)
+        raise
+
+
+def machine_fault(what: str) -> RunError:
+    return RunError(f"the machine {platform.node()} had a fault ({what})")
+
+
+def _is_of_machine(error: BaseException) -> bool:
+    if isinstance(error, OSError) and error.errno in _MACHINE_ERRNOS:
+        return True
+    if isinstance(error, FsdaskError):  # its message may quote a user's words
+        return False
+    return any(phrase in str(error) for phrase in _MACHINE_PHRASES)
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    """The error and all that led to it, even if it was raised `from None`."""
+    found = [error]
+    for each in found:
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        for cause in (each.__cause__, each.__context__, *members):
+            if cause is not None and cause not in found:
+                found.append(cause)
+    return found
 
 
 def unknown_name(kind: str, name: object, known: Iterable[object]) -> str:
@@ -78,6 +158,7 @@ class Mistakes:
         try:
             yield
         except FsdaskError as error:
+            raise_if_machine_fault(error)
             self.add(place, str(error))
 
     def raise_as(self, error: type[FsdaskError], source: str = "") -> None:

@@ -1,6 +1,7 @@
 """What a worker does: select on a split, score a cell, and measure effects.
 
-All are pure. A selector or classifier that raises gives a record of its failure.
+All are pure. A selector or classifier that raises gives a record of its failure, unless the
+machine is at fault.
 """
 
 import time
@@ -14,7 +15,7 @@ from fsdask.arrays import Labels, Matrix
 from fsdask.classifiers import Classifier
 from fsdask.datasets import Dataset
 from fsdask.datasets.dataset import UNLABELLED, sample_groups
-from fsdask.errors import FsdaskError
+from fsdask.errors import FsdaskError, raise_if_machine_fault
 from fsdask.metrics import METRICS
 from fsdask.prepared import Prepared
 from fsdask.records import EffectRecord, ScoreRecord, SelectionRecord
@@ -46,6 +47,7 @@ def select_on_split(
         chosen = algorithm.select(training, depth, split.seed)
         seconds = time.perf_counter() - started
     except (Exception, SystemExit) as error:
+        raise_if_machine_fault(error)
         return SelectionRecord(split=split.key, depth=depth, error=_reason(error))
     if not np.array_equal(columns, np.arange(data.n_features)):
         shuffled = permutation(data.n_features, split.seed, "dropped")
@@ -86,6 +88,7 @@ def score_cell(
                 return {}
             return _classified(classifier, *sides(), prepared.y_train, truth, data, split.seed)
         except (Exception, SystemExit) as error:
+            raise_if_machine_fault(error)
             return {"error": f"classifier {classifier.name}: {_reason(error)}"}
 
     fingerprint = selection.fingerprint(k)
@@ -115,6 +118,7 @@ def measure_effects(data: Dataset, reference: Split) -> EffectRecord:
             X, prepared.y_train, data.categorical[columns], len(data.classes)
         )
     except (Exception, SystemExit) as error:
+        raise_if_machine_fault(error)
         return EffectRecord(split=reference.key, error=_reason(error))
     return EffectRecord(split=reference.key, effect=effect, of_class=of_class)
 

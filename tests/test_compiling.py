@@ -92,9 +92,9 @@ def test_other_processors_and_arguments_never_write_the_same_file(tmp_path, othe
     assert not first.keys() & cached(tmp_path).keys()
 
 
-def test_a_kernel_works_without_numbas_caching_classes(tmp_path):
-    gone = "import numba; del numba.core.caching.FunctionCache"
-    assert doubled(tmp_path, before=gone) == ["4", "0"]
+def test_a_kernel_works_if_numbas_caching_changes(tmp_path):
+    changed = "import numba; numba.core.caching.FunctionCache.cache_path = None"
+    assert doubled(tmp_path, before=changed) == ["4", "0"]
 
 
 CLUSTERING = """

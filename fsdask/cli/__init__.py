@@ -15,7 +15,7 @@ from fsdask.cli import (  # noqa: F401  (these declare the commands)
     upkeep,
 )
 from fsdask.cli.app import Exit, app, tell
-from fsdask.errors import FsdaskError, FsdaskWarning, RunError
+from fsdask.errors import FsdaskError, FsdaskWarning, RunError, machine_faults_raised
 
 
 def main() -> None:
@@ -32,7 +32,8 @@ def main() -> None:
 
     warnings.showwarning = show  # type: ignore[assignment]
     try:
-        app(prog_name="fsdask")
+        with machine_faults_raised():
+            app(prog_name="fsdask")
     except FsdaskError as error:
         tell(f"Error: {error}")
         sys.exit(Exit.COULD_NOT_FINISH if isinstance(error, RunError) else Exit.MISTAKE)

@@ -12,7 +12,7 @@ from fsdask.datasets.keys import FILE_KEYS, checked_keys
 from fsdask.datasets.memory import from_array, from_frame
 from fsdask.datasets.openml import from_openml, is_openml
 from fsdask.datasets.texts import is_pandas
-from fsdask.errors import DataError, unknown_name
+from fsdask.errors import DataError, machine_faults_raised, unknown_name
 
 _BUILTIN_KEYS = ("drop", "classes", "positive")
 _VALUES = ("y", "groups", "batch", "feature_names", "sample_ids")
@@ -20,6 +20,7 @@ _ARRAY_KEYS = (*_VALUES, *_BUILTIN_KEYS, "categorical", "missing")
 _FRAME_KEYS = (*_ARRAY_KEYS, "target", "id_column", "decimal")
 
 
+@machine_faults_raised()
 def load_dataset(
     source: Any,
     /,

@@ -2,12 +2,14 @@
 
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
-from distributed import get_worker
+from distributed import Reschedule, get_worker
 
 from fsdask.datasets import Dataset
-from fsdask.execution.sandbox import Crashed, Sandbox, Stopped, TimedOut
+from fsdask.errors import machine_fault
+from fsdask.execution.sandbox import BusError, Crashed, Sandbox, Stopped, TimedOut
 from fsdask.execution.tasks import Fused, MeasureEffects, Score, Select
 from fsdask.records import SelectionRecord
 
@@ -19,7 +21,16 @@ class Guarded:
         self._task, self._data_key, self._timeout = task, data_key, timeout
 
     def __call__(self, data: Dataset, *made: SelectionRecord) -> Any:
-        guard = Guard(self._data_key, data, self._timeout, get_worker().memory_manager.memory_limit)
+        worker = get_worker()
+        state = worker.state.tasks[worker.get_current_task()]
+
+        def check_wanted() -> None:
+            # Dask lets a task run on after its client has gone. This ends it without an error.
+            if state.state == "cancelled":
+                raise Reschedule
+
+        memory = worker.memory_manager.memory_limit
+        guard = Guard(self._data_key, data, self._timeout, memory, check_wanted)
         return self._task.run(guard) if isinstance(self._task, Fused) else guard(self._task, *made)
 
 
@@ -27,8 +38,14 @@ class Guard:
     """Takes the steps of one trial, which share its time."""
 
     def __init__(
-        self, data_key: str, data: Dataset, timeout: float | None, memory: int | None
+        self,
+        data_key: str,
+        data: Dataset,
+        timeout: float | None,
+        memory: int | None,
+        check_wanted: Callable[[], None] = lambda: None,
     ) -> None:
+        self._check_wanted = check_wanted
         self._data_key, self._data, self._memory = data_key, data, memory
         self._timeout = timeout or float("inf")
         self.seconds = 0.0  # spent in steps
@@ -44,6 +61,8 @@ class Guard:
                 return self._attempt(step, made)
             except Crashed:  # once may be someone else's doing
                 return self._attempt(step, made)
+        except BusError as reason:
+            raise machine_fault(str(reason)) from None
         except TimedOut:
             return step.failed(f"it passed the timeout of {self._timeout:g} seconds", *made)
         except Stopped as reason:
@@ -55,7 +74,9 @@ class Guard:
         sandbox = self._ready_sandbox()
         started = time.monotonic()
         try:
-            return sandbox.call(step, made, self._timeout - self.seconds, self._memory)
+            return sandbox.call(
+                step, made, self._timeout - self.seconds, self._memory, self._check_wanted
+            )
         finally:
             self.seconds += time.monotonic() - started
 
@@ -70,4 +91,4 @@ class Guard:
                 reason = error
             else:
                 return _of_thread.sandbox
-        raise OSError(f"a process for guarded steps would not start: {reason}")
+        raise machine_fault(f"a process for guarded steps would not start: {reason}")

@@ -10,7 +10,7 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker, as_completed
 
-from fsdask.errors import RunError
+from fsdask.errors import OutOfMemory, RunError
 from fsdask.execution.batches import Done, Pace
 from fsdask.execution.graph import Graph
 from fsdask.execution.workers import Workers
@@ -137,7 +137,7 @@ class Window:
         return [Arrival(trial, records, versions, completes_trial=True) for trial, records in pairs]
 
     def _recover(self, attempt: _Attempt, error: Exception) -> None:
-        """Try again after workers died, this time in a sandbox.
+        """Try again after workers died or ran out of memory, this time in a sandbox.
 
         If the trial killed them, it now kills only the sandbox, and is recorded as failed.
         So a worker's death alone never fails a trial.
@@ -145,7 +145,10 @@ class Window:
         if self._client.status != "running":
             raise RunError("the connection to the scheduler was lost") from error
         self._workers.check()
-        if not isinstance(error, KilledWorker):
+        short_of_memory = isinstance(error, OutOfMemory | MemoryError) and not attempt.guarded
+        if not (short_of_memory or isinstance(error, KilledWorker)):
+            if isinstance(error, RunError):
+                raise error
             raise RunError(f"a task could not run ({type(error).__name__}: {error})") from error
         if attempt.number == _MOST_ATTEMPTS:
             raise RunError("workers keep dying; see their logs and their memory limit") from error

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fsdask.errors import StudyError, unknown_name
+from fsdask.errors import StudyError, raise_if_machine_fault, unknown_name
 
 _beside_study: set[str] = set()
 
@@ -22,6 +22,7 @@ def import_object(reference: str, folder: Path | None) -> Any:
         importlib.invalidate_caches()
         module = importlib.import_module(module_name)
     except Exception as error:
+        raise_if_machine_fault(error)
         raise StudyError(
             f"cannot import {module_name!r} for {reference!r} ({type(error).__name__}: "
             f"{error}). Put a working {module_name}.py beside the study file, or install it."

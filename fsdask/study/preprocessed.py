@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fsdask.arrays import Integers, Labels, count_missing
 from fsdask.datasets import Dataset
-from fsdask.errors import DataError, FsdaskError
+from fsdask.errors import DataError, FsdaskError, raise_if_machine_fault
 from fsdask.preprocessing import Step, preprocess
 from fsdask.resampling import Split
 
@@ -71,6 +71,7 @@ def check_preprocessing(data: Dataset, reference: Split) -> None:
     except FsdaskError:
         raise
     except Exception as error:  # a user's transformer may raise anything
+        raise_if_machine_fault(error)
         raise DataError(f"preprocessing failed ({type(error).__name__}: {error}).") from error
     if gaps and not any(each.kind.name == "impute" or each.kind.foreign for each in steps_of(data)):
         raise DataError(

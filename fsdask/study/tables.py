@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fsdask.errors import Mistakes, StudyError, unknown_name
+from fsdask.errors import Mistakes, StudyError, raise_if_machine_fault, unknown_name
 
 MOST_GRID_POINTS = 10_000
 Entry = TypeVar("Entry")
@@ -21,6 +21,7 @@ def read_toml(path: Path, kind: str) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
+        raise_if_machine_fault(error)
         raise StudyError(f"{path}: {error.strerror}. Give the path of a {kind}.") from None
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not UTF-8 text. Save the {kind} as UTF-8.") from None
