@@ -147,6 +147,9 @@ class Mistakes:
     def __init__(self) -> None:
         self._messages: list[str] = []
 
+    def __bool__(self) -> bool:
+        return bool(self._messages)
+
     def add(self, place: str, message: str) -> None:
         line = f"{place}: {message}" if place else message
         if line not in self._messages:

@@ -13,7 +13,11 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from fsdask.errors import Mistakes, StudyError, unknown_name
 
+MOST_ROUNDS = 100_000
+_LONGEST_RANGE = 2 * 10**7  # the rows of the largest dataset
+
 Count = Annotated[int, Field(ge=1)]
+Rounds = Annotated[int, Field(ge=1, le=MOST_ROUNDS)]  # of work that is always done in full
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
@@ -140,6 +144,8 @@ def plain(name: str, value: Any) -> Any:
     """The value as JSON holds it, since archives record every parameter."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
+    if isinstance(value, range) and value[_LONGEST_RANGE:]:
+        raise StudyError(f"{name} = {value!r} has over {_LONGEST_RANGE:,} values. Use fewer.")
     if isinstance(value, list | tuple | range):
         return [plain(name, item) for item in value]
     if isinstance(value, Mapping):

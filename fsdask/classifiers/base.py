@@ -80,7 +80,7 @@ class Classifier:
     ) -> tuple[Labels, Floats]:
         """Predictions, and scores of shape (n_test, n_classes): NaN for a class not trained on."""
         if not _can_scale(X_train, X_test):
-            raise ValueError("the values are too large to scale")
+            raise ValueError("the values are too large to scale. Divide them by a large number.")
         [present] = np.bincount(y_train).nonzero()
         codes = present.searchsorted(y_train)
         keywords = dict(self.params)

@@ -11,7 +11,8 @@ from fsdask.kernels.neighbours import nearest_votes
 from fsdask.kernels.scaling import unit_ranges
 from fsdask.kernels.svm import class_scores, solve_pairs
 from fsdask.kernels.tall_svm import fit_pairs, is_tall
-from fsdask.parameters import Count, Positive
+from fsdask.kernels.units import for_standardising, for_trees
+from fsdask.parameters import Count, Positive, Rounds
 
 # Parts of scikit-learn are imported where they are used, since every worker loads this module.
 
@@ -62,7 +63,7 @@ def logistic(
     from sklearn.preprocessing import StandardScaler
 
     model = make_pipeline(StandardScaler(), LogisticRegression(C=C, tol=1e-6, max_iter=10_000))
-    return fit_and_predict(model, X_train, X_test, y_train)
+    return fit_and_predict(model, *for_standardising(X_train, X_test), y_train)
 
 
 @classifier("naive_bayes")
@@ -75,13 +76,13 @@ def naive_bayes(X_train: Matrix, y_train: Labels, X_test: Matrix) -> tuple[Label
 
 @classifier("random_forest")
 def random_forest(
-    X_train: Matrix, y_train: Labels, X_test: Matrix, *, seed: int, trees: Count = 100
+    X_train: Matrix, y_train: Labels, X_test: Matrix, *, seed: int, trees: Rounds = 100
 ) -> tuple[Labels, Floats]:
     """A random forest of fully grown trees, each split choosing among √k features."""
     from sklearn.ensemble import RandomForestClassifier
 
     model = RandomForestClassifier(trees, max_features="sqrt", random_state=seed)
-    return fit_and_predict(model, X_train, X_test, y_train)
+    return fit_and_predict(model, *for_trees(X_train, X_test), y_train)
 
 
 @classifier("kmeans", clusters=True)
@@ -97,6 +98,7 @@ def kmeans(
     from sklearn.cluster import KMeans
     from sklearn.preprocessing import StandardScaler
 
+    X_train, X_test = for_standardising(X_train, X_test)
     scaler = StandardScaler().fit(X_train)
     train, test = scaler.transform(X_train), scaler.transform(X_test)
     count = min(clusters, len(np.unique(train, axis=0)))

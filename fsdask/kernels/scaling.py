@@ -7,6 +7,10 @@ import numpy as np
 
 from fsdask.arrays import Floats, Matrix
 from fsdask.kernels.compiler import compiled, vectorised
+from fsdask.kernels.units import in_ordinary_units
+
+# A test value counts as at most this many training ranges away, so that its square stays finite.
+_FARTHEST = 1e100
 
 
 @compiled
@@ -52,7 +56,8 @@ def _unit_ranges(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
 def _shifted_and_divided(X: Matrix, low: Floats, span: Floats, scaled: Matrix) -> Matrix:
     for row in range(len(X)):
         for column in range(len(span)):
-            scaled[row, column] = (X[row, column] - low[column]) / span[column]
+            value = (X[row, column] - low[column]) / span[column]
+            scaled[row, column] = min(max(value, -_FARTHEST), _FARTHEST)
     return scaled
 
 
@@ -61,6 +66,7 @@ def unit_length(X: Matrix) -> Matrix:
 
     A constant column becomes NaN.
     """
+    X = in_ordinary_units(X)
     # Taking off a row first leaves a constant column exactly 0; taking off its mean may not.
     centred = X - X[0]
     centred -= centred.mean(axis=0)

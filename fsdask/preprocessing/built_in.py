@@ -10,6 +10,7 @@ from scipy import sparse
 from fsdask.arrays import Floats, Mask, Matrix, count_missing, dense
 from fsdask.errors import DataError
 from fsdask.kernels.moments import class_moments
+from fsdask.kernels.units import check_squares, unit_exponents
 from fsdask.parameters import Count, Finite, NonNegative, Share
 from fsdask.preprocessing.base import BadValue, Fitted, step
 from fsdask.seeds import permutation
@@ -74,10 +75,11 @@ def log(
 @step()
 def standardise(X: Matrix, *, categorical: Mask) -> Fitted:
     """Gives each feature mean 0 and standard deviation 1 (of divisor n) in the training rows."""
-    centre, variance = _moments_with_gaps(X)
+    exponents = unit_exponents(X)
+    centre, variance = _moments_with_gaps(np.ldexp(X, -exponents))
     centre = np.where(categorical | np.isnan(centre), 0, centre)
     spread = np.where(~categorical & (variance > 0), np.sqrt(variance), 1)
-    return Fitted(lambda rows: (rows - centre) / spread)
+    return Fitted(lambda rows: (np.ldexp(rows, -exponents) - centre) / spread)
 
 
 @step()
@@ -104,8 +106,13 @@ def counts_per_million(X: Any, *, categorical: Mask) -> Fitted:
     def transform(rows: Any) -> Any:
         if len(negative := (_refuse_gaps(rows) < 0).nonzero()[1]):
             raise BadValue(negative[0], "has a negative value, so it is no count. Remove the step.")
-        total = rows @ (~categorical).astype(float)
-        factor = 1e6 / np.where(total > 0, total, 1)
+        with np.errstate(over="ignore", divide="ignore"):
+            total = rows @ (~categorical).astype(float)
+            factor = 1e6 / np.where(total > 0, total, 1)
+        if np.isinf(total).any() or np.isinf(factor).any():
+            raise DataError(
+                "a sample's total is too large or too small to scale. Rescale the data."
+            )
         if not sparse.issparse(rows):
             return np.where(categorical, rows, rows * factor[:, np.newaxis])
         scaled = rows.data * np.repeat(factor, np.diff(rows.indptr))
@@ -124,6 +131,7 @@ def variance_filter(
     keep: Count | None = None,
 ) -> Fitted:
     """Keeps the features whose variance (of divisor n) is above a value; at most `keep` of them."""
+    check_squares(X, "it")
     if sparse.issparse(X) and not np.isnan(X.data).any():
         variance = class_moments(X, np.zeros(X.shape[0], dtype=np.int64)).squares[0] / X.shape[0]
     else:

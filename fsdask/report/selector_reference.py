@@ -79,7 +79,7 @@ is the length of its vector of coefficients.""",
     ),
     "unsupervised or semi-supervised": (
         "Unsupervised and semi-supervised",
-        "These work on standardised features. Those with a graph of rows hold an n × n matrix.",
+        "These work on standardised features. Those with a graph of rows take time in n².",
     ),
     "feature groups": ("Feature groups", ""),
     "hybrid": ("Hybrid", ""),

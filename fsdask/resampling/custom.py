@@ -19,7 +19,7 @@ def _repeats(settings: Settings) -> int:
     return repeats
 
 
-@scheme(repeats=_repeats)
+@scheme(repeats=_repeats, folds=lambda settings, _: settings["folds"] or len(settings["splits"]))
 def custom(
     y: Labels,
     groups: Integers | None,

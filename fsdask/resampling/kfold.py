@@ -41,7 +41,7 @@ def kfold(
     ]
 
 
-@scheme(repeats=lambda _: 1)
+@scheme(repeats=lambda _: 1, folds=lambda _, n_units: n_units)
 def leave_one_out(y: Labels, groups: Integers | None, seed: int) -> Folds:
     """Each row, or each group, is tested by itself. There is one repeat."""
     require_of_each_class(2, y, groups, "leaving one out needs")

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from fsdask.arrays import Integers, Labels, Mask, Matrix
 from fsdask.errors import StudyError
+from fsdask.kernels.units import unit_exponents
 from fsdask.resampling.kfold import kfold
 from fsdask.resampling.splits import Folds, Perturbation, by_first_appearance, scheme
 from fsdask.seeds import permutation, stable_rng
@@ -25,7 +26,7 @@ def noise(
     seed: int,
     *,
     on: Literal["values", "labels"] = "values",
-    level: Annotated[float, Field(ge=0)] = 0.1,
+    level: Annotated[float, Field(ge=0, le=1e6)] = 0.1,
     folds: FoldCount = None,
     stratify: bool = True,
 ) -> Folds:
@@ -64,7 +65,10 @@ def _all_rows_or_folds(
 
 def with_value_noise(X: Matrix, categorical: Mask, level: float, seed: int) -> Matrix:
     """In units of each feature's standard deviation. Constant and categorical ones get none."""
-    spread = np.where((np.ptp(X, axis=0) > 0) & ~categorical, X.std(axis=0), 0)
+    exponents = unit_exponents(X)
+    ordinary = np.ldexp(X, -exponents)
+    varies = (np.ptp(ordinary, axis=0) > 0) & ~categorical
+    spread = np.where(varies, np.ldexp(ordinary.std(axis=0), exponents), 0)
     return X + level * spread * stable_rng(seed, "values").standard_normal(X.shape)
 
 

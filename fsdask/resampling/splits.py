@@ -14,7 +14,8 @@ from fsdask.registry import Registry
 from fsdask.seeds import derive_seed, digest
 
 # (y, sample_groups, seed, **parameters) -> the (train, test) rows of each fold of one repeat.
-# It also receives `repeat` and `sample_ids` if it names them.
+# It also receives `repeat`, `sample_ids` and `labels` if it names them. y holds the strata, which
+# are the labels unless batches divide them.
 Folds = list[tuple[Integers, Integers]]
 Draw = Callable[..., Folds]
 Settings = Mapping[str, Any]
@@ -42,12 +43,17 @@ class Split:
         return digest(self.train, self.test, self.seed, *([self.hidden] if self.hidden else []))
 
 
+def _folds_as_set(settings: Settings, n_units: int) -> int:
+    return min(settings.get("folds") or 1, n_units)
+
+
 @dataclass(frozen=True)
 class Scheme:
     name: str
     draw: Draw
     parameters: Parameters
     repeats: Callable[[Settings], int] | None = None  # where the scheme itself fixes them
+    folds: Callable[[Settings, int], int] = _folds_as_set  # in a repeat, of so many rows or groups
     perturbation: Callable[[Settings], Perturbation] = lambda _: Perturbation()
 
 
@@ -56,7 +62,7 @@ SCHEMES: Registry[Scheme] = Registry("scheme", StudyError)
 
 def scheme(**traits: Any) -> Callable[[Draw], Draw]:
     def declare(draw: Draw) -> Draw:
-        parameters = Parameters(draw, leading=3, supplied=("repeat", "sample_ids"))
+        parameters = Parameters(draw, leading=3, supplied=("repeat", "sample_ids", "labels"))
         SCHEMES.add(draw.__name__, Scheme(draw.__name__, draw, parameters, **traits))
         return draw
 
@@ -88,12 +94,18 @@ class Resampling:
         return {"scheme": self.scheme.name, "params": params, "seed": self.seed}
 
     def draw(
-        self, y: Labels, groups: Integers | None, repeat: int, sample_ids: Texts | None = None
+        self,
+        y: Labels,
+        groups: Integers | None,
+        repeat: int,
+        sample_ids: Texts | None = None,
+        strata: Labels | None = None,
     ) -> list[Split]:
         seed = derive_seed(self._of_rows, repeat)
-        available = {"repeat": repeat, "sample_ids": sample_ids}
+        available = {"repeat": repeat, "sample_ids": sample_ids, "labels": y}
         supplied = {name: available[name] for name in self.scheme.parameters.supplied}
-        folds = self.scheme.draw(y, groups, seed, **supplied, **self.params)
+        strata = y if strata is None else strata
+        folds = self.scheme.draw(strata, groups, seed, **supplied, **self.params)
         perturbation = self.scheme.perturbation(self.settings)
         return [
             Split(train, test, derive_seed(seed, fold), perturbation, self.hidden)
@@ -124,6 +136,10 @@ def require_of_each_class(least: int, y: Labels, groups: Integers | None, purpos
                 f"has {size} of the {least} {noun} that {purpose}. "
                 f"{remedy} the class from the data.",
             )
+
+
+def count_classes(y: Labels) -> int:
+    return int(np.count_nonzero(np.bincount(y[y >= 0])))
 
 
 def by_first_appearance(strata: Labels) -> Integers:

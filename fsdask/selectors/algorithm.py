@@ -11,9 +11,10 @@ import numpy as np
 from fsdask.arrays import Integers, Mask, dense, descending
 from fsdask.errors import DataError
 from fsdask.kernels.encoding import best_level, one_hot
+from fsdask.kernels.units import check_squares, in_ordinary_units
 from fsdask.parameters import as_json, parts_of
 from fsdask.seeds import derive_rng, permutation
-from fsdask.selectors.base import Output, Selection, Selector, Training, Trait, widened
+from fsdask.selectors.base import Output, Selection, Selector, Shape, Training, Trait, widened
 from fsdask.selectors.plugins import read_output
 
 
@@ -35,7 +36,7 @@ class Algorithm:
 
     def __post_init__(self) -> None:
         # Settled here, because the defaults do not travel to workers.
-        self.nested, self.supervised, self.most  # noqa: B018
+        self.nested, self.supervised, self.depends_on_units, self.most  # noqa: B018
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -48,6 +49,10 @@ class Algorithm:
     @cached_property
     def supervised(self) -> bool:
         return self._has(self.selector.supervised)
+
+    @cached_property
+    def depends_on_units(self) -> bool:
+        return self._has(self.selector.depends_on_units)
 
     @cached_property
     def most(self) -> int | None:
@@ -78,9 +83,11 @@ class Algorithm:
             "nested": self.nested,
         } | ({"supervised": False} if declared else {})
 
-    def check_size(self, n_features: int, k: int) -> None:
+    def check_size(self, shape: Shape, k: int) -> None:
+        if self.supervised and not self.selector.unlabelled:
+            shape = shape._replace(n_samples=shape.n_labelled)
         if self.selector.check_size:
-            self.selector.check_size(self.settings, n_features, min(k, n_features))
+            self.selector.check_size(self.settings, shape, min(k, shape.n_features))
 
     def select(self, training: Training, k: int, seed: int) -> Selection:
         """Choose up to k features. Ties and all other chance follow from the seed."""
@@ -151,7 +158,16 @@ class Algorithm:
             name: derive_rng(seed, self.selector.name) if name == "rng" else available[name]
             for name in self.selector.parameters.supplied
         }
-        return self.selector.function(training.X, training.y.copy(), **supplied, **self.params)
+        X = self._in_safe_units(training.X)
+        return self.selector.function(X, training.y.copy(), **supplied, **self.params)
+
+    def _in_safe_units(self, X: Any) -> Any:
+        if self.selector.is_plugin or self.selector.blind:
+            return X
+        if self.depends_on_units:
+            check_squares(X, self.selector.name)
+            return X
+        return in_ordinary_units(X)
 
 
 def _varies(X: Any) -> Mask:

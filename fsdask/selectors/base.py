@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fsdask.registry import Registry
 SUPPLIED = ("k", "rng", "sample_groups", "row_ids", "categorical", "feature_names")
 # These are for built-ins alone, since users' functions may have parameters of the same names.
 _INTERNAL = ("training", "row_weights")
+MOST_PAIRED_ROWS = 50_000
 
 Output = Literal[
     "weights",  # one number per column, higher is better
@@ -72,6 +74,37 @@ class Training:
         return np.unique(together, return_inverse=True)[1]
 
 
+class Shape(NamedTuple):
+    """The most data that a selector may be given, which is known before any work starts."""
+
+    n_samples: int
+    n_labelled: int
+    n_features: int
+
+    @classmethod
+    def of(cls, y: Labels, n_features: int) -> "Shape":
+        return cls(len(y), int(np.count_nonzero(y >= 0)), n_features)
+
+    def subsampled(self, fraction: float) -> "Shape":
+        n_samples, n_labelled = (round(fraction * n) for n in (self.n_samples, self.n_labelled))
+        return Shape(n_samples, n_labelled, self.n_features)
+
+
+def limit_rows(name: str) -> Callable[[Settings, Shape, int], None]:
+    """The `check_size` of a selector whose time grows with the square of the rows."""
+    return partial(_check_rows, name)
+
+
+def _check_rows(name: str, settings: Settings, shape: Shape, k: int) -> None:
+    if shape.n_samples > MOST_PAIRED_ROWS:
+        raise StudyError(
+            f"{name} compares every pair of training rows, and takes at most "
+            f"{MOST_PAIRED_ROWS:,}. The selection on all rows would give it {shape.n_samples:,}. "
+            'Use fewer samples, or run it on subsamples, with selector = "ensemble" and params = '
+            f'{{ members = ["{name}"], fraction = 0.05 }}.'
+        )
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Selection:
     """The outcome of one selection, in column indices. What a selector does not give is None."""
@@ -112,6 +145,7 @@ class Selector:
     unlabelled: bool = False  # though supervised, it also gets the rows that have no label
     sparse: bool = False  # takes a CSR matrix as it is
     blind: bool = False  # ignores the values, so constant columns get no special treatment
+    depends_on_units: Trait = False  # it compares variances, so no column may be rescaled for it
     # Its weights are the same to the last bit for equal columns, wherever they stand, and it
     # leaves X as it is. So the weights are shuffled in place of the columns, which saves a copy.
     orderless: bool = False
@@ -119,10 +153,10 @@ class Selector:
     code: str = ""  # the hash of a plug-in's code, whether or not that is its version
     # The most that it can select under given parameters, if there is such a limit.
     most: Callable[[Settings], int | None] | None = None
-    # These raise for parameters that do not go together, and for (settings, n_features, k) that
+    # These raise for parameters that do not go together, and for (settings, shape, k) that
     # would be too much work.
     validate: Callable[[Settings], None] | None = None
-    check_size: Callable[[Settings, int, int], None] | None = None
+    check_size: Callable[[Settings, Shape, int], None] | None = None
 
     @property
     def is_plugin(self) -> bool:
@@ -136,8 +170,9 @@ def selector(**traits: Any) -> Callable[[Function], Function]:
     """Declare a built-in selector under its function's name.
 
     It is given class codes from 0, and its columns shuffled, none of them constant. So it may
-    settle a tie by taking the first column. Categorical columns come one-hot
-    encoded, unless it names `categorical` or `training`.
+    settle a tie by taking the first column. Categorical columns come one-hot encoded, unless it
+    names `categorical` or `training`. Columns of extreme magnitude come rescaled in X, though not
+    in `training`, which is for passing on to other methods.
     """
 
     def declare(function: Function) -> Function:

@@ -10,7 +10,8 @@ from pydantic import Field
 from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.errors import DataError, StudyError
 from fsdask.kernels.scaling import ranks
-from fsdask.selectors.base import Selection, Settings, Training, selector, widened
+from fsdask.parameters import MOST_ROUNDS
+from fsdask.selectors.base import Selection, Settings, Shape, Training, selector, widened
 from fsdask.selectors.inner import Member, Members, Resampler
 
 Aggregate = Literal["mean_rank", "mean_weight", "frequency", "robust_rank"]
@@ -54,12 +55,13 @@ def _passes_everything(step: Member) -> str:
     )
 
 
-def _check_chain(settings: Settings, n_features: int, k: int) -> None:
+def _check_chain(settings: Settings, shape: Shape, k: int) -> None:
     *earlier, last = settings["steps"]
     for step in earlier:
-        step.check_size(n_features, n_features)
-        n_features = min(n_features, step.k or n_features, step.algorithm.most or n_features)
-    last.check_size(n_features, k)
+        step.check_size(shape, shape.n_features)
+        limits = (shape.n_features, step.k, step.algorithm.most)
+        shape = shape._replace(n_features=min(filter(None, limits)))
+    last.check_size(shape, k)
 
 
 @selector(
@@ -129,10 +131,11 @@ def _no_weights(member: Member) -> str:
     return f'{name} gives no weights to average. Use aggregate = "mean_rank".'
 
 
-def _check_ensemble(settings: Settings, n_features: int, k: int) -> None:
+def _check_ensemble(settings: Settings, shape: Shape, k: int) -> None:
+    shape = shape.subsampled(settings["fraction"] or 1)
     for member in settings["members"]:
         whole = _ignores_k(member, settings["aggregate"])
-        member.check_size(n_features, n_features if whole else k)
+        member.check_size(shape, shape.n_features if whole else k)
 
 
 @selector(
@@ -155,7 +158,7 @@ def ensemble(
     rng: np.random.Generator,
     members: Members,
     aggregate: Aggregate = "mean_rank",
-    resamples: Annotated[int, Field(ge=0)] | None = None,
+    resamples: Annotated[int, Field(ge=0, le=MOST_ROUNDS)] | None = None,
     fraction: Annotated[float, Field(gt=0, le=1)] | None = None,
 ) -> Selection:
     """Combines one selector on many resamples, many selectors, or many on many.
@@ -165,7 +168,8 @@ def ensemble(
     is 0, which means the rows as they are.
     """
     count = (_RESAMPLES if len(members) == 1 or fraction else 0) if resamples is None else resamples
-    resampler, votes = Resampler(training, rng), []
+    supervised = any(member.algorithm.supervised for member in members)
+    resampler, votes = Resampler(training, rng, supervised), []
     for _ in range(max(1, count)):
         sample = training
         if count:

@@ -13,6 +13,7 @@ from fsdask.kernels import information as bits
 from fsdask.kernels.discretise import Discretisation, discretised
 from fsdask.kernels.encoding import one_hot
 from fsdask.kernels.scaling import standardised
+from fsdask.kernels.units import in_ordinary_units
 from fsdask.metrics import METRICS, Tested
 from fsdask.resampling.kfold import deal_groups
 from fsdask.selectors.base import Training
@@ -63,7 +64,7 @@ def cross_validation(
 
 def mahalanobis(training: Training) -> Criterion:
     """The trace of (within + ridge)⁻¹ × between, for the covariances of standardised features."""
-    X, y = dense(training.X), training.y
+    X, y = in_ordinary_units(dense(training.X)), training.y
     levels, origin = one_hot(X, training.categorical, like=X)
     Z, sizes = standardised(levels), np.bincount(y)
     means = np.array([Z[y == code].mean(axis=0) for code in range(len(sizes))])
@@ -85,7 +86,7 @@ def mahalanobis(training: Training) -> Criterion:
 def consistency(training: Training, discretise: Discretisation, bins: int) -> Criterion:
     """The share of rows that are of the commonest class among the rows with the same bins."""
     y, n_classes = training.y, len(training.classes)
-    codes = discretised(dense(training.X), y, discretise, bins, training.categorical)
+    codes = _codes(training, discretise, bins)
 
     def judge(subset: Integers) -> float:
         pattern = reduce(bits.joined, codes[subset]).astype(np.int64)
@@ -97,7 +98,7 @@ def consistency(training: Training, discretise: Discretisation, bins: int) -> Cr
 
 def cfs(training: Training, discretise: Discretisation, bins: int) -> Criterion:
     """The merit that the selector `cfs` raises."""
-    codes = discretised(dense(training.X), training.y, discretise, bins, training.categorical)
+    codes = _codes(training, discretise, bins)
     own = bits.entropy(codes)
     relevance = bits.symmetrical_uncertainty(codes, training.y, own)
 
@@ -110,3 +111,8 @@ def cfs(training: Training, discretise: Discretisation, bins: int) -> Criterion:
         return relevance[subset].sum() / np.sqrt(len(subset) + 2 * pairs)
 
     return judge
+
+
+def _codes(training: Training, discretise: Discretisation, bins: int) -> Integers:
+    X = in_ordinary_units(dense(training.X))
+    return discretised(X, training.y, discretise, bins, training.categorical)

@@ -10,8 +10,8 @@ import numpy as np
 
 from fsdask.arrays import Integers, Labels, Matrix, Singles
 from fsdask.kernels.scaling import unit_points
-from fsdask.parameters import Count
-from fsdask.selectors.base import Selection, Settings, Training, selector
+from fsdask.parameters import Count, Rounds
+from fsdask.selectors.base import Selection, Settings, Shape, Training, selector
 from fsdask.selectors.grouping import groups_of
 from fsdask.selectors.inner import OneMember, Resampler
 from fsdask.selectors.stable import FAMILY, base_is_supervised
@@ -48,8 +48,8 @@ def _base_is_nested(settings: Settings) -> bool:
     return settings["base"].nested
 
 
-def _check_base(settings: Settings, n_features: int, k: int) -> None:
-    settings["base"].check_size(n_features, k)
+def _check_base(settings: Settings, shape: Shape, k: int) -> None:
+    settings["base"].check_size(shape, k)
 
 
 @selector(
@@ -69,7 +69,7 @@ def consensus_groups(
     k: int,
     rng: np.random.Generator,
     base: OneMember = "svm_rfe",
-    resamples: Count = 10,
+    resamples: Rounds = 10,
     neighbors: Count = 5,
 ) -> Selection:
     """Runs a base selector on the representatives of groups that recur over bootstrap samples.
@@ -77,7 +77,7 @@ def consensus_groups(
     Each of the `resamples` is grouped as in `dense_groups`. Features then merge by average linkage
     while they were grouped together more than half the time; any other is a group by itself.
     """
-    resampler = Resampler(training, rng)
+    resampler = Resampler(training, rng, supervised=False)
     memberships = np.full((X.shape[1], resamples), -1)
     for membership in memberships.T:
         sample = X[resampler.bootstrap()]

@@ -10,7 +10,7 @@ from fsdask.kernels.discretise import Discretisation, discretised
 from fsdask.kernels.scaling import centred_range, unit_range
 from fsdask.kernels.svm import eliminate, solve_pairs, squared_weights
 from fsdask.kernels.tall_svm import fit_pairs, is_tall
-from fsdask.parameters import Count, Positive
+from fsdask.parameters import Count, Positive, Rounds
 from fsdask.selectors.base import selector
 from fsdask.selectors.information import Bins, validate_bins
 
@@ -77,7 +77,7 @@ def random_forest(
     y: Labels,
     *,
     rng: np.random.Generator,
-    trees: Count = 200,
+    trees: Rounds = 200,
     impurity: Impurity = "gini",
     depth: Count | None = None,
 ) -> Floats:

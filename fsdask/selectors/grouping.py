@@ -9,7 +9,7 @@ import numpy as np
 from fsdask.arrays import Integers, Labels, Matrix
 from fsdask.kernels.kmeans import lloyd
 from fsdask.kernels.scaling import unit_points
-from fsdask.parameters import Count
+from fsdask.parameters import Count, Rounds
 from fsdask.selectors.base import selector
 from fsdask.selectors.univariate import f_statistic
 
@@ -32,7 +32,7 @@ def kmeans_groups(
     k: int,
     rng: np.random.Generator,
     clusters: Count = 50,
-    restarts: Count = 50,
+    restarts: Rounds = 50,
     filtered: bool = True,
 ) -> list[Integers]:
     """Clusters the features, and ranks the clusters by the F-statistic of a representative.

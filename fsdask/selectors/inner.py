@@ -1,7 +1,7 @@
 """Methods as the parameters of other methods, and resampling within the training rows."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,11 +10,16 @@ import numpy as np
 
 from fsdask.arrays import Integers
 from fsdask.classifiers import Classifier, find_classifier
-from fsdask.errors import Mistakes, StudyError, unknown_name
+from fsdask.errors import DataError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import Found, Part, as_json
-from fsdask.resampling.sampling import rows_of, units_by_stratum
+from fsdask.resampling.sampling import (
+    has_lost_classes,
+    rows_of,
+    units_by_commonest_class,
+    units_by_rarest_class,
+)
 from fsdask.selectors.algorithm import Algorithm
-from fsdask.selectors.base import Selection, Training
+from fsdask.selectors.base import Selection, Shape, Training
 from fsdask.selectors.finding import PLUGIN_KEYS, find_selector
 
 
@@ -33,8 +38,8 @@ class Member(Part):
         """With a k of its own, it selects the same whatever it is asked for."""
         return bool(self.k) or self.algorithm.nested
 
-    def check_size(self, n_features: int, k: int) -> None:
-        self.algorithm.check_size(n_features, self.k or k)
+    def check_size(self, shape: Shape, k: int) -> None:
+        self.algorithm.check_size(shape, self.k or k)
 
     def select(self, training: Training, k: int, rng: np.random.Generator) -> Selection:
         return self.algorithm.select(training, self.k or k, int(rng.integers(2**60)))
@@ -100,26 +105,58 @@ Members = Annotated[Any, Found(find_members)]
 OneClassifier = Annotated[Any, Found(find_inner_classifier)]
 
 
-class Resampler:
-    """Draws rows class by class, keeping groups, and copies of a row, together."""
+Strata = list[Integers]  # the units of each
 
-    def __init__(self, training: Training, rng: np.random.Generator) -> None:
-        self._unit, self._rng = training.units, rng
-        self._strata = units_by_stratum(training.y, self._unit)
+
+class Resampler:
+    """Draws rows class by class, keeping groups, and copies of a row, together.
+
+    If the draws are `supervised`, each has two classes, by the rule of the sampling schemes.
+    """
+
+    def __init__(self, training: Training, rng: np.random.Generator, supervised: bool) -> None:
+        self._y, self._unit, self._rng = training.y, training.units, rng
+        self._supervised = supervised
+        self._strata = units_by_commonest_class(self._y, self._unit)
 
     def bootstrap(self) -> Integers:
-        return self._rows([self._rng.choice(units, len(units)) for units in self._strata])
+        def draw(strata: Strata) -> list[Strata]:
+            return [[self._rng.choice(units, len(units)) for units in strata]]
+
+        return self._samples(draw)[0]
 
     def subsample(self, fraction: float) -> Integers:
-        shuffled = map(self._rng.permutation, self._strata)
-        return self._rows([each[: max(1, int(fraction * len(each) + 0.5))] for each in shuffled])
+        def draw(strata: Strata) -> list[Strata]:
+            shuffled = map(self._rng.permutation, strata)
+            return [[each[: max(1, int(fraction * len(each) + 0.5))] for each in shuffled]]
 
-    def halves(self) -> tuple[Integers, Integers]:
+        return self._samples(draw)[0]
+
+    def halves(self) -> list[Integers]:
         """Two that share no row. Of an odd number, one is left out."""
-        shuffled = [self._rng.permutation(units) for units in self._strata]
-        first = [each[: len(each) // 2] for each in shuffled]
-        second = [each[len(each) // 2 : len(each) // 2 * 2] for each in shuffled]
-        return self._rows(first), self._rows(second)
 
-    def _rows(self, drawn: list[Integers]) -> Integers:
-        return rows_of(self._unit, np.concatenate(drawn))
+        def draw(strata: Strata) -> list[Strata]:
+            shuffled = [self._rng.permutation(units) for units in strata]
+            first = [each[: len(each) // 2] for each in shuffled]
+            second = [each[len(each) // 2 : len(each) // 2 * 2] for each in shuffled]
+            return [first, second]
+
+        return self._samples(draw)
+
+    def _samples(self, draw: Callable[[Strata], list[Strata]]) -> list[Integers]:
+        """The rows of each sample that `draw` makes."""
+        samples = self._rows(draw(self._strata))
+        if self._any_lost_classes(samples):
+            samples = self._rows(draw(units_by_rarest_class(self._y, self._unit)))
+        if self._any_lost_classes(samples):
+            raise DataError(
+                "the training rows cannot be halved so that each half has two classes, since a "
+                "class has only one sample or group there. Train on more rows, or use ensemble."
+            )
+        return samples
+
+    def _any_lost_classes(self, samples: list[Integers]) -> bool:
+        return self._supervised and any(has_lost_classes(self._y, rows) for rows in samples)
+
+    def _rows(self, samples: list[Strata]) -> list[Integers]:
+        return [rows_of(self._unit, np.concatenate(drawn)) for drawn in samples]

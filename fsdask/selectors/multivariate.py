@@ -11,14 +11,14 @@ from fsdask.kernels.encoding import best_level, one_hot
 from fsdask.kernels.information import entropy, mutual_information
 from fsdask.kernels.neighbours import nearest_by_class
 from fsdask.kernels.redundancy import LEAST_REDUNDANCY, least_redundant
+from fsdask.kernels.row_pairs import row_blocks
 from fsdask.kernels.scaling import extremes, unit_points
 from fsdask.parameters import Count, Positive
-from fsdask.selectors.base import selector
+from fsdask.selectors.base import limit_rows, selector
 from fsdask.selectors.information import Bins
 from fsdask.selectors.univariate import f_statistic
 
 FAMILY = "multivariate filter"
-_MOST_DISTANCES = 2**22  # held at once
 _NOTHING = 1e-14  # a term this small is lost in the rounding of its sum
 
 
@@ -40,10 +40,10 @@ def relieff(
     """
     scale, n = inverse_ranges(X, categorical), len(y)
     prior = np.bincount(y) / n
-    step, blocks = max(1, _MOST_DISTANCES // n), []
-    for start in range(0, n, step):
-        distance = manhattan(X, categorical, scale, start, min(n, start + step))
-        blocks.append(nearest_by_class(distance, start, y, row_ids, min(neighbors, n)))
+    blocks = []
+    for block in row_blocks(n, values_per_pair=1):
+        distance = manhattan(X, categorical, scale, block.start, block.stop)
+        blocks.append(nearest_by_class(distance, block.start, y, row_ids, min(neighbors, n)))
     nearest = np.concatenate(blocks)
     rows, codes, _ = np.nonzero(found := nearest >= 0)
     others = nearest[found]
@@ -112,6 +112,7 @@ def mrmr(
 @selector(
     family=FAMILY,
     output="weights",
+    check_size=limit_rows("nca"),
     cite="Yang, Wang and Zuo 2012",
     departure="Inputs are scaled to [0, 1].",
 )
@@ -133,32 +134,36 @@ def nca(
     a step gains under `tolerance`, or for `iterations` steps. The weights given are w².
     """
     scale = inverse_ranges(X, categorical)
-    copies, alike = row_ids[:, np.newaxis] == row_ids, y[:, np.newaxis] == y
 
-    def objective(w: Floats) -> tuple[float, Matrix]:
-        """With how much it would rise with the distance of each pair."""
+    def objective(w: Floats) -> tuple[float, Floats]:
+        """With its gradient."""
         weights = np.where(w**2 > _NOTHING, w**2, 0) * scale / width
-        distance = manhattan(X, categorical, weights, 0, len(y))
-        distance[copies] = np.inf
-        vote = np.exp(distance.min(axis=1, keepdims=True) - distance)
-        vote /= vote.sum(axis=1, keepdims=True)
-        right = (vote * alike).sum(axis=1)
-        pull = vote * (right[:, np.newaxis] - alike) / width
-        return right.sum() - penalty * (w @ w), np.tril(pull + pull.T, -1)
+        n_right, sums = 0.0, np.zeros(len(w))
+        for block in row_blocks(len(y), values_per_pair=4):
+            distance = manhattan(X, categorical, weights, block.start, block.stop)
+            distance[row_ids[block, np.newaxis] == row_ids] = np.inf
+            vote = np.exp(distance.min(axis=1, keepdims=True) - distance)
+            vote /= vote.sum(axis=1, keepdims=True)
+            alike = y[block, np.newaxis] == y
+            right = (vote * alike).sum(axis=1)
+            n_right += right.sum()
+            # How much the objective would rise with the distance of each pair.
+            pull = vote * (right[:, np.newaxis] - alike) / width
+            pull[:, block] = np.tril(pull[:, block] + pull[:, block].T, -1)  # these come twice
+            rows, others = np.nonzero(np.abs(pull) > _NOTHING)
+            sums += pair_sums(X, categorical, rows + block.start, others, pull[rows, others])
+        return n_right - penalty * (w @ w), 2 * w * (scale * sums - penalty)
 
     w, rate = np.ones(X.shape[1]), 0.1 / penalty
-    value, shares = objective(w)
-    slope = None
+    value, slope = objective(w)
     for _ in range(iterations):
-        if slope is None:
-            pairs = np.nonzero(np.abs(shares) > _NOTHING)
-            sums = pair_sums(X, categorical, pairs[0], pairs[1], shares[pairs])
-            slope = 2 * w * (scale * sums - penalty)
-        reached, shares = objective(w + rate * slope)
+        tried = w + rate * slope
+        reached, slope_there = objective(tried)
         if reached < value:
             rate *= 0.4
             continue
-        gain, value, w, rate, slope = reached - value, reached, w + rate * slope, rate * 1.01, None
+        gain = reached - value
+        w, value, slope, rate = tried, reached, slope_there, rate * 1.01
         if gain < tolerance:
             break
     return w**2

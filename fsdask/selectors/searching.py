@@ -15,7 +15,7 @@ from fsdask.kernels.discretise import Discretisation
 from fsdask.metrics import METRICS
 from fsdask.parameters import Count, NonNegative
 from fsdask.selectors import criteria
-from fsdask.selectors.base import Function, Settings, Training, selector
+from fsdask.selectors.base import Function, Settings, Shape, Training, selector
 from fsdask.selectors.information import Bins, validate_bins
 from fsdask.selectors.inner import OneClassifier
 
@@ -178,8 +178,9 @@ def check_positive(settings: Settings, classes: Texts, chosen: str | None) -> No
 
 
 def _check_budget(
-    name: str, cost: Callable[[Settings, int, int], int], settings: Settings, p: int, k: int
+    name: str, cost: Callable[[Settings, int, int], int], settings: Settings, shape: Shape, k: int
 ) -> None:
+    p = shape.n_features
     if (count := cost(settings, p, k)) > settings["budget"]:
         shown = f"{count:,}" if count < 10**12 else f"about 10^{int(math.log10(count))}"
         raise StudyError(

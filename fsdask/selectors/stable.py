@@ -9,12 +9,12 @@ import numpy as np
 from fsdask.arrays import Floats, Labels, Mask, Matrix
 from fsdask.errors import StudyError
 from fsdask.kernels.differences import pair_sums
-from fsdask.parameters import Count, Positive, Share
-from fsdask.selectors.base import Selection, Settings, Training, selector
+from fsdask.kernels.row_pairs import squared_distances
+from fsdask.parameters import Positive, Rounds, Share
+from fsdask.selectors.base import Selection, Settings, Shape, Training, limit_rows, selector
 from fsdask.selectors.composite import combined
 from fsdask.selectors.inner import OneMember, Resampler
 from fsdask.selectors.multivariate import inverse_ranges
-from fsdask.selectors.unsupervised import squared_distances
 
 FAMILY = "made for stability"
 
@@ -31,9 +31,9 @@ def _validate_threshold(settings: Settings) -> None:
         )
 
 
-def _check_base(settings: Settings, n_features: int, k: int) -> None:
-    size = _size(settings["false_positives"], settings["threshold"], n_features)
-    settings["base"].check_size(n_features, size)
+def _check_base(settings: Settings, shape: Shape, k: int) -> None:
+    size = _size(settings["false_positives"], settings["threshold"], shape.n_features)
+    settings["base"].check_size(shape.subsampled(0.5), size)
 
 
 def _size(false_positives: float, threshold: float, n_features: int) -> int:
@@ -62,7 +62,7 @@ def stability_selection(
     k: int,
     rng: np.random.Generator,
     base: OneMember = "lasso",
-    pairs: Count = 50,
+    pairs: Rounds = 50,
     threshold: Share = 0.75,
     false_positives: Positive = 1.0,
 ) -> Selection:
@@ -74,7 +74,7 @@ def stability_selection(
     keeps this bound within `false_positives`, unless the base has its own k. The weights are the
     frequencies, so they add up to q. `fsdask.select` gives the bound as `error_bound`.
     """
-    n_features, resampler = X.shape[1], Resampler(training, rng)
+    n_features, resampler = X.shape[1], Resampler(training, rng, base.algorithm.supervised)
     votes = [
         replace(
             base.select(training.of_rows(half), _size(false_positives, threshold, n_features), rng),
@@ -103,6 +103,7 @@ def _validate_weighted(settings: Settings) -> None:
     family=FAMILY,
     output="selection",
     validate=_validate_weighted,
+    check_size=limit_rows("variance_reduction"),
     cite="Han and Yu 2012",
     departure="Inputs are scaled to [0, 1], and the weights to a mean of 1, so that C keeps its "
     "meaning.",
@@ -137,7 +138,7 @@ def margin_weights(X: Matrix, y: Labels, categorical: Mask) -> Floats:
     )
     margins *= inverse_ranges(X, categorical)
     margins -= margins.mean(axis=0)
-    spread = np.sqrt(squared_distances(margins)).sum(axis=1)
+    spread = np.concatenate([np.sqrt(block).sum(axis=1) for _, block in squared_distances(margins)])
     if spread.min() < 1e-9:  # every row has the same margins
         return np.ones(len(y))
     return (1 / spread) / (1 / spread).mean()

@@ -11,7 +11,7 @@ from fsdask.datasets import as_matrix, encode_labels
 from fsdask.datasets.memory import check_index
 from fsdask.errors import DataError, StudyError
 from fsdask.selectors.algorithm import Algorithm
-from fsdask.selectors.base import Selection, Training
+from fsdask.selectors.base import Selection, Shape, Training
 from fsdask.selectors.finding import find_selector
 
 
@@ -60,7 +60,7 @@ def select_with(
     if algorithm.supervised and len(classes) < 2:
         has = f"the single class {classes[0]!r}" if len(classes) else "no labels"
         raise DataError(f"y has {has}. This selector needs more than one class.")
-    algorithm.check_size(n_features, int(k))
+    algorithm.check_size(Shape.of(codes, n_features), int(k))
     training = Training(
         X=X,
         y=codes,

@@ -62,6 +62,7 @@ def t_test(X: Any, y: Labels) -> Floats:
     output="weights",
     sparse=True,
     orderless=True,
+    depends_on_units=True,
     cite="Smyth 2004",
     departure="It is limma's eBayes with no trend and no robustness, fitted on the features that "
     "vary. For more than two classes it is the square root of the moderated F.",
@@ -104,7 +105,14 @@ def kruskal_wallis(X: Matrix, y: Labels) -> Floats:
     return np.round((len(y) - 1) * between / (centred**2).sum(axis=0), 11)
 
 
-@selector(family=FAMILY, output="weights", supervised=False, sparse=True, orderless=True)
+@selector(
+    family=FAMILY,
+    output="weights",
+    supervised=False,
+    sparse=True,
+    orderless=True,
+    depends_on_units=True,
+)
 def variance(X: Any, y: Labels) -> Floats:
     """The sample variance, of divisor n − 1. It ignores the labels, and depends on the units."""
     digits, exponent = np.frexp(class_moments(X, np.zeros_like(y)).within / (len(y) - 1))

@@ -1,17 +1,30 @@
 """Selectors for data with few labels or none. They work on standardised features."""
 
 import numpy as np
+from scipy import sparse
 
-from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix
+from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.kernels.moments import class_moments
+from fsdask.kernels.neighbours import nearest_by_class
+from fsdask.kernels.row_pairs import squared_distances
 from fsdask.kernels.scaling import standardised
 from fsdask.parameters import Count, Positive
-from fsdask.selectors.base import selector
+from fsdask.selectors.base import Settings, limit_rows, selector
 
 FAMILY = "unsupervised or semi-supervised"
 
 
-@selector(family=FAMILY, output="weights", supervised=False, cite="Jolliffe 2002")
+def _keeps_units(settings: Settings) -> bool:
+    return not settings["standardise"]
+
+
+@selector(
+    family=FAMILY,
+    output="weights",
+    supervised=False,
+    depends_on_units=_keeps_units,
+    cite="Jolliffe 2002",
+)
 def pca(X: Matrix, y: Labels, *, components: Count = 2, standardise: bool = True) -> Floats:
     """How much of each feature's variance lies in the first principal `components`.
 
@@ -30,6 +43,7 @@ def pca(X: Matrix, y: Labels, *, components: Count = 2, standardise: bool = True
     family=FAMILY,
     output="weights",
     supervised=False,
+    check_size=limit_rows("laplacian_score"),
     cite="He, Cai and Niyogi 2005",
     departure="The weight is minus the score, so that higher is better. scikit-feature joins each "
     "row to itself as well, as `self_loops = true` does.",
@@ -49,15 +63,18 @@ def laplacian_score(
     exp(−squared distance/t), where t is `width` times the number of features.
     """
     Z = standardised(X)
-    distance = squared_distances(Z)
-    edges = _neighbours(distance, row_ids, neighbors) | (self_loops * np.eye(len(Z), dtype=bool))
-    return -_roughness(Z, edges * np.exp(-distance / (width * Z.shape[1])))
+    rows, others, distances = _nearest_rows(Z, row_ids, neighbors)
+    graph = _undirected(rows, others, np.exp(-distances / (width * Z.shape[1])), len(Z))
+    if self_loops:
+        graph += sparse.eye_array(len(Z))
+    return -_roughness(Z, graph.sum(axis=1), graph @ Z)
 
 
 @selector(
     family=FAMILY,
     output="weights",
     supervised=False,
+    check_size=limit_rows("spec"),
     cite="Zhao and Liu 2007",
     departure="It is their second ranking function with the spectrum unchanged, and the weight is "
     "minus that.",
@@ -65,7 +82,11 @@ def laplacian_score(
 def spec(X: Matrix, y: Labels, *, width: Positive = 1.0) -> Floats:
     """How smooth a feature is on the graph that joins all rows, weighted as in laplacian_score."""
     Z = standardised(X)
-    return -_roughness(Z, np.exp(-squared_distances(Z) / (width * Z.shape[1])))
+    degree, sums = np.empty(len(Z)), np.empty_like(Z)
+    for block, distance in squared_distances(Z):
+        edges = np.exp(-distance / (width * Z.shape[1]))
+        degree[block], sums[block] = edges.sum(axis=1), edges @ Z
+    return -_roughness(Z, degree, sums)
 
 
 @selector(family=FAMILY, output="weights", unlabelled=True, cite="Zhao, Lu and He 2008")
@@ -84,34 +105,41 @@ def lsdf(
     between = known.sum() * (moments.between + moments.within) - within
     within *= gamma
     if not known.all():
-        near = _neighbours(squared_distances(Z), row_ids, neighbors) & ~np.outer(known, known)
-        within += np.maximum(0, _differences(Z, near.astype(float)))
+        rows, others, _ = _nearest_rows(Z, row_ids, neighbors)
+        graph = _undirected(rows, others, 1.0 - (known[rows] & known[others]), len(Z))
+        within += np.maximum(0, _differences(Z, graph.sum(axis=1), graph @ Z))
     with np.errstate(divide="ignore", invalid="ignore"):
         return between / within
 
 
-def squared_distances(Z: Matrix) -> Matrix:
-    gram = Z @ Z.T
-    lengths = np.diag(gram)
-    return np.maximum(0, lengths + lengths[:, np.newaxis] - 2 * gram)
+def _nearest_rows(Z: Matrix, row_ids: Integers, count: int) -> tuple[Integers, Integers, Floats]:
+    """Pairs of a row and one of its nearest, with their squared distances. Copies do not count."""
+    one_class, count = np.zeros(len(Z), dtype=np.int64), min(count, len(Z))
+    pairs = []
+    for block, distance in squared_distances(Z):
+        nearest = nearest_by_class(distance, block.start, one_class, row_ids, count)[:, 0]
+        rows, places = np.nonzero(nearest >= 0)
+        others = nearest[rows, places]
+        pairs.append((rows + block.start, others, distance[rows, others]))
+    rows, others, distances = map(np.concatenate, zip(*pairs, strict=True))
+    return rows, others, distances
 
 
-def _neighbours(distance: Matrix, row_ids: Integers, count: int) -> Mask:
-    """Whether either of two rows is among the other's nearest. A row's copies are not."""
-    others = row_ids[:, np.newaxis] != row_ids
-    nearest = np.argsort(np.where(others, distance, np.inf), axis=1, kind="stable")[:, :count]
-    near = np.zeros_like(others)
-    np.put_along_axis(near, nearest, True, axis=1)
-    return (near | near.T) & others
+def _undirected(rows: Integers, others: Integers, weights: Floats, n: int) -> sparse.csr_array:
+    graph = sparse.csr_array((weights, (rows, others)), shape=(n, n))
+    return graph.maximum(graph.T)
 
 
-def _differences(Z: Matrix, graph: Matrix) -> Floats:
-    """Each column's squared differences along the edges: f'Lf, with L the graph's Laplacian."""
-    return ((graph.sum(axis=1, keepdims=True) * Z - graph @ Z) * Z).sum(axis=0)
+def _differences(Z: Matrix, degree: Floats, sums: Matrix) -> Floats:
+    """Each column's squared differences along the edges: f'Lf, with L the graph's Laplacian.
+
+    `sums` is graph @ Z.
+    """
+    return ((degree[:, np.newaxis] * Z - sums) * Z).sum(axis=0)
 
 
-def _roughness(Z: Matrix, graph: Matrix) -> Floats:
-    degree = graph.sum(axis=1)
+def _roughness(Z: Matrix, degree: Floats, sums: Matrix) -> Floats:
     with np.errstate(invalid="ignore", divide="ignore"):
-        centred = Z - degree @ Z / degree.sum()
-        return _differences(centred, graph) / (degree @ centred**2)
+        mean = degree @ Z / degree.sum()
+        centred = Z - mean
+        return _differences(centred, degree, sums - np.outer(degree, mean)) / (degree @ centred**2)

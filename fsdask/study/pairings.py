@@ -7,34 +7,37 @@ import numpy as np
 
 from fsdask.classifiers import CLASSIFIERS, Classifier
 from fsdask.errors import Mistakes, listed
+from fsdask.selectors.base import Shape
 from fsdask.selectors.searching import check_positive
 from fsdask.study.methods import StudyAlgorithm, StudyClassifier
 from fsdask.study.preprocessed import most_features
-from fsdask.study.sources import StudyDataset
+from fsdask.study.sources import Source, StudyDataset
 from fsdask.study.untrained import untrained_notice, untrained_rows
 
 Datasets = Mapping[str, StudyDataset]
 Algorithms = Mapping[str, StudyAlgorithm]
 
 
-def check_pairings(datasets: Datasets, algorithms: Algorithms, mistakes: Mistakes) -> None:
+def check_pairings(sources: list[Source], algorithms: Algorithms, mistakes: Mistakes) -> None:
     supervised = dict.fromkeys(
         each.table for each in algorithms.values() if each.algorithm.supervised
     )
-    for source, dataset in _by_source(datasets).items():
-        if supervised and not len(dataset.data.classes):
+    for source in sources:
+        data = source.data
+        if supervised and not len(data.classes):
             mistakes.add(
-                f"datasets.{source}",
+                f"datasets.{source.label}",
                 f"it has no labels, and {listed(supervised)} cannot work without. Give it labels, "
                 "or use unsupervised selectors such as variance, pca and laplacian_score.",
             )
+        shape = Shape.of(data.y, most_features(data))  # the reference trains on every row
         for label, each in algorithms.items():
-            with mistakes.at(f"algorithms.{label} on {source!r}"):
+            with mistakes.at(f"algorithms.{label} on {source.label!r}"):
                 for inner in each.algorithm.with_members():
                     if inner.selector.family == "wrapper":
-                        check_positive(inner.settings, dataset.data.classes, dataset.data.positive)
-                for k in dataset.sizes:
-                    each.algorithm.check_size(most_features(dataset.data), k)
+                        check_positive(inner.settings, data.classes, data.positive)
+                for k in source.sizes:
+                    each.algorithm.check_size(shape, k)
 
 
 def with_clusterer(

@@ -14,9 +14,8 @@ from fsdask.datasets.dataset import UNLABELLED, sample_groups
 from fsdask.errors import Mistakes, StudyError
 from fsdask.resampling.splits import by_first_appearance
 from fsdask.seeds import digest, permutation
-from fsdask.study.sources import StudyDataset, draw_splits
-
-MOST_PERMUTED_SPLITS = 1_000_000
+from fsdask.study.sources import StudyDataset
+from fsdask.study.splitting import draw_splits
 
 
 def permuted_key(data_key: str, seed: int, number: int, rankings: bool) -> str:
@@ -85,11 +84,6 @@ def read_permutations(
 
 
 def _permuted(dataset: StudyDataset, count: int, seed: int) -> list[StudyDataset]:
-    if (total := count * sum(map(len, dataset.splits))) > MOST_PERMUTED_SPLITS:
-        raise StudyError(
-            f"permutations = {count} would give it {total:,} more splits, and the limit is "
-            f"{MOST_PERMUTED_SPLITS:,}. Use fewer permutations or repeats."
-        )
     shuffler, permuted = Shuffler(dataset.data), []
     for number in range(count):
         data = replace(dataset.data, y=shuffler.labels(seed, number))

@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,24 @@ from fsdask.seeds import digest
 from fsdask.study.designs import Design, overridden, read_designs
 from fsdask.study.locations import expanded, located
 from fsdask.study.preprocessed import check_preprocessing, steps_of, with_steps
-from fsdask.study.splitting import draw_splits as draw_splits
+from fsdask.study.splitting import count_splits, draw_splits
 from fsdask.study.tables import add_once, as_table, by_label, known_keys, point_label
 
-MOST_CELLS = 100_000_000
+_TRIAL_DESIGNS, _TRIAL_ROWS = 20, 100_000
 _SOURCE_KEYS = ("path", "builtin", "data")
 _LOAD_KEYS = tuple(inspect.signature(load_dataset).parameters)[1:]
 _KEYS = (*_SOURCE_KEYS, *_LOAD_KEYS, "resampling", "preprocess")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Loaded data, with the ways in which it is to be resampled."""
+
+    label: str
+    data: Dataset
+    designs: list[Design]
+    reference: Split
+    sizes: list[int]  # the study's k, without those above the number of features
 
 
 @dataclass(frozen=True)
@@ -35,10 +46,10 @@ class StudyDataset:
     design: Design
     splits: list[list[Split]]  # by repeat, then fold
     reference: Split
-    sizes: list[int]  # the study's k, without those above the number of features
+    sizes: list[int]
 
 
-def read_datasets(
+def read_sources(
     section: Any,
     *,
     resampling: dict[str, Any],
@@ -46,15 +57,12 @@ def read_datasets(
     seed: int,
     folder: Path | None,
     mistakes: Mistakes,
-    runs_per_split: int = 1,
-) -> dict[str, StudyDataset]:
-    """`runs_per_split`, the number of cells for each split and k, serves the limit on cells."""
+) -> list[Source]:
     general: list[Design] = []
     with mistakes.at("resampling"):
         general = read_designs(resampling, seed, "resampling", mistakes)
 
-    datasets: dict[str, StudyDataset] = {}
-    n_cells = 0
+    sources = []
     for label, entry in by_label(section, "datasets").items():
         place = f"datasets.{label}"
         table = _as_keys(entry)
@@ -70,26 +78,49 @@ def read_datasets(
         files: dict[str, dict[str, Any]] = {}
         with mistakes.at(place):
             files = expanded(label, keys, folder)
-        for source, own_keys in files.items():
-            with mistakes.at(f"datasets.{source}"):
-                data = _prepared(source, own_keys, folder, sizes, mistakes)
-                content, reference = content_of(data), reference_split(data.n_samples, seed)
+        for name, own_keys in files.items():
+            with mistakes.at(f"datasets.{name}"):
+                data = _prepared(name, own_keys, folder, sizes, mistakes)
+                reference = reference_split(data.n_samples, seed)
                 check_preprocessing(data, reference)
                 usable = [k for k in sizes if k <= data.n_features]
-                for design in designs:
-                    splits = draw_splits(data, design)
-                    dataset = StudyDataset(source, data, content, design, splits, reference, usable)
-                    add_once(datasets, point_label(source, design.point), dataset)
-                    n_cells += sum(map(len, splits)) * len(usable) * runs_per_split
-                    if n_cells > MOST_CELLS:
-                        break
-            if n_cells > MOST_CELLS:
-                raise StudyError(
-                    f"with {source!r} the study reaches {n_cells:,} cells, and the limit is "
-                    f"{MOST_CELLS:,}. Use fewer repeats, sizes or grid points, or run it in parts "
-                    "into one archive."
+                sources.append(Source(name, data, designs, reference, usable))
+    return sources
+
+
+def with_splits(sources: list[Source], mistakes: Mistakes) -> dict[str, StudyDataset]:
+    """A dataset for each source and each point of its resampling grid."""
+    datasets: dict[str, StudyDataset] = {}
+    for source in sources:
+        with mistakes.at(f"datasets.{source.label}"):
+            content = content_of(source.data)
+            for design in source.designs:
+                dataset = StudyDataset(
+                    source=source.label,
+                    data=source.data,
+                    content=content,
+                    design=design,
+                    splits=draw_splits(source.data, design),
+                    reference=source.reference,
+                    sizes=source.sizes,
                 )
+                add_once(datasets, point_label(source.label, design.point), dataset)
     return datasets
+
+
+def as_trial_draws(sources: list[Source]) -> list[Source]:
+    """With the first few splits only, which show most mistakes in resampling at little cost."""
+    trials = []
+    for source in sources:
+        designs = [replace(each, repeats=1) for each in source.designs[:_TRIAL_DESIGNS]]
+        counts = count_splits(source.data, designs)
+        quick = [
+            design
+            for design, count in zip(designs, counts, strict=True)
+            if count * source.data.n_samples <= _TRIAL_ROWS
+        ]
+        trials.append(replace(source, designs=quick))
+    return trials
 
 
 def _prepared(

@@ -7,10 +7,19 @@ from fsdask.datasets import Dataset
 from fsdask.datasets.dataset import sample_batch, sample_groups
 from fsdask.errors import StudyError
 from fsdask.resampling import Split
+from fsdask.resampling.sampling import has_lost_classes
 from fsdask.resampling.splits import ClassTooSmall
 from fsdask.study.designs import Design
 
-MOST_SPLITS = 100_000
+
+def count_splits(data: Dataset, designs: list[Design]) -> list[int]:
+    """For each design, without drawing them."""
+    groups = sample_groups(data)
+    n_units = data.n_samples if groups is None else int(groups.max()) + 1
+    return [
+        each.repeats * each.resampling.scheme.folds(each.resampling.settings, n_units)
+        for each in designs
+    ]
 
 
 def draw_splits(data: Dataset, design: Design) -> list[list[Split]]:
@@ -19,13 +28,8 @@ def draw_splits(data: Dataset, design: Design) -> list[list[Split]]:
     try:
         strata = _strata(data, design, groups)
         for repeat in range(design.repeats):
-            splits.append(design.resampling.draw(strata, groups, repeat, data.sample_ids))
-            if (count := design.repeats * len(splits[0])) > MOST_SPLITS:
-                raise StudyError(
-                    f"it would have {count:,} splits, and the limit is {MOST_SPLITS:,}. "
-                    "Use fewer repeats."
-                )
-            _check_training_classes(data, splits[-1], repeat)
+            splits.append(design.resampling.draw(data.y, groups, repeat, data.sample_ids, strata))
+            _check_training_classes(data, design, splits[-1], repeat)
     except ClassTooSmall as error:
         raise StudyError(f"class {data.classes[error.code]!r} {error}") from None
     return splits
@@ -40,7 +44,7 @@ def _strata(data: Dataset, design: Design, groups: Integers | None) -> Labels:
     strata = data.y * n_batches + batch  # negative where there is no label, as in y
     while True:
         try:
-            design.resampling.draw(strata, groups, 0, data.sample_ids)
+            design.resampling.draw(data.y, groups, 0, data.sample_ids, strata)
         except ClassTooSmall as error:
             # Pool it with the smallest other part of its class; the class as a whole is enough.
             is_sibling = (strata // n_batches == error.code // n_batches) & (strata != error.code)
@@ -52,11 +56,36 @@ def _strata(data: Dataset, design: Design, groups: Integers | None) -> Labels:
             return strata
 
 
-def _check_training_classes(data: Dataset, folds: list[Split], repeat: int) -> None:
+def _check_training_classes(data: Dataset, design: Design, folds: list[Split], repeat: int) -> None:
     for fold, split in enumerate(folds):
-        trained_on = data.y[split.train]
-        if len(data.classes) and len(np.unique(trained_on[trained_on >= 0])) < 2:
+        if has_lost_classes(data.y, split.train):
             raise StudyError(
                 f"the training rows of repeat {repeat}, fold {fold} have a single class. "
-                "Stratify the splits, or use more folds."
+                + _remedy_for_a_single_class(design)
             )
+
+
+def _remedy_for_a_single_class(design: Design) -> str:
+    settings = design.resampling.settings
+    if "stratify" not in settings:
+        return "Give that split training rows of another class."
+    if not settings["stratify"]:
+        return "Set stratify = true."
+    return 'The groups are too uneven for these folds. Use scheme = "subsample".'
+
+
+def missing_class_notices(label: str, data: Dataset, splits: list[list[Split]]) -> list[str]:
+    """A model never predicts a class that it was not trained on."""
+    if len(data.classes) < 3:  # a training set with a single class is refused
+        return []
+    every_split = [split for folds in splits for split in folds]
+    lacking = np.zeros(len(data.classes), dtype=np.int64)
+    for split in every_split:
+        y = data.y[split.train]
+        lacking += np.bincount(y[y >= 0], minlength=len(data.classes)) == 0
+    return [
+        f"{count:,} of the {len(every_split):,} training sets of {label!r} have no sample of class "
+        f"{name!r}, so their models never predict it. Stratified kfold spreads a rare class best."
+        for name, count in zip(data.classes, lacking, strict=True)
+        if count
+    ]

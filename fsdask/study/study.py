@@ -11,10 +11,12 @@ from fsdask.errors import Mistakes, StudyError
 from fsdask.foreign.importing import forget_study_modules
 from fsdask.parameters import Count, Parameters, Positive
 from fsdask.study.description import described, with_plain_values
+from fsdask.study.limits import check_limits
 from fsdask.study.methods import StudyAlgorithm, read_algorithms, read_classifiers
 from fsdask.study.pairings import check_pairings, pairing_notices, with_clusterer
 from fsdask.study.permutations import permutation_notices, read_permutations
-from fsdask.study.sources import StudyDataset, read_datasets
+from fsdask.study.sources import Source, as_trial_draws, read_sources, with_splits
+from fsdask.study.splitting import missing_class_notices
 from fsdask.study.tables import as_table, known_keys, read_toml
 
 _SIZES = (4, 6, 8, 10, 20, 30, 40, 50)
@@ -120,20 +122,24 @@ class Study:
                 keys.get("classifiers", _CLASSIFIERS), folder, mistakes
             )
         self.algorithms: dict[str, StudyAlgorithm] = {}
-        self.datasets: dict[str, StudyDataset] = {}
+        sources: list[Source] = []
         with mistakes.at(""):
             self.algorithms = read_algorithms(keys["algorithms"], folder, mistakes)
         with mistakes.at(""):
-            self.datasets = read_datasets(
+            sources = read_sources(
                 keys["datasets"],
                 resampling=resampling,
                 sizes=self.sizes,
                 seed=self.seed,
                 folder=folder,
                 mistakes=mistakes,
-                runs_per_split=len(self.algorithms) * (1 + self.permutations),
             )
-        check_pairings(self.datasets, self.algorithms, mistakes)
+        check_pairings(sources, self.algorithms, mistakes)
+        check_limits(sources, len(self.algorithms), self.permutations, mistakes)
+        if mistakes:  # drawing every split would only delay the refusal
+            with_splits(as_trial_draws(sources), mistakes)
+            mistakes.raise_as(StudyError, str(path or ""))
+        self.datasets = with_splits(sources, mistakes)
         self.permuted = read_permutations(self.datasets, self.permutations, self.seed, mistakes)
         mistakes.raise_as(StudyError, str(path or ""))
         self.classifiers = with_clusterer(self.classifiers, self.datasets)
@@ -142,6 +148,8 @@ class Study:
     def notices(self) -> list[str]:
         """What the study asks for and will not get."""
         notices = pairing_notices(self.datasets, self.algorithms, self.sizes)
+        for label, dataset in self.datasets.items():
+            notices += missing_class_notices(label, dataset.data, dataset.splits)
         return notices + (permutation_notices(self.datasets) if self.permutations else [])
 
     @property

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import fsdask
 from fsdask.cli import running
 from fsdask.cli.app import app
-from fsdask.study import first, sources
+from fsdask.study import first
 from fsdask.study.first import first_study, is_data
 
 
@@ -97,7 +97,7 @@ def test_a_single_batch_changes_no_split():
 def test_a_study_past_the_limit_on_cells_is_refused():
     keys = {"k": list(range(1, 1001)), "resampling": {"repeats": 400}}
     algorithms = {"r": {"selector": "relieff", "grid": {"neighbors": list(range(1, 101))}}}
-    with pytest.raises(fsdask.StudyError, match=f"the limit is {sources.MOST_CELLS:,}"):
+    with pytest.raises(fsdask.StudyError, match="cells, and the limit is 100,000,000"):
         fsdask.Study(datasets=["planted_groups"], algorithms=algorithms, **keys)
 
 

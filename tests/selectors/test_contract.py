@@ -37,6 +37,7 @@ MORE = [
     ("ensemble", {"members": ["t_test", "mrmr"], "aggregate": "robust_rank"}),
     ("ensemble", {"members": ["t_test", "ridge"], "aggregate": "frequency", "resamples": 2}),
     ("variance_reduction", {"base": "relieff"}),
+    ("pca", {"standardise": False}),
 ]
 
 
@@ -127,6 +128,32 @@ def test_a_large_offset_changes_nothing(select):
     X, y = strong_data()
     X = (X + 1e9) - 1e9  # only the digits that survive the offset
     assert_array_equal(select(X + 1e9, y, k=3).features, select(X, y, k=3).features)
+
+
+@for_selectors(lambda case: not case.algorithm.depends_on_units)
+def test_each_column_may_have_any_units(select):
+    X, y = strong_data(classes=3)
+    expected = select(X, y, k=4)
+    # Powers of two from 1e-301 to 2e+304, so that no digit is lost.
+    units = np.ldexp(1.0, [-1000, 1010, -600, 600, -30, 30, -200, 200, 0, -1000])
+    for matrix in (X * units, sparse.csr_array(X * units)):
+        actual = select(matrix, y, k=4)
+        assert_array_equal(actual.features, expected.features)
+        if expected.weights is not None:
+            assert_allclose(actual.weights, expected.weights, rtol=1e-6, atol=1e-9)
+
+
+@for_selectors(lambda case: case.algorithm.depends_on_units)
+def test_a_selector_that_compares_variances_takes_a_common_unit_or_refuses(select):
+    X, y = strong_data()
+    expected = select(X, y, k=4).features
+    for unit in (1e-140, 5e-9, 1e140):
+        assert_array_equal(select(X * unit, y, k=4).features, expected)
+    for unit in (1e-170, 1e160):
+        with pytest.raises(fsdask.DataError, match="Rescale the data"):
+            select(X * unit, y, k=4)
+    with_a_trace = np.column_stack([X, 1e-250 * X[:, 9]])
+    assert 10 not in select(with_a_trace, y, k=4).features
 
 
 @for_selectors(lambda case: not case.traits.blind)

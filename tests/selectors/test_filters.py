@@ -173,7 +173,7 @@ def test_relieff_in_blocks_of_rows_and_with_categories(monkeypatch):
         expected += share * gaps[row, near].mean(axis=0) / 31
     training = training_of(X, y, categorical=categorical)
     for most in (2**22, 31 * 7):
-        monkeypatch.setattr("fsdask.selectors.multivariate._MOST_DISTANCES", most)
+        monkeypatch.setattr("fsdask.kernels.row_pairs._MOST_VALUES", most)
         assert_allclose(
             selection_by("relieff", training, 3, neighbors=3).weights, expected, atol=1e-12
         )

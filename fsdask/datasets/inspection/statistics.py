@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, dense
+from fsdask.kernels.units import in_ordinary_units
 from fsdask.seeds import permutation
 
 STATISTICS = (
@@ -98,6 +99,7 @@ def strongest_correlations(X: Any, usable: Mask) -> Floats:
 
 def _unit_columns(X: Matrix) -> Matrix:
     """Centred and of length 1. A gap counts as the mean."""
+    X = in_ordinary_units(X)
     with np.errstate(all="ignore"):
         centred = np.nan_to_num(X - np.nansum(X, axis=0) / np.sum(~np.isnan(X), axis=0))
         return np.nan_to_num(centred / np.linalg.norm(centred, axis=0))
