@@ -152,7 +152,7 @@ def nca(
             pull[:, block] = np.tril(pull[:, block] + pull[:, block].T, -1)  # these come twice
             rows, others = np.nonzero(np.abs(pull) > _NOTHING)
             sums += pair_sums(X, categorical, rows + block.start, others, pull[rows, others])
-        return n_right - penalty * (w @ w), 2 * w * (scale * sums - penalty)
+        return float(n_right - penalty * (w @ w)), 2 * w * (scale * sums - penalty)
 
     w, rate = np.ones(X.shape[1]), 0.1 / penalty
     value, slope = objective(w)

@@ -106,7 +106,7 @@ def lsdf(
     within *= gamma
     if not known.all():
         rows, others, _ = _nearest_rows(Z, row_ids, neighbors)
-        graph = _undirected(rows, others, 1.0 - (known[rows] & known[others]), len(Z))
+        graph = _undirected(rows, others, np.where(known[rows] & known[others], 0.0, 1.0), len(Z))
         within += np.maximum(0, _differences(Z, graph.sum(axis=1), graph @ Z))
     with np.errstate(divide="ignore", invalid="ignore"):
         return between / within
