@@ -59,12 +59,15 @@ class Metric:
     needs_scores: bool = False
     higher_is_better: bool = True
     of_clusters: bool = False  # it needs the points, so a trial computes and stores it
+    bounds: tuple[float, float] = (0, 1)
+    one_sided: bool = False  # it looks at one class's rows, so some constant guess is perfect
+    balanced: bool = False  # a constant guess scores the same whatever the sizes of the classes
 
 
 METRICS: Registry[Metric] = Registry("metric", QueryError)
 
 
-def metric(**traits: bool) -> Callable[[Formula], Formula]:
+def metric(**traits: Any) -> Callable[[Formula], Formula]:
     def declare(formula: Formula) -> Formula:
         METRICS.add(formula.__name__, Metric(formula.__name__, formula, **traits))
         return formula
@@ -88,19 +91,19 @@ def error(tested: Tested) -> Floats:
     return 1 - accuracy(tested)
 
 
-@metric()
+@metric(balanced=True)
 def balanced_accuracy(tested: Tested) -> Floats:
     """The mean sensitivity of the classes. NaN unless each has a test row."""
     return sensitivity(tested).mean(axis=-1)
 
 
-@metric(per_class=True)
+@metric(per_class=True, one_sided=True)
 def sensitivity(tested: Tested) -> Floats:
     """TP/(TP + FN), or recall."""
     return ratio(tested.right, tested.actual)
 
 
-@metric(per_class=True)
+@metric(per_class=True, one_sided=True)
 def specificity(tested: Tested) -> Floats:
     """TN/(TN + FP)."""
     return ratio(tested.rightly_not, tested.n - tested.actual)
@@ -130,19 +133,19 @@ def f1(tested: Tested) -> Floats:
     return ratio(2 * tested.right, (tested.actual > 0) * (tested.actual + tested.predicted))
 
 
-@metric(per_class=True)
+@metric(per_class=True, one_sided=True)
 def tpr(tested: Tested) -> Floats:
     """The true positive rate, which is the sensitivity."""
     return sensitivity(tested)
 
 
-@metric(per_class=True, higher_is_better=False)
+@metric(per_class=True, one_sided=True, higher_is_better=False)
 def fpr(tested: Tested) -> Floats:
     """The false positive rate, 1 − specificity."""
     return 1 - specificity(tested)
 
 
-@metric()
+@metric(bounds=(-1, 1), balanced=True)
 def mcc(tested: Tested) -> Floats:
     """Matthews' correlation. It is 0 if one class is always predicted, and NaN if one is tested."""
     n, actual, predicted = tested.n, 1.0 * tested.actual, 1.0 * tested.predicted
@@ -161,20 +164,20 @@ def _area(scores: Floats, positive: Mask) -> Floats:
     return (rankdata(scores, axis=-1)[..., positive].sum(axis=-1) - p * (p + 1) / 2) / (p * n)
 
 
-@metric(per_class=True, needs_scores=True)
+@metric(per_class=True, needs_scores=True, balanced=True)
 def auc(tested: Tested) -> Floats:
     """The area under the ROC curve of the positive class against the rest."""
     codes = range(tested.n_classes)
     return np.stack([_area(tested.scores[..., c], tested.truth == c) for c in codes], axis=-1)
 
 
-@metric(needs_scores=True)
+@metric(needs_scores=True, balanced=True)
 def auc_ovr(tested: Tested) -> Floats:
     """The mean AUC of each class against the rest."""
     return auc(tested).mean(axis=-1)
 
 
-@metric(needs_scores=True)
+@metric(needs_scores=True, balanced=True)
 def auc_ovo(tested: Tested) -> Floats:
     """The mean AUC of each class against each other, on the rows of those two."""
     areas = []
@@ -184,7 +187,7 @@ def auc_ovo(tested: Tested) -> Floats:
     return np.mean(areas, axis=0)
 
 
-@metric(of_clusters=True)
+@metric(of_clusters=True, bounds=(-1, 1))
 def silhouette(points: Matrix, clusters: Labels) -> float:
     """Of a clustering: how much nearer rows are to their own cluster than to the next, −1 to 1."""
     from sklearn.metrics import silhouette_score
@@ -192,7 +195,7 @@ def silhouette(points: Matrix, clusters: Labels) -> float:
     return float(silhouette_score(points, clusters))
 
 
-@metric(of_clusters=True)
+@metric(of_clusters=True, bounds=(0, np.inf))
 def calinski_harabasz(points: Matrix, clusters: Labels) -> float:
     """Of a clustering: the variance between clusters over that within them."""
     from sklearn.metrics import calinski_harabasz_score

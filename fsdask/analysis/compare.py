@@ -7,7 +7,7 @@ from textwrap import fill
 
 import pandas as pd
 
-from fsdask.analysis import verdicts
+from fsdask.analysis import notes, verdicts
 from fsdask.analysis.agreement import agreement_table
 from fsdask.analysis.contest import Contest
 from fsdask.analysis.evidence import Evidence
@@ -31,10 +31,10 @@ class MethodComparison:
     notes: list[str]
 
     def __repr__(self) -> str:
-        notes = [
+        items = [
             fill(note, 100, initial_indent="- ", subsequent_indent="  ") for note in self.notes
         ]
-        return "\n\n".join([*(fill(each, 100) for each in self.findings), "\n".join(notes)])
+        return "\n\n".join([*(fill(each, 100) for each in self.findings), "\n".join(items)])
 
 
 def with_baseline(algorithm: str | Iterable[str] | None, baseline: str | None) -> list[str] | None:
@@ -66,8 +66,8 @@ def compare(
     contests = [Contest.of(evidence, each, measure, classifier) for each in evidence.datasets]
     rankings = [Ranking.of(contests, name, baseline, alpha) for name in (evidence.metric, measure)]
     ranked = [each for each in rankings if each.possible]
-    findings = [verdicts.across_datasets(each) for each in ranked] + [
-        f"{each.dataset}: {' '.join(verdicts.on_one_dataset(each, baseline, alpha))}"
+    findings = [verdicts.across_datasets(evidence, each) for each in ranked] + [
+        f"{each.dataset}: {' '.join(verdicts.on_one_dataset(evidence, each, baseline, alpha))}"
         for each in contests
     ]
     return MethodComparison(
@@ -79,7 +79,7 @@ def compare(
         post_hoc=_rows([each.post_hoc() for each in ranked], POST_HOC_COLUMNS),
         agreement=_joined([agreement_table(evidence, d, baseline) for d in evidence.datasets]),
         findings=findings,
-        notes=verdicts.treatment(contests, rankings, baseline),
+        notes=notes.treatment(evidence, contests, rankings, baseline),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fsdask.analysis.evidence import Evidence
+from fsdask.analysis.guessing import Guesses
 from fsdask.analysis.significance import DECIMALS
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.measures import MEASURES
@@ -20,6 +21,12 @@ TESTABLE_SCHEMES = ("kfold", "subsample")
 def direction(name: str) -> int:
     """1 for a metric or measure of which more is better, and otherwise −1."""
     return 1 if (METRICS[name] if name in METRICS else MEASURES[name]).higher_is_better else -1
+
+
+def best_among(name: str, values: Floats, among: Mask | bool = True) -> Mask:
+    """Every place where a metric or measure is at its best, of those that `among` allows."""
+    merit = np.where(among, direction(name) * values, np.nan).round(DECIMALS)
+    return merit == np.fmax.reduce(merit, axis=None, initial=np.nan)
 
 
 def pairs_of(algorithms: list[str], baseline: str | None) -> tuple[Integers, Integers]:
@@ -42,6 +49,7 @@ class Contest:
     measure: str
     classifier: str | None
     by_split: Floats  # the metric by (algorithm, split, k); NaN where there is none
+    guesses: Guesses
     stability: Floats  # by (algorithm, k)
     selected: Integers  # likewise: the splits that the stability rests on
     scheme: str
@@ -67,6 +75,7 @@ class Contest:
             by_split=np.full(values.shape[:3], np.nan)
             if classifier is None
             else values[..., evidence.classifiers.index(classifier)],
+            guesses=evidence.guesses(dataset),
             stability=stability.to_numpy(),
             selected=stability["n_splits"].to_numpy(),
             scheme=design.scheme,
@@ -98,6 +107,45 @@ class Contest:
     def has_metric(self) -> bool:
         return bool(self.scored.any())
 
+    @cached_property
+    def guessing(self) -> Floats:
+        """The level to beat, by (algorithm, k). NaN if the metric has none."""
+        return self.guesses.level(self.by_split)
+
+    @property
+    def gain(self) -> Floats:
+        """How much better than guessing each (algorithm, k) is, whichever way better lies."""
+        return (direction(self.metric) * (self.mean - self.guessing)).round(DECIMALS)
+
+    @property
+    def gain_over_sizes(self) -> Floats:
+        """Each algorithm's mean gain, over the sizes that all have."""
+        shared = shared_sizes(self.mean)
+        return ratio(self.gain[:, shared].sum(axis=1), shared.sum()).round(DECIMALS)
+
+    @property
+    def may_win(self) -> Mask:
+        """Where there is a metric, and it beats guessing or has no such level."""
+        return (self.scored > 0) & ~(self.gain <= 0)
+
+    @cached_property
+    def se(self) -> Floats:
+        """The standard error of one round of cross-validation, by (algorithm, k)."""
+        squares = np.nansum((self.by_split - self.mean[:, np.newaxis]) ** 2, axis=1)
+        return np.sqrt(ratio(squares, self.scored - 1) / self.folds)
+
+    def near_best(self, among: Mask) -> Mask:
+        """Those of some (algorithm, k) that come within one standard error of their best.
+
+        Where several are best, the least error counts, so that their order does not matter.
+        """
+        best = best_among(self.metric, self.mean, among)
+        if not best.any():
+            return best
+        merit = (direction(self.metric) * self.mean).round(DECIMALS)
+        enough = merit[best][0] - np.nan_to_num(self.se[best]).min()
+        return among & (merit >= enough.round(DECIMALS))
+
     def over_sizes(self, name: str) -> Floats:
         """Each algorithm's mean of the metric or the measure, over the sizes that all have."""
         values = self.mean if name == self.metric else self.stability
@@ -105,11 +153,15 @@ class Contest:
         return ratio(values[:, shared].sum(axis=1), shared.sum())
 
     @property
-    def leader(self) -> str | None:
-        """The best over sizes: by the metric, or by the measure if there is none."""
+    def leaders(self) -> list[str]:
+        """All that are best over sizes: by the metric, or by the measure if there is none."""
         name = self.metric if self.has_metric else self.measure
-        merit = (direction(name) * self.over_sizes(name)).round(DECIMALS)
-        return None if np.isnan(merit).all() else self.algorithms[np.nanargmax(merit)]
+        return self.named(best_among(name, self.over_sizes(name)))
+
+    @property
+    def leader(self) -> str | None:
+        """One of the leaders, for where a single algorithm is needed."""
+        return next(iter(self.leaders), None)
 
     @cached_property
     def on_front(self) -> Mask:
@@ -137,19 +189,19 @@ class Contest:
             **{self.metric: self.mean[rows, columns], self.measure: self.stability[rows, columns]},
             n_splits=counts[rows, columns],
             pareto=self.on_front[rows, columns],
+            guessing=self.guessing[rows, columns],
         )
 
     def smallest_sizes(self) -> pd.DataFrame:
         """The one-standard-error rule, for each algorithm and for the dataset as a whole."""
         rows = np.flatnonzero(self.scored.any(axis=1))
-        squares = np.nansum((self.by_split - self.mean[:, np.newaxis]) ** 2, axis=1)
-        se = np.sqrt(ratio(squares, self.scored - 1) / self.folds)[rows]
+        se = self.se[rows]
         mean, sizes, each = self.mean[rows], np.array(self.sizes), np.arange(len(rows))
         merit = np.nan_to_num(direction(self.metric) * mean, nan=-np.inf).round(DECIMALS)
         best = merit.argmax(axis=1)
         enough = (merit[each, best] - np.nan_to_num(se[each, best])).round(DECIMALS)
         smallest = (merit >= enough[:, np.newaxis]).argmax(axis=1)
-        reaches = merit >= (enough[merit[each, best].argmax()] if len(rows) else np.inf)
+        reaches = self.near_best(self.scored > 0)[rows]
         return self._table(
             algorithm=self._labels(rows),
             best_k=sizes[best],
@@ -158,7 +210,11 @@ class Contest:
             k=sizes[smallest],
             **{self.metric: mean[each, smallest]},
             k_overall=pd.Series(sizes[reaches.argmax(axis=1)], dtype="Int64").where(reaches.any(1)),
+            guessing=self.guessing[rows, smallest],
         )
+
+    def named(self, algorithms: Mask) -> list[str]:
+        return self._labels(np.flatnonzero(algorithms)).tolist()
 
     def _labels(self, indices: Integers) -> Any:
         return np.array(self.algorithms, dtype=object)[indices]

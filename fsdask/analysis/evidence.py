@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from fsdask.analysis.features import THRESHOLD, FeatureQuery
+from fsdask.analysis.guessing import Guesses, constant_guesses
 from fsdask.analysis.provenance import Provenance, read_provenance
 from fsdask.analysis.scores import ScoreQuery, positive_classes
 from fsdask.archive.reader import Selections
@@ -20,6 +21,7 @@ from fsdask.classifiers import CLASSIFIERS
 from fsdask.errors import QueryError
 from fsdask.measures import Comparison, Features, Run, Runs
 from fsdask.metrics import METRICS
+from fsdask.preprocessing import STEPS
 
 Value = TypeVar("Value")
 _CHANCE_RUNS = 30
@@ -130,6 +132,36 @@ class Evidence:
             return values.reshape(len(values), values.shape[1] * values.shape[2], *values.shape[3:])
 
         return self.remembered(dataset, "by_split", read)
+
+    def guesses(self, dataset: str) -> Guesses:
+        """The metric of always guessing one class, over the same splits as `by_split`."""
+
+        def compute() -> Guesses:
+            design, metric = self.provenance.datasets[dataset], METRICS[self.metric]
+            details = self.details(dataset)
+            if details is None or metric.of_clusters or not design.labelled:
+                return Guesses.none(design.repeats * design.folds)
+            rows = details["test_rows"].to_numpy()[: design.repeats, : design.folds]
+            rows = rows.reshape(design.repeats * design.folds, -1)
+            truth = np.where(rows >= 0, details["y"].to_numpy()[rows], -1)
+            positive = self.positives[dataset] if metric.per_class else None
+            classes = details["class_name"].to_numpy().tolist()
+            return constant_guesses(metric, truth, classes, positive)
+
+        return self.remembered(dataset, "guesses", compute)
+
+    def ignores_labels(self, dataset: str, algorithm: str) -> bool:
+        """Whether the dataset has labels, and they cannot reach the algorithm's selections."""
+        design = self.provenance.datasets[dataset]
+        blind_steps = all(step.name in STEPS for step in design.preprocess)  # a user's may use them
+        return design.labelled and blind_steps and algorithm in self.provenance.unsupervised
+
+    def n_unlabelled(self, dataset: str) -> int:
+        """The samples that have no label, in a dataset where others have one."""
+        details = self.details(dataset)
+        if details is None or not self.provenance.datasets[dataset].labelled:
+            return 0
+        return int(np.count_nonzero(details["y"].to_numpy() < 0))
 
     def details(self, dataset: str) -> xr.Dataset | None:
         return self.view.details(dataset)

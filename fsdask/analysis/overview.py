@@ -5,7 +5,7 @@ from html import escape
 import pandas as pd
 
 from fsdask.analysis.evidence import Evidence
-from fsdask.analysis.verdicts import in_words
+from fsdask.analysis.wording import in_words, span_of
 from fsdask.archive.variables import Status
 
 _NEXT_STEPS = (
@@ -20,13 +20,15 @@ def overview(evidence: Evidence) -> str:
     rows = []
     for label, status in zip(evidence.datasets, evidence.cells["status"], strict=True):
         design, states = evidence.provenance.datasets[label], status.to_numpy()
+        repeats = [max(each.repeats for each in own) for own in design.requests.values() if own]
         rows.append(
             {
                 "dataset": label,
                 "samples": design.n_samples,
+                "labelled": (design.n_samples - evidence.n_unlabelled(label)) * design.labelled,
                 "features": design.n_features,
                 "scheme": design.scheme,
-                "repeats × folds": f"{design.repeats} × {design.folds}",
+                "repeats × folds": f"{span_of(repeats or [0])} × {design.folds}",
                 "cells done": (states == Status.done).sum(),
                 "pending": (states == Status.pending).sum(),
                 "failed": (states == Status.failed).sum(),

@@ -5,7 +5,8 @@ import pandas as pd
 
 from fsdask.analysis.contest import TESTABLE_SCHEMES, Contest, direction, pairs_of, shared_sizes
 from fsdask.analysis.significance import conservative_t_test, corrected_t_test, holm
-from fsdask.metrics import ratio
+from fsdask.analysis.summaries import bounds_of_difference, cut_interval
+from fsdask.metrics import METRICS, ratio
 
 
 def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataFrame:
@@ -20,7 +21,8 @@ def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataF
     differences = values[first] - values[second]
     corrected = corrected_t_test(differences, contest.test_over_train)
     test = conservative_t_test(differences, contest.test_over_train, contest.n_units)
-    margin = test.margin(alpha)
+    bounds = bounds_of_difference(METRICS[contest.metric].bounds)
+    lower, upper = cut_interval(test.difference, test.margin(alpha), bounds)
     p_conservative = holm(test.p_value)
     labels = np.array(contest.algorithms, dtype=object)
     ahead = np.where(direction(contest.metric) * test.difference > 0, first, second)
@@ -30,8 +32,8 @@ def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataF
             "first": labels[first],
             "second": labels[second],
             "difference": test.difference,
-            "lower": test.difference - margin,
-            "upper": test.difference + margin,
+            "lower": lower,
+            "upper": upper,
             "t": corrected.t,
             "n_splits": test.n_splits,
             "p_value": corrected.p_value,
@@ -51,15 +53,15 @@ def against(contest: Contest, subject: str, baseline: str | None, alpha: float) 
     )
     sign = np.where(first == subject, -1, 1)
     difference = sign * tests["difference"].to_numpy()
-    margin = (tests["upper"] - tests["difference"]).to_numpy()
+    lower, upper = np.sort(sign * tests[["lower", "upper"]].to_numpy().T, axis=0)
     verdicts = {"untested": np.isnan(p), "not significant": better == ""}
     verdicts["worse"] = better == subject
     table = pd.DataFrame(
         {
             "algorithm": np.where(sign < 0, second, first),
             "difference": difference,
-            "lower": difference - margin,
-            "upper": difference + margin,
+            "lower": lower,
+            "upper": upper,
             "p_conservative": p,
             "verdict": np.select(list(verdicts.values()), list(verdicts), "better"),
         }

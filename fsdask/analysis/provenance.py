@@ -6,6 +6,7 @@ from typing import Any
 from fsdask.archive.ledger import Binding, Ledger
 from fsdask.archive.parts import data_owner
 from fsdask.archive.storage import Storage
+from fsdask.selectors import SELECTORS
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,15 @@ class Method:
 
     name: str
     settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one study asked of one algorithm on one dataset."""
+
+    repeats: int
+    sizes: list[int]
+    classifiers: list[str]
 
 
 @dataclass(frozen=True)
@@ -28,9 +38,10 @@ class Design:
     scheme: str
     settings: dict[str, Any]
     seed: int
-    repeats: int
+    repeats: int  # the most that any study asked for
     folds: int
     sizes: set[int]
+    requests: dict[str, list[Request]]  # by algorithm
     grouped: bool
     batched: bool
     preprocess: list[Method]
@@ -41,6 +52,7 @@ class Provenance:
     datasets: dict[str, Design]
     algorithms: dict[str, Method]
     classifiers: dict[str, Method]
+    unsupervised: set[str]  # the algorithms that are declared to ignore the labels
     runs: list[dict[str, Any]]  # each with its "versions" and when it "started"
 
 
@@ -51,7 +63,11 @@ def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
     by_values: dict[str, str] = {}
     for label, source in sources.items():
         binding = ledger.bindings["dataset"][label]
-        definition, extent = binding.definition, ledger.extent(binding)
+        definition = binding.definition
+        plans = [plan for plan in ledger.plans if label in plan.datasets]
+        # Earlier plans were for data that has been replaced. A retired label has no later ones.
+        current = [plan for plan in plans if plan.entry >= binding.entry] or plans
+        extents = [plan.datasets[label] for plan in current]
         data = ledger.parts(data_owner(binding.about["data_key"]))
         datasets[label] = Design(
             source=by_values.setdefault(definition["data"]["values"], source),
@@ -62,9 +78,10 @@ def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
             scheme=definition["scheme"],
             settings=binding.about["settings"],
             seed=definition["seed"],
-            repeats=extent["repeat"],
-            folds=extent["fold"],
-            sizes={k for p in ledger.plans if label in p.datasets for k in p.datasets[label]["k"]},
+            repeats=max(each["repeats"] for each in extents),
+            folds=max(each["folds"] for each in extents),
+            sizes={k for each in extents for k in each["k"]},
+            requests=_requests(ledger, binding),
             grouped="groups" in definition["data"],
             batched="batch" in definition["data"],
             preprocess=[
@@ -75,7 +92,42 @@ def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
         {label: _method(each, kind) for label, each in ledger.bindings[axis].items()}
         for axis, kind in (("algorithm", "selector"), ("classifier", "classifier"))
     )
-    return Provenance(datasets, algorithms, classifiers, list(ledger.runs.values()))
+    unsupervised = {
+        label
+        for label, each in ledger.bindings["algorithm"].items()
+        if not _is_supervised(each.definition)
+    }
+    return Provenance(
+        datasets=datasets,
+        algorithms=algorithms,
+        classifiers=classifiers,
+        unsupervised=unsupervised,
+        runs=list(ledger.runs.values()),
+    )
+
+
+def _requests(ledger: Ledger, dataset: Binding) -> dict[str, list[Request]]:
+    return {
+        label: [
+            Request(extent["repeats"], extent["k"], classifiers)
+            for extent, classifiers in ledger.planned(dataset, algorithm)
+        ]
+        for label, algorithm in ledger.bindings["algorithm"].items()
+    }
+
+
+def _is_supervised(definition: dict[str, Any]) -> bool:
+    """From the stored definition alone, since the code of a plug-in may not be at hand."""
+    if definition["selector"] not in SELECTORS:
+        return definition.get("supervised", True)
+    trait = SELECTORS[definition["selector"]].supervised
+    if not callable(trait):
+        return trait
+    members = []  # a selector that runs others is supervised if any of them is
+    for value in definition["params"].values():
+        parts = value if isinstance(value, list) else [value]
+        members += [each for each in parts if isinstance(each, dict) and "selector" in each]
+    return any(map(_is_supervised, members))
 
 
 def _builtin(ledger: Ledger, source: str) -> str | None:

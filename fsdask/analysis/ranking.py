@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,8 @@ class Ranking:
     criterion: str
     named: str  # the criterion, with any classifier
     values: pd.DataFrame  # by source and algorithm, with no gaps
+    gains: pd.DataFrame  # likewise: how much better than guessing; NaN if there is no such level
+    contests: list[Contest]  # of the datasets that count
     left_out: list[str]  # sources that some algorithm has no value for
     baseline: str | None
     alpha: float
@@ -28,19 +32,23 @@ class Ranking:
         cls, contests: list[Contest], criterion: str, baseline: str | None, alpha: float
     ) -> "Ranking":
         """Datasets that share a source are no independent evidence, so they are averaged."""
-        values = pd.DataFrame(
-            [each.over_sizes(criterion) for each in contests],
-            index=[each.source for each in contests],
-            columns=contests[0].algorithms,
-        )
-        values = values.dropna(how="all").dropna(how="all", axis="columns")
-        complete = values.dropna().groupby(level=0, sort=False).mean()
+        labels = [each.source for each in contests], contests[0].algorithms
+        values = pd.DataFrame([each.over_sizes(criterion) for each in contests], *labels)
+        values = values.dropna(how="all", axis="columns")
+        whole = values.notna().all(axis="columns").to_numpy() & (not values.empty)
+        complete = values[whole].groupby(level=0, sort=False).mean()
+        started = values.dropna(how="all").index.unique()
         predicted = criterion == contests[0].metric and contests[0].classifier
+        gains = pd.DataFrame(np.nan, *labels)
+        if predicted:
+            gains = pd.DataFrame([each.gain_over_sizes for each in contests], *labels)
         return cls(
             criterion=criterion,
             named=f"{criterion} with {contests[0].classifier}" if predicted else criterion,
             values=complete,
-            left_out=[each for each in values.index.unique() if each not in complete.index],
+            gains=gains.loc[whole, values.columns].groupby(level=0, sort=False).mean(),
+            contests=list(compress(contests, whole)),
+            left_out=[each for each in started if each not in complete.index],
             baseline=baseline,
             alpha=alpha,
         )
@@ -57,6 +65,16 @@ class Ranking:
     def mean_ranks(self) -> pd.Series:
         """Best first."""
         return pd.Series(self._ranks.mean(axis=0), self.values.columns).sort_values(kind="stable")
+
+    @property
+    def leaders(self) -> list[str]:
+        """All that have the best mean rank."""
+        ranks = self.mean_ranks
+        return ranks.index[ranks == ranks.iloc[0]].tolist()
+
+    def may_win(self, algorithm: str) -> bool:
+        """Whether it beats guessing on average over the sources, or there is no such level."""
+        return not round(self.gains[algorithm].mean(), significance.DECIMALS) <= 0
 
     @cached_property
     def test(self) -> tuple[float, float]:
@@ -90,7 +108,15 @@ class Ranking:
         means = self.values.mean()
         return [(self.criterion, name, rank, means[name]) for name, rank in self.mean_ranks.items()]
 
-    def post_hoc(self) -> list[tuple[object, ...]]:
+    def wins(self) -> dict[tuple[str, str], float]:
+        """The adjusted p of each significant pair, by (better, worse)."""
+        return {
+            (better, second if better == first else first): p
+            for _, first, second, _, p, better in self.post_hoc()
+            if better
+        }
+
+    def post_hoc(self) -> list[tuple[Any, ...]]:
         algorithms = self.values.columns.tolist()
         if self.baseline is not None and self.baseline not in algorithms:
             return []

@@ -117,7 +117,8 @@ class Results:
         """What `score` or `stability` gives for a metric or measure, with its uncertainty.
 
         `sd` is the spread of the values behind it. `se`, `lower` and `upper` come from leaving out
-        one repeat at a time. They describe resampling of this dataset, not new patients.
+        one repeat at a time. They describe resampling of this dataset, not new patients. The
+        interval is cut to the range of the metric or measure.
         """
         check_confidence(confidence)
         return self._answer(name, keywords, confidence)
@@ -238,8 +239,9 @@ class Results:
                 raise QueryError(unknown_name("metric or measure", name, [*METRICS, *MEASURES]))
             level = confidence or 0.95
             if paired:
-                return contrast(query.cells, dims, query.figures(), level).assign_attrs(about)
-            answer = summarise(query.cells, name, dims, query.figures(), level)
+                answer = contrast(query.cells, dims, query.figures(), level, query.bounds)
+                return answer.assign_attrs(about)
+            answer = summarise(query.cells, name, dims, query.figures(), level, query.bounds)
             answer[name].attrs = about
             return against_null(view, query, answer[name], level) if null else answer
 

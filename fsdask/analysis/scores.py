@@ -70,6 +70,10 @@ class ScoreQuery:
     def higher_is_better(self) -> bool:
         return self.metric.higher_is_better
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.metric.bounds
+
     def under(self, permuted: PermutedView, cells: xr.Dataset) -> Floats:
         """The values that a permutation gives to the cells of its dataset."""
         query = replace(self, view=permuted, cells=permuted.cells_like(cells), warn=lambda _: None)

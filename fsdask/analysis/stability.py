@@ -39,6 +39,10 @@ class StabilityQuery:
     def higher_is_better(self) -> bool:
         return self.comparison.measure.higher_is_better
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.comparison.bounds
+
     def under(self, permuted: PermutedView, cells: xr.Dataset) -> Floats:
         """The values that a permutation gives to the cells of its dataset."""
         return next(replace(self, view=permuted, cells=cells).figures()).value

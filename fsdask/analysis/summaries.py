@@ -15,6 +15,8 @@ from scipy.stats import t
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.metrics import ratio
 
+Bounds = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Figures:
@@ -39,30 +41,55 @@ def summarise(
     dims: tuple[str, ...],
     figures: Iterable[Figures],
     confidence: float,
+    bounds: Bounds,
 ) -> xr.Dataset:
     answer = _blank(cells, dims, (name, "sd", "se", "lower", "upper"))
     for index, own in enumerate(figures):
-        interval = _interval(own.value, own.left_out, own.present, confidence)
+        interval = _interval(own.value, own.left_out, own.present, confidence, bounds)
         _set(answer, index, {name: own.value, "sd": own.sd, "n_splits": own.n_splits} | interval)
     return answer
 
 
 def contrast(
-    cells: xr.Dataset, dims: tuple[str, ...], figures: Iterable[Figures], confidence: float
+    cells: xr.Dataset,
+    dims: tuple[str, ...],
+    figures: Iterable[Figures],
+    confidence: float,
+    bounds: Bounds,
 ) -> xr.Dataset:
     """The first algorithm less the second. Both must rest on the same splits."""
     dims = tuple(dim for dim in dims if dim != "algorithm")
     answer = _blank(cells, dims, ("difference", "se", "lower", "upper", "p_value"))
     for index, own in enumerate(figures):
         difference, present = own.value[0] - own.value[1], own.present[0]
-        values = _interval(difference, own.left_out[0] - own.left_out[1], present, confidence)
+        left_out = own.left_out[0] - own.left_out[1]
+        values = _interval(difference, left_out, present, confidence, bounds_of_difference(bounds))
         statistic = ratio(np.abs(difference), values["se"])
         values["p_value"] = 2 * t.sf(statistic, present.sum(axis=-1) - 1)
         _set(answer, index, values | {"difference": difference, "n_splits": own.n_splits[0]})
     return answer
 
 
-def _interval(value: Floats, left_out: Floats, present: Mask, confidence: float) -> dict[str, Any]:
+def bounds_of_difference(bounds: Bounds) -> Bounds:
+    low, high = bounds
+    return low - high, high - low
+
+
+def cut_interval(value: Floats, margin: Floats, bounds: Bounds) -> tuple[Floats, Floats]:
+    """The ends of value ± margin, within the bounds.
+
+    It holds the value even if that lies outside them, as it may for a user's own measure.
+
+    >>> cut_interval(np.array([0.5]), np.array([1.0]), (-1, 1))
+    (array([-0.5]), array([1.]))
+    """
+    low, high = np.minimum(bounds[0], value), np.maximum(bounds[1], value)
+    return np.maximum(value - margin, low), np.minimum(value + margin, high)
+
+
+def _interval(
+    value: Floats, left_out: Floats, present: Mask, confidence: float, bounds: Bounds
+) -> dict[str, Any]:
     count = present.sum(axis=-1)
     repeats = np.where((count > 1) & ~np.isnan(value), count, np.nan)
     mean = left_out.sum(axis=-1, where=present) / repeats
@@ -70,7 +97,8 @@ def _interval(value: Floats, left_out: Floats, present: Mask, confidence: float)
     se = np.sqrt((repeats - 1) / repeats * squares)
     se[se < 1e-12] = 0  # all that rounding can leave of none
     margin = t.isf((1 - confidence) / 2, repeats - 1) * se
-    return {"se": se, "lower": value - margin, "upper": value + margin}
+    lower, upper = cut_interval(value, margin, bounds)
+    return {"se": se, "lower": lower, "upper": upper}
 
 
 def with_plain_labels(cells: xr.Dataset) -> xr.Dataset:

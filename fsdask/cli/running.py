@@ -137,9 +137,13 @@ def _show_headlines(study: "Study", archive: str) -> None:
     queries.stability(archive, measure="nogueira", **only)
     print()
     queries.accuracy(archive, metric=metric, classifier=list(study.classifiers)[:1], **only)
-    folder = shlex.quote(archive)
+    folder, n_classes = shlex.quote(archive), len(dataset.data.classes)
+    guessing = ""
+    if n_classes:
+        guessing = f"Always guessing one class has a balanced accuracy of {1 / n_classes:.3f}. "
     tell(
-        "\nStability is 1 if every split selects the same features, and about 0 by chance. Next:\n"
+        "\nStability is 1 if every split selects the same features, and about 0 for random ones.\n"
+        f"{guessing}Next:\n"
         f"  fsdask features {folder} --algorithm {next(iter(study.algorithms))} "
         f"--k {study.sizes[-1]}\n"
         f"  fsdask accuracy {folder} --metric {metric} --interval"

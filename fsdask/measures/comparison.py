@@ -38,6 +38,16 @@ class Comparison:
         except StudyError as error:
             raise QueryError(f"{name}: {error}") from None
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The measure's range under these options."""
+        low, high = self.measure.bounds
+        if self.options.get("correction", "none") != "none" or self.options.get("penalty"):
+            low = -np.inf  # both subtract from it
+        if self.undefined is not None:
+            low, high = min(low, float(self.undefined)), max(high, float(self.undefined))
+        return low, high
+
     def apply(self, runs: Runs, subsets: Mask) -> Outcome:
         """The measure on subsets of the runs, which are the rows of a mask.
 

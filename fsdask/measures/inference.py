@@ -63,7 +63,10 @@ def nogueira_estimate(
     variance = float(4 / m * np.var(influence / (mean * (1 - mean))))
     variance = variance if variance > 1e-24 else 0.0  # all that rounding can leave of none
     margin = float(norm.isf((1 - confidence) / 2)) * sqrt(variance)
-    return Estimate(value, variance, value - margin, value + margin)
+    low, high = MEASURES["nogueira"].bounds
+    return Estimate(
+        value, variance, max(value - margin, float(low)), min(value + margin, float(high))
+    )
 
 
 def check_confidence(confidence: Any) -> None:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from fsdask.analysis import caveats
 from fsdask.analysis.agreement import agreement as agreement_of
 from fsdask.analysis.contest import Contest, direction
 from fsdask.analysis.curves import FALSE_POSITIVE_RATES, mean_roc
 from fsdask.analysis.evidence import Evidence
 from fsdask.analysis.ranking import Ranking
-from fsdask.analysis.verdicts import counted, p_is
+from fsdask.analysis.wording import counted, p_is
 from fsdask.arrays import Floats
 from fsdask.measures import MEASURES
 from fsdask.metrics import METRICS
@@ -38,7 +39,18 @@ def accuracy(evidence: Evidence, dataset: str, classifier: str | None) -> Lines:
         metric, classifier = "silhouette", evidence.classifier_for("silhouette")
     what = "Clustering" if METRICS[metric].of_clusters else "Prediction"
     where = {"dataset": dataset, "classifier": classifier}
-    return _profile(evidence, metric, where, f"{what} on {dataset}, by {classifier}")
+    guides = _guessing(evidence, dataset, classifier) if metric == evidence.metric else []
+    return _profile(evidence, metric, where, f"{what} on {dataset}, by {classifier}", guides)
+
+
+def _guessing(evidence: Evidence, dataset: str, classifier: str | None) -> list[Line]:
+    """At each k, on the splits of the algorithm that has most."""
+    values = evidence.by_split(dataset)[..., evidence.classifiers.index(classifier)]
+    fullest = (~np.isnan(values)).sum(axis=1).argmax(axis=0)
+    level = evidence.guesses(dataset).level(values)[fullest, np.arange(len(fullest))]
+    known = ~np.isnan(level)
+    line = Line(name="guessing", role="guide", x=np.array(evidence.sizes)[known], y=level[known])
+    return [line] if known.any() else []
 
 
 def _profile(
@@ -117,13 +129,19 @@ def tradeoff(evidence: Evidence, dataset: str, measure: str, classifier: str | N
     at = rows[order], columns[order]
     spans = [np.ptp(each[known]) or 1 for each in (x, y)]
     labels = _where_there_is_room(x[at] / spans[0], y[at] / spans[1], sizes[at[1]])
+    guides = []
+    if np.isfinite(levels := contest.guessing[known]).any():
+        level = levels[np.where(np.isnan(levels), -1, contest.scored[known]).argmax()]
+        across = np.array([x[known].min(), x[known].max()])
+        guides = [Line(name="guessing", role="guide", x=across, y=np.full(2, level))]
+    front = Line(name="Pareto front", role="front", x=x[at], y=y[at], labels=labels)
     return Lines(
         title=f"Trade-off on {dataset}, by {classifier}",
         caption="Each line follows an algorithm as k grows, and its markers grow with k. Nothing "
         "beats a point of the Pareto front on one count without losing on the other.",
         x_label=_axis_label(measure),
         y_label=_axis_label(contest.metric),
-        lines=[Line(name="Pareto front", role="front", x=x[at], y=y[at], labels=labels), *lines],
+        lines=[front, *guides, *lines],
     )
 
 
@@ -227,7 +245,7 @@ def times(evidence: Evidence, dataset: str) -> Dots:
     )
 
 
-def ranks(ranking: Ranking, k: int | None) -> Ranks:
+def ranks(evidence: Evidence, ranking: Ranking, k: int | None) -> Ranks:
     if not ranking.possible:
         raise NothingToShow(
             f"Ranks need {ranking.criterion} from two algorithms on two sources of data."
@@ -235,10 +253,12 @@ def ranks(ranking: Ranking, k: int | None) -> Ranks:
     means, sources = ranking.mean_ranks, counted(len(ranking.values), "source")
     several = len(means) > 2
     test, post_hoc = ("Friedman's test", "Nemenyi's") if several else ("Sign test", "that")
+    remarks = caveats.on_ranks(evidence, ranking, ranking.leaders)
     return Ranks(
         title=f"Mean rank by {ranking.named}, " + (f"at k = {k}" if k else "averaged over k"),
         caption=f"Over {sources} of data; 1 is best. {test}: {p_is(ranking.test[1])}. A bar joins "
-        f"algorithms that {post_hoc} test does not tell apart at {ranking.alpha:g}.",
+        f"algorithms that {post_hoc} test does not tell apart at {ranking.alpha:g}. "
+        f"{' '.join(remarks)}".rstrip(),
         names=means.index.tolist(),
         values=means.to_numpy(),
         critical_difference=ranking.critical_difference if several else None,

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from fsdask.analysis.compare import MethodComparison
+from fsdask.analysis.significance import DECIMALS
 from fsdask.report.typesetting import readable
 
 _MOST_ROWS = 40
@@ -30,7 +31,8 @@ def as_text(comparison: MethodComparison) -> str:
 
 
 def _closest(agreement: pd.DataFrame) -> pd.DataFrame:
-    return agreement.loc[agreement.groupby("dataset", sort=False)["jaccard"].idxmax()]
+    jaccard = agreement["jaccard"].round(DECIMALS)
+    return agreement[jaccard == jaccard.groupby(agreement["dataset"]).transform("max")]
 
 
 def _brief(table: pd.DataFrame) -> str:

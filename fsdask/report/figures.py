@@ -47,7 +47,7 @@ class _Request:
             Contest.of(evidence, d, self.measure, self.classifier) for d in evidence.datasets
         ]
         k = evidence.sizes[0] if len(evidence.sizes) == 1 else None
-        return charts.ranks(Ranking.of(contests, criterion, None, 0.05), k)
+        return charts.ranks(evidence, Ranking.of(contests, criterion, None, 0.05), k)
 
 
 def _only(axis: str, labels: list[Any]) -> Any:

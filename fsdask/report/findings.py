@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fsdask.analysis.evidence import Evidence
-from fsdask.analysis.verdicts import counted, in_words, p_is
+from fsdask.analysis.wording import counted, in_words, p_is
 from fsdask.archive.census import Census
 from fsdask.measures import MEASURES
 from fsdask.report.styles import is_random
@@ -28,7 +28,10 @@ def untested(labelled: bool, permuted: bool) -> str:
             "There are no labels to shuffle. Compare the stability with that of random selection."
         )
     if permuted:
-        return "There is no test here: the figures are undefined, or the permutations unfinished."
+        return (
+            "There is no test here: the figures are undefined, or no permutation has finished the "
+            "same splits at this size."
+        )
     return (
         "This was not tested. Training sets overlap, so even noise looks stable: add "
         "permutations = 20 to the study and run it again, to compare with shuffled labels."
@@ -92,10 +95,12 @@ def overall_null(evidence: Evidence, measure: str, k: int, alpha: float) -> str:
         if rows := [null[null["algorithm"].isin(informed)] for null in nulls if null is not None]:
             tested[what] = pd.concat(rows)
     if not any(map(len, tested.values())):
-        return "Nothing was compared with shuffled labels, so stability may flatter noise."
+        permuted = any(evidence.view.permutations(each) for each in evidence.datasets)
+        nothing = f"At k = {k}, no selector" if permuted else "Nothing"
+        return f"{nothing} was compared with shuffled labels, so stability may flatter noise."
     testable = {what: null[null["p_floor"] <= alpha] for what, null in tested.items()}
     if not (tested := {what: null for what, null in testable.items() if len(null)}):
-        return f"There are too few permutations for anything to reach p ≤ {alpha:g}."
+        return f"At k = {k}, there are too few permutations for anything to reach p ≤ {alpha:g}."
     who = " pairs of dataset and algorithm" if len(evidence.datasets) > 1 else " algorithms"
     counts = (
         f"{(null['p_value'] <= alpha).sum():,} of {len(null):,}{noun} {what}"

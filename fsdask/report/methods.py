@@ -5,13 +5,16 @@ from collections import defaultdict
 from typing import Any
 
 import fsdask
-from fsdask.analysis.contest import TESTABLE_SCHEMES
+from fsdask.analysis.contest import Contest
 from fsdask.analysis.evidence import Evidence
 from fsdask.analysis.provenance import Design, Method
-from fsdask.analysis.verdicts import counted, in_words
+from fsdask.analysis.ranking import Ranking
+from fsdask.analysis.wording import counted, in_words, span_of
 from fsdask.archive.versions import versions_used
 from fsdask.datasets import BUILTINS
 from fsdask.measures import MEASURES
+from fsdask.report.coverage import Coverage
+from fsdask.report.inference import inference
 from fsdask.selectors import SELECTORS
 
 _MOST_DATASETS = 12
@@ -19,107 +22,93 @@ _ALL = 10**6
 
 
 def methods(
-    evidence: Evidence, measures: list[str], ranked: bool, baseline: str | None
+    evidence: Evidence, measures: list[str], contests: list[Contest], rankings: list[Ranking]
 ) -> list[str]:
-    designs = {label: evidence.provenance.datasets[label] for label in evidence.datasets}
-    data = [_data(designs), _resampling(designs), *_preprocessing(designs)]
-    algorithms = _described(evidence.provenance.algorithms, evidence.algorithms, cited=True)
-    selection = [
+    """Two paragraphs. They describe what has been computed, and then say what has not."""
+    coverage = Coverage(evidence)
+    if not coverage.datasets:
+        return ["Nothing has been computed yet."]
+    designs = {label: evidence.provenance.datasets[label] for label in coverage.datasets}
+    algorithms = _described(evidence.provenance.algorithms, coverage.algorithms, cited=True)
+    study = [
+        *_data(evidence, designs),
+        _resampling(designs, coverage),
+        *_preprocessing(designs),
         f"On each training set, and once on all samples, we selected up to k = "
-        f"{in_words(evidence.sizes, _ALL)} features with {algorithms}.",
-        "All algorithms had the same splits, and everything fitted saw training samples only.",
+        f"{in_words(coverage.sizes, _ALL)} features with {algorithms}.",
+        "Within a split, everything fitted saw training samples only.",
         f"Stability was measured by {in_words(map(_measure, measures), _ALL)}.",
+        *_evaluation(evidence, coverage),
+        *coverage.sentences(),
     ]
-    scored = evidence.classifiers and evidence.summary(evidence.metric)["n_splits"].any()
-    if scored:
-        classifiers = _described(evidence.provenance.classifiers, evidence.classifiers, cited=False)
-        selection.append(
-            f"The selected features were evaluated with {classifiers}, by {evidence.metric} "
-            "on the held-out samples."
-        )
-    inference = []
-    if any(each.repeats > 1 for each in designs.values()):
-        inference.append(
-            "Intervals are 95% jackknife intervals that leave out one repeat at a time."
-        )
-    inference += _permutations(evidence, designs)
-    testable = any(each.scheme in TESTABLE_SCHEMES for each in designs.values())
-    if scored and testable and len(evidence.algorithms) > 1:
-        inference.append(
-            "Within a dataset, algorithms were compared by a conservative form of the corrected "
-            "resampled t-test (Nadeau and Bengio 2003), adjusted by the method of Holm (1979). Its "
-            "correction term was multiplied by twice the training fraction where that exceeds 1, "
-            "and its degrees of freedom were limited by the number of independent samples."
-        )
-    if ranked:
-        post_hoc = "Nemenyi's test" if baseline is None else f"Holm's procedure against {baseline}"
-        test = f"Friedman's test followed by {post_hoc}"
-        inference.append(
-            f"Across datasets they were compared by "
-            f"{test if len(evidence.algorithms) > 2 else 'the sign test'} (Demšar 2006), with each "
-            "source of data counted once."
-        )
-    return [" ".join(each) for each in (data + selection, [*inference, *_software(evidence)])]
+    tests = inference(evidence, designs, measures[0], contests, rankings)
+    return [" ".join(study), " ".join([*tests, *_software(evidence)])]
 
 
-def _permutations(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
-    counts = {label: n for label in designs if (n := len(evidence.view.permutations(label)))}
-    if not counts:
+def _evaluation(evidence: Evidence, coverage: Coverage) -> list[str]:
+    if not coverage.classifiers:
         return []
-    span = " to ".join(map(str, sorted({min(counts.values()), max(counts.values())})))
-    which = "" if len(counts) == len(designs) else f" of {in_words(counts, _MOST_DATASETS)}"
-    sentences = [
-        f"The study{which} was repeated on N = {span} permutations of the labels, and p is "
-        "(b + 1)/(N + 1), where b of them did at least as well as the true labels."
-    ]
-    if batched := [label for label in counts if designs[label].batched]:
-        sentences.append(
-            f"Labels stayed within their batch in {in_words(batched, _MOST_DATASETS)}."
-        )
-    if grouped := [label for label in counts if designs[label].grouped]:
-        sentences.append(
-            f"In {in_words(grouped, _MOST_DATASETS)}, whole groups were permuted if each had one "
-            "label, and otherwise samples within their group."
-        )
+    classifiers = _described(evidence.provenance.classifiers, coverage.classifiers, cited=False)
+    counts = evidence.summary(evidence.metric)["n_splits"]
+    unscored = [label for label in coverage.datasets if not counts.sel(dataset=label).any()]
+    but = f", except in {in_words(unscored, _MOST_DATASETS)}" if unscored else ""
     return [
-        *sentences,
-        "The false discovery rate of the R features that reached some frequency of selection was "
-        "estimated as (V + 1)/(NR), where V reached it in all permutations together.",
+        f"The selected features were evaluated with {classifiers}, by {evidence.metric} on the "
+        f"held-out samples{but}."
     ]
 
 
-def _data(designs: dict[str, Design]) -> str:
-    sources = {each.source: each for each in designs.values()}
-    if len(sources) > _MOST_DATASETS:
-        samples, features = (
-            in_words(f"{n:,}" for n in sorted({min(counts), max(counts)})).replace("and", "to")
-            for counts in zip(*((d.n_samples, d.n_features) for d in sources.values()), strict=True)
+def _data(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
+    # The points of a grid share a name. Two names may share values, and yet differ in labels.
+    names = evidence.cells["source"].to_series()
+    labels = {names[label]: label for label in designs}
+    unlabelled = {name: evidence.n_unlabelled(label) for name, label in labels.items()}
+    own = {name: designs[label] for name, label in labels.items()}
+    analysed = {name: each.n_samples - unlabelled[name] for name, each in own.items()}
+    if len(own) > _MOST_DATASETS:
+        features = span_of(each.n_features for each in own.values())
+        what = (
+            f"{len(own)} datasets of {span_of(analysed.values())} samples and {features} features"
         )
-        return f"We analysed {len(sources)} datasets of {samples} samples and {features} features."
-    described = (
-        f"{name} ({each.n_samples:,} {'' if each.labelled else 'unlabelled '}samples, "
-        f"{each.n_features:,} features"
-        + (
-            f"; {BUILTINS[each.builtin].cite})"
-            if each.builtin and each.builtin in BUILTINS
-            else ")"
+    else:
+        what = in_words((_dataset(name, each, analysed[name]) for name, each in own.items()), _ALL)
+    sentences = [f"We analysed {what}."]
+    by_values = defaultdict(list)
+    for name, each in own.items():
+        by_values[each.source].append(name)
+    sentences += [
+        f"{in_words(alike)} hold the same values." for alike in by_values.values() if len(alike) > 1
+    ]
+    if further := [f"{count:,} in {name}" for name, count in unlabelled.items() if count]:
+        sentences.append(
+            f"Samples with no label ({in_words(further, _MOST_DATASETS)}) are not counted: only "
+            "preprocessing and unsupervised or semi-supervised selectors could see them, and no "
+            "prediction for them was scored."
         )
-        for name, each in sources.items()
+    return sentences
+
+
+def _dataset(name: str, design: Design, n_samples: int) -> str:
+    kind = "unlabelled " if not design.labelled else "labelled " * (n_samples < design.n_samples)
+    cite = (
+        f"; {BUILTINS[design.builtin].cite}"
+        if design.builtin and design.builtin in BUILTINS
+        else ""
     )
-    return f"We analysed {in_words(described, _ALL)}."
+    return f"{name} ({n_samples:,} {kind}samples, {design.n_features:,} features{cite})"
 
 
-def _resampling(designs: dict[str, Design]) -> str:
+def _resampling(designs: dict[str, Design], coverage: Coverage) -> str:
     labels = defaultdict(list)
     for label, each in designs.items():
-        labels[_scheme(each)].append(label)
+        labels[_scheme(each, coverage.repeats(label))].append(label)
     if len(labels) == 1:
         return f"The data were resampled by {next(iter(labels))}."
     schemes = (f"{scheme} for {in_words(own, _MOST_DATASETS)}" for scheme, own in labels.items())
     return f"The data were resampled by {'; '.join(schemes)}."
 
 
-def _scheme(design: Design) -> str:
+def _scheme(design: Design, repeats: int) -> str:
     settings = dict(design.settings)
     kind = "stratified " if settings.pop("stratify", False) and design.labelled else ""
     if design.scheme == "kfold":
@@ -133,7 +122,7 @@ def _scheme(design: Design) -> str:
     settings["hide_labels"] = settings.get("hide_labels") or None
     groups = ", keeping each group of samples together" if design.grouped else ""
     details = _settings(settings | {"seed": design.seed})
-    return f"{counted(design.repeats, 'repeat')} of {kind}{name} ({details}){groups}"
+    return f"{counted(repeats, 'repeat')} of {kind}{name} ({details}){groups}"
 
 
 def _preprocessing(designs: dict[str, Design]) -> list[str]:

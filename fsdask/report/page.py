@@ -17,10 +17,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import fsdask
-from fsdask.analysis import verdicts
+from fsdask.analysis import notes, verdicts
 from fsdask.analysis.compare import check_choices, with_baseline
 from fsdask.analysis.evidence import Evidence
 from fsdask.analysis.results import Labels, Results, Sizes, gather_evidence
+from fsdask.analysis.wording import counted
 from fsdask.archive.census import Census
 from fsdask.errors import FsdaskWarning, QueryError
 from fsdask.measures import MEASURES
@@ -106,9 +107,12 @@ def _render(parts: Parts, census: Census, title: str, cautions: list[str]) -> st
         "items": parts.items,
     }
     opening = [findings.overall_null(evidence, measure, k, parts.alpha)]
-    opening += map(verdicts.across_datasets, ranked)
+    opening += (verdicts.across_datasets(evidence, each) for each in ranked)
     if len(contests) <= _MOST_DATASETS_NAMED:
-        opening += (f"{each.dataset}: {' '.join(verdicts.best_of(each))}" for each in contests)
+        for each in contests:
+            opening.append(
+                f"{each.dataset}: {' '.join(verdicts.best_of(evidence, each, parts.alpha))}"
+            )
     script = "\n".join(_asset(name) for name in ("dom.js", "charts.js", "tables.js", "page.js"))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(_asset("page.html")).render(
@@ -118,11 +122,11 @@ def _render(parts: Parts, census: Census, title: str, cautions: list[str]) -> st
         axes=parts.axes,
         missing=findings.what_is_missing(census),
         findings=map(unbroken, opening),
-        optimism=verdicts.OPTIMISM,
-        notes=[*verdicts.treatment(contests, rankings, parts.baseline), *cautions],
+        optimism=notes.OPTIMISM,
+        notes=[*notes.treatment(evidence, contests, rankings, parts.baseline), *cautions],
         unfinished=census.cells[census.cells[["pending", "failed"]].any(axis="columns")],
         failures=census.failures,
-        methods=methods(evidence, parts.measures, bool(ranked), parts.baseline),
+        methods=methods(evidence, parts.measures, contests, ranked),
         style=_asset("page.css"),
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
@@ -134,10 +138,10 @@ def _scope(evidence: Evidence, census: Census) -> list[str]:
     sizes, runs = evidence.sizes, evidence.provenance.runs
     dates = sorted(each.get("last_written", each["started"])[:10] for each in runs)
     return [
-        verdicts.counted(len(evidence.datasets), "dataset"),
-        verdicts.counted(len(evidence.algorithms), "algorithm"),
+        counted(len(evidence.datasets), "dataset"),
+        counted(len(evidence.algorithms), "algorithm"),
         f"k = {sizes[0]}" + (f" to {sizes[-1]}" if len(sizes) > 1 else ""),
-        f"{verdicts.counted(int(census.cells['done'].sum()), 'cell')} computed",
+        f"{counted(int(census.cells['done'].sum()), 'cell')} computed",
         *(f"last run {date}" for date in dates[-1:]),
     ]
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsdask.analysis import verdicts
+from fsdask.analysis import caveats, verdicts
 from fsdask.analysis.contest import TESTABLE_SCHEMES, Contest, direction
 from fsdask.analysis.evidence import Evidence
 from fsdask.analysis.pair_tests import against
 from fsdask.analysis.ranking import Ranking
+from fsdask.analysis.wording import counted, in_words
 from fsdask.report import charts, findings
 from fsdask.report.shapes import NothingToShow
 from fsdask.report.typesetting import is_numeric, readable, unbroken
@@ -127,7 +128,7 @@ class Parts:
     def _ranks(self, measure: str | None, classifier: str | None, tested: int | None) -> Any:
         if not (measure or classifier):
             return None
-        return charts.ranks(self.ranking(measure, classifier, tested), tested)
+        return charts.ranks(self.evidence, self.ranking(measure, classifier, tested), tested)
 
     def _real(self, measure: str, **where: Any) -> Text:
         evidence = self.evidence
@@ -140,6 +141,9 @@ class Parts:
                 ]
             )
         sentences = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
+        if evidence.metric in tested:  # a model can beat shuffled labels, and yet not guessing
+            contest = self.contest(where["dataset"], measure, where["classifier"], where["k"])
+            sentences += caveats.no_better_than_guessing(contest)
         return Text(sentences=[*sentences, findings.floor_of(next(iter(tested.values())))])
 
     def _null(self, measure: str, **where: Any) -> Table | None:
@@ -150,7 +154,9 @@ class Parts:
 
     def _method(self, dataset: str, measure: str, classifier: str | None) -> Text:
         contest = self.contest(dataset, measure, classifier)
-        return Text(sentences=verdicts.on_one_dataset(contest, self.baseline, self.alpha))
+        return Text(
+            sentences=verdicts.on_one_dataset(self.evidence, contest, self.baseline, self.alpha)
+        )
 
     def _list(self, dataset: str, algorithm: str, k: int) -> Text:
         table = self._feature_table(dataset, algorithm, k)
@@ -159,13 +165,13 @@ class Parts:
     def _features(self, dataset: str, algorithm: str, k: int) -> Table:
         if (table := self._feature_table(dataset, algorithm, k)).empty:
             raise NothingToShow(f"{algorithm} selects nothing on {dataset} at k = {k}.")
-        shown, caption = table, f"Over {verdicts.counted(table.attrs['n_splits'], 'split')}."
+        shown, caption = table, f"Over {counted(table.attrs['n_splits'], 'split')}."
         if len(table) > MOST_FEATURE_ROWS:
             shown = table[table["reference"] | (np.arange(len(table)) < MOST_FEATURE_ROWS)]
             caption += f" Of {len(table):,} ever selected, {len(shown)} are shown."
         first = [name for name in ("reference", "frequency", "fdr") if name in table]
         shown = shown[[*first, *table.columns.drop(first)]].reset_index()
-        shown["stand_ins"] = [verdicts.in_words(names, 3) for names in shown["stand_ins"]]
+        shown["stand_ins"] = [in_words(names, 3) for names in shown["stand_ins"]]
         return Table.of(shown, f"Features of {algorithm} on {dataset} at k = {k}", caption)
 
     def _feature_table(self, dataset: str, algorithm: str, k: int) -> pd.DataFrame:
@@ -177,11 +183,17 @@ class Parts:
         if not (contest := self.contest(dataset, None, classifier)).has_metric:
             return None
         table = contest.smallest_sizes().drop(columns="dataset")
+        guessing = " Guessing is what always giving one class scores on the same splits."
+        if table["guessing"].isna().all():
+            table, guessing = table.drop(columns="guessing"), ""
+        elif not contest.may_win.any():
+            guessing += " Nothing here does better."
         return Table.of(
             table.sort_values("best", ascending=direction(contest.metric) < 0, kind="stable"),
             f"How few features will do on {dataset}",
             f"k is the smallest size whose {contest.metric} is within one standard error of the "
-            "algorithm's best, and k overall the smallest within one of the best of all.",
+            "algorithm's best, and k overall the smallest within one of the best of all."
+            + guessing,
         )
 
     def _tests(self, dataset: str, classifier: str | None, tested: int | None) -> Table | None:
@@ -194,11 +206,14 @@ class Parts:
         if subject is None or (table := against(contest, subject, self.baseline, self.alpha)).empty:
             raise NothingToShow("No two algorithms have splits in common.")
         over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"
+        remarks = caveats.no_better_than_guessing(contest)
+        if self.baseline is None and len(contest.leaders) > 1:
+            remarks.append(f"{subject} ties with {in_words(contest.leaders[1:])}.")
         return Table.of(
             table[["algorithm", "difference", "p_conservative", "verdict", "lower", "upper"]],
             f"Against {subject} on {dataset}, " + (f"at k = {tested}" if tested else "over all k"),
             f"Each algorithm's {contest.metric} less that of {subject}, by conservative "
             f"resampled t-tests. The verdict follows p, which is adjusted by Holm's method over "
             f"{over}. The {100 * (1 - self.alpha):g}% interval is not adjusted, so it can leave "
-            "out 0 where a difference is not significant.",
+            f"out 0 where a difference is not significant. {' '.join(remarks)}".rstrip(),
         )

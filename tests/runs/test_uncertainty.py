@@ -52,7 +52,8 @@ def test_every_measure_equals_that_on_lists_and_has_a_jackknife_interval(archive
     summary = results.summary(name, algorithm="relieff", confidence=0.9).sel(k=5).squeeze()
     margin = stats.t.ppf(0.95, REPEATS - 1) * error
     ours = [summary[each].item() for each in (name, "se", "lower", "upper", "n_splits")]
-    assert ours == pytest.approx([value, error, value - margin, value + margin, 12], abs=1e-9)
+    ends = np.clip([value - margin, value + margin], *MEASURES[name].bounds)
+    assert ours == pytest.approx([value, error, *ends, 12], abs=1e-9)
     assert results.stability(name, algorithm="relieff", k=5).item() == pytest.approx(value)
 
 
@@ -105,7 +106,7 @@ def test_the_table_shows_intervals_on_request(archive):
 
 @pytest.mark.usefixtures("own_measures")
 def test_a_users_measure_works_on_an_archive(archive):
-    fsdask.register_measure(lambda a, b, k: len(a & b) / k, name="mine")
+    fsdask.register_measure(lambda a, b, k: len(a & b) / k, name="mine", bounds=(0, 1))
     results = fsdask.open_results(archive)
     np.testing.assert_allclose(results.summary("mine")["lower"], results.summary("dice")["lower"])
 

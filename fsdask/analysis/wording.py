@@ -1,0 +1,36 @@
+"""Lists, counts and p-values as they stand in a sentence."""
+
+from collections.abc import Iterable, Sized
+
+
+def in_words(names: Iterable[object], most: int = 5) -> str:
+    """
+    >>> in_words("ab"), in_words("abcd", most=2)
+    ('a and b', 'a, b and 2 more')
+    """
+    texts = [str(name) for name in names]
+    if len(texts) > most + 1:
+        texts[most:] = [f"{len(texts) - most} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def agreeing(subjects: Sized, singular: str, plural: str) -> str:
+    """The form of a word that suits the number of subjects."""
+    return singular if len(subjects) == 1 else plural
+
+
+def span_of(counts: Iterable[int]) -> str:
+    """
+    >>> span_of([3, 3]), span_of([2000, 5, 7])
+    ('3', '5 to 2,000')
+    """
+    ordered = sorted(counts)
+    return " to ".join(f"{count:,}" for count in sorted({ordered[0], ordered[-1]}))
+
+
+def p_is(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"

@@ -1,0 +1,139 @@
+"""The draft of the methods is true of archives that are no full grid."""
+
+import numpy as np
+import pytest
+from report.studies import fails_without_row_0, only_without_row_0, page_text
+from support import signal_data, small_study
+
+import fsdask
+from fsdask.archive.locations import open_storage
+from fsdask.archive.writer import Writer
+
+BOTH = ["f_statistic", "variance"]
+SAME = "All algorithms had the same splits"
+
+
+@pytest.fixture
+def grow(client, tmp_path):
+    def grow(archive="archive", replace=(), **changes):
+        study = small_study(**{"algorithms": BOTH, "classifiers": ["1nn"]} | changes)
+        fsdask.run(study, tmp_path / archive, client, fuse=True, progress=False, replace=replace)
+
+    return grow
+
+
+@pytest.fixture
+def draft(tmp_path):
+    def draft(archive="archive", **where):
+        results = fsdask.open_results(tmp_path / archive)
+        fsdask.write_report(results, tmp_path / "r.html", measure="nogueira", **where)
+        return page_text(tmp_path / "r.html", "methods")
+
+    return draft
+
+
+def test_a_further_repeat_for_one_algorithm(grow, draft, tmp_path):
+    grow()
+    text = draft()
+    assert SAME in text
+    assert "In d" not in text
+    grow(algorithms=["f_statistic"], resampling={"repeats": 3})
+    text = draft()
+    assert SAME not in text
+    assert "In d, variance was run on only 2 of the 3 repeats." in text
+    assert "resampled by 2 repeats" in draft(algorithm="variance")
+    assert "2 to 3 × 3" in fsdask.open_results(tmp_path / "archive")._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"k": [3]}, "In d, variance was not run at k = 3."),
+        ({"classifiers": ["svm"]}, "In d, svm did not evaluate variance."),
+        ({"datasets": {"e": signal_data(1)}}, "In e, variance was not run."),
+    ],
+)
+def test_growth_that_leaves_out_an_algorithm(grow, draft, changes, expected):
+    grow()
+    grow(algorithms=["f_statistic"], **changes)
+    text = draft()
+    assert expected in text
+    assert SAME not in text
+
+
+@pytest.mark.filterwarnings("ignore:some permutations")
+def test_permutations_count_only_where_they_cover_the_same_splits(grow, draft):
+    grow(permutations=2)
+    grow(algorithms=["f_statistic"], permutations=3)
+    assert "N = 2 to 3 permutations" in draft()
+    grow(algorithms=["f_statistic"], resampling={"repeats": 3})
+    text = draft()
+    assert "N = 2 permutations" in text
+    assert "No permutation covers the same splits for f_statistic." in text
+
+
+def test_merged_archives(grow, draft, tmp_path):
+    grow("first", algorithms=["f_statistic"], resampling={"repeats": 3})
+    grow("second", algorithms=["variance"], k=[2])
+    fsdask.merge([tmp_path / "first", tmp_path / "second"], tmp_path / "archive")
+    text = draft()
+    assert "variance was run on only 2 of the 3 repeats at k = 2." in text
+    assert "variance was not run at k = 5." in text
+
+
+def test_replaced_data_is_described_as_it_is_now(grow, draft, tmp_path):
+    grow(resampling={"repeats": 3, "folds": 5}, k=[2, 5])
+    grow(replace=["d"], k=[2])
+    text = draft()
+    assert "2 repeats of stratified 3-fold" in text
+    assert "up to k = 2 features" in text
+    results = fsdask.open_results(tmp_path / "archive")
+    sd = results.summary("accuracy", k=2)["sd"].values.ravel()
+    np.testing.assert_allclose(results.compare().sizes["se"], sd / np.sqrt(3))
+
+
+def test_failed_and_empty_trials_unlabelled_samples_and_lacking_sizes(grow, draft):
+    X, y = signal_data()
+    datasets = {"d": (X, np.where(np.arange(30) < 24, y, np.nan)), "narrow": signal_data(1, p=4)}
+    algorithms = {"flaky": fails_without_row_0, "seldom": only_without_row_0}
+    with pytest.warns(fsdask.FsdaskWarning):
+        grow(datasets=datasets, algorithms=algorithms)
+    text = draft()
+    assert SAME not in text
+    for expected in (
+        "d (24 labelled samples, 40 features)",
+        "Samples with no label (6 in d) are not counted",
+        "In narrow, k = 5 was left out for lack of features.",
+        "In each of d and narrow, 2 of the 6 trials of flaky failed.",
+        "4 of the 6 trials of seldom selected nothing",
+    ):
+        assert expected in text
+
+
+@pytest.mark.filterwarnings("ignore:.*not shown yet")
+def test_what_is_pending_is_not_claimed(grow, draft, tmp_path):
+    grow()
+    more = small_study(
+        datasets={"d": signal_data(), "e": signal_data(1)},
+        algorithms=["f_statistic", "relieff"],
+        classifiers=["1nn"],
+        resampling={"repeats": 3},
+    )
+    Writer(open_storage(tmp_path / "archive"), more).begin()  # as a run does, before it is killed
+    fsdask.verify(tmp_path / "archive", repair=True)
+    text = draft()
+    assert "We analysed d (30 samples, 40 features)." in text
+    assert "resampled by 2 repeats" in text
+    assert "Kononenko" not in text
+    assert "3 of the 9 trials of f_statistic had not finished" in text
+    assert "Nothing had been computed yet for e and relieff." in text
+
+
+@pytest.mark.filterwarnings("ignore:.*not shown yet")
+def test_a_pending_classifier_hides_no_results(grow, draft, tmp_path):
+    grow()
+    Writer(open_storage(tmp_path / "archive"), small_study(algorithms=BOTH)).begin()
+    fsdask.verify(tmp_path / "archive", repair=True)
+    text = draft()
+    assert "evaluated with 1nn, by accuracy" in text
+    assert "6 of the 6 trials of each of f_statistic and variance had not finished" in text
