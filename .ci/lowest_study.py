@@ -32,7 +32,7 @@ for source in (url, "table.xlsx", "table.parquet", "table.h5ad"):
     np.testing.assert_array_equal(sparse.csr_matrix(read).toarray(), X, source)
 
 # Using these needs a server, or a file that nothing here can write.
-for module in ("fsdask.archive.bucket", "dask_jobqueue", "pooch", "rdata", "xlrd"):
+for module in ("fsdask.archive.storage.object_store", "dask_jobqueue", "pooch", "rdata", "xlrd"):
     import_module(module)
 
 study = fsdask.Study(

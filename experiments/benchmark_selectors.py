@@ -23,9 +23,9 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import fsdask
-from fsdask.classifiers import CLASSIFIERS
-from fsdask.kernels.kmeans import lloyd
+from fsdask.kernels.kmeans.lloyd import lloyd
 from fsdask.kernels.scaling import unit_points
+from fsdask.models import CLASSIFIERS
 from fsdask.selectors import SELECTORS
 
 BASELINE = Path(__file__).resolve().parents[2] / "shared/tools/baseline.py"

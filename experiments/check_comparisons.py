@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fsdask.analysis.significance import conservative_t_test, corrected_t_test
+from fsdask.analysis.comparison.significance import conservative_t_test, corrected_t_test
 from fsdask.arrays import Floats, Integers, Labels
-from fsdask.classifiers import CLASSIFIERS
 from fsdask.metrics import METRICS, Tested
+from fsdask.models import CLASSIFIERS
 from fsdask.resampling import SCHEMES, Resampling, Split
-from fsdask.selectors.univariate import f_statistic
+from fsdask.selectors.filters.univariate import f_statistic
 
 ALPHA = 0.05
 N_EQUIVALENT, N_BETTER = 20, 5  # blocks in a dataset

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import fsdask
-from fsdask.analysis.discoveries import LEVEL, false_discovery_rates
+from fsdask.analysis.features.fdr import LEVEL, false_discovery_rates
 from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.plan import Block, blocks_of
 from fsdask.trial import select_on_split

@@ -18,14 +18,14 @@ from fsdask.errors import (
 
 if TYPE_CHECKING:
     from fsdask.analysis import Results, open_results
-    from fsdask.archive.merging import merge
-    from fsdask.archive.verification import verify
+    from fsdask.archive.maintenance.merge import merge
+    from fsdask.archive.maintenance.verify import verify
     from fsdask.datasets import Dataset, load_dataset
     from fsdask.datasets.inspection import inspect_dataset
     from fsdask.measures import nogueira_estimate, register_measure, stability
-    from fsdask.report.figures import plot
-    from fsdask.report.page import write_report
-    from fsdask.report.tables import format_table
+    from fsdask.report.html.page import write_report
+    from fsdask.report.plotting.plot import plot
+    from fsdask.report.text.tables import format_table
     from fsdask.runner import run
     from fsdask.selectors import Selection, select
     from fsdask.study import Study
@@ -68,19 +68,19 @@ _HOMES = {
     "Results": "analysis",
     "Selection": "selectors",
     "Study": "study",
-    "format_table": "report.tables",
+    "format_table": "report.text.tables",
     "inspect_dataset": "datasets.inspection",
     "load_dataset": "datasets",
-    "merge": "archive.merging",
+    "merge": "archive.maintenance.merge",
     "nogueira_estimate": "measures",
     "open_results": "analysis",
-    "plot": "report.figures",
+    "plot": "report.plotting.plot",
     "register_measure": "measures",
     "run": "runner",
     "select": "selectors",
     "stability": "measures",
-    "verify": "archive.verification",
-    "write_report": "report.page",
+    "verify": "archive.maintenance.verify",
+    "write_report": "report.html.page",
 }
 
 

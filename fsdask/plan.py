@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fsdask.classifiers import Classifier
 from fsdask.datasets import Dataset
+from fsdask.models import Classifier
 from fsdask.records import ON_PERMUTED_LABELS, Records, SelectionRecord
 from fsdask.resampling import Split
 from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.study import Study
+from fsdask.study.datasets import StudyDataset
 from fsdask.study.permutations import permuted_key
 from fsdask.study.preprocessed import steps_of
-from fsdask.study.sources import StudyDataset
 
 
 class Place(NamedTuple):

@@ -10,12 +10,12 @@ from os import PathLike
 from distributed import Client
 
 from fsdask.analysis import Results
-from fsdask.archive.locations import open_storage
+from fsdask.archive.storage.locations import open_storage
 from fsdask.errors import FsdaskWarning, StudyError
-from fsdask.execution.cluster_file import ClusterFile
-from fsdask.execution.clusters import local_cluster
+from fsdask.execution.cluster.cluster_file import ClusterFile
+from fsdask.execution.cluster.connect import local_cluster
 from fsdask.execution.job import Job
-from fsdask.execution.progress import Progress
+from fsdask.execution.progress.display import Progress
 from fsdask.study import Study
 
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from fsdask.arrays import Mask
 from fsdask.errors import FsdaskError
 from fsdask.selectors import Algorithm
-from fsdask.selectors.finding import find_selector
-from fsdask.selectors.standalone import select_with
+from fsdask.selectors.core.resolve import find_selector
+from fsdask.selectors.core.select import select_with
 
 
 class _FitError(FsdaskError, ValueError):

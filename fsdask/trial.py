@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Labels, Matrix
-from fsdask.classifiers import Classifier
 from fsdask.datasets import Dataset
 from fsdask.datasets.dataset import UNLABELLED, sample_groups
 from fsdask.errors import FsdaskError, raise_if_machine_fault
 from fsdask.metrics import METRICS
-from fsdask.prepared import Prepared
+from fsdask.models import Classifier
 from fsdask.records import EffectRecord, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
 from fsdask.seeds import permutation
 from fsdask.selectors import Algorithm
 from fsdask.selectors.base import Training, widened
+from fsdask.split_data import Prepared
 
 
 def select_on_split(

@@ -18,8 +18,8 @@ from distributed import Client, Status
 from support import assert_same_results, cluster_of, signal_data, small_study, stored
 
 import fsdask
-from fsdask.archive.locations import open_storage
-from fsdask.execution import recorder
+from fsdask.archive.storage.locations import open_storage
+from fsdask.execution import result_recorder
 
 KMEANS = {"selector": "kmeans_groups", "params": {"clusters": 6, "restarts": 2}}
 LATEST_KILL_SECONDS = {"disk": 2.5, "s3": 7.0}  # about as long as an undisturbed run takes
@@ -40,7 +40,9 @@ def study(writer):
 def write(writer, archive, address, environment):
     os.environ.update(environment)
     # Always storing or publishing, so that a kill is likely to land in the middle of it.
-    recorder.FLUSH_SECONDS, recorder.PUBLISH_SECONDS, recorder.PUBLISH_SHARE = 0.1, 0.05, 10
+    result_recorder.FLUSH_SECONDS = 0.1
+    result_recorder.PUBLISH_SECONDS = 0.05
+    result_recorder.PUBLISH_SHARE = 10
     with Client(address) as client:
         fsdask.run(study(writer), archive, client, progress=False)
 
@@ -75,7 +77,7 @@ def torment(client, new_archive, medium, writers, kills, seed, folder):
     for writer in range(writers):
         truth = fsdask.run(study(writer), folder, client, progress=False)
     context = multiprocessing.get_context("forkserver")  # so that a writer starts at once
-    context.set_forkserver_preload(["fsdask.runner", "fsdask.archive.bucket"])
+    context.set_forkserver_preload(["fsdask.runner", "fsdask.archive.storage.object_store"])
     chance, landed, running = random.Random(seed), Counter(), {}
 
     def start(writer):

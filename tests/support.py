@@ -14,11 +14,11 @@ import xarray as xr
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 import fsdask
-from fsdask.archive.locations import open_storage
-from fsdask.execution.clusters import NEVER_GIVE_UP_A_WORKER
+from fsdask.archive.storage.locations import open_storage
+from fsdask.execution.cluster.connect import NEVER_GIVE_UP_A_WORKER
 from fsdask.selectors import Algorithm
 from fsdask.selectors.base import Training
-from fsdask.selectors.finding import find_selector
+from fsdask.selectors.core.resolve import find_selector
 
 
 def signal_data(seed=0, n=30, p=40, classes=2):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fsdask.archive.ledger import Binding, Ledger
+from fsdask.archive.log.state import Binding, Ledger
 from fsdask.archive.parts import data_owner
-from fsdask.archive.storage import Storage
+from fsdask.archive.storage.folder import Storage
 from fsdask.selectors import SELECTORS
 
 

@@ -10,21 +10,26 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fsdask.analysis.compare import MethodComparison, compare, one_classifier, with_baseline
-from fsdask.analysis.evidence import Evidence
-from fsdask.analysis.features import THRESHOLD, FeatureQuery
-from fsdask.analysis.null import against_null
-from fsdask.analysis.overview import overview
-from fsdask.analysis.scores import ScoreQuery, positive_classes
-from fsdask.analysis.stability import StabilityQuery
-from fsdask.analysis.summaries import contrast, summarise, with_plain_labels
-from fsdask.archive.census import Census, take_census
-from fsdask.archive.locations import open_storage
-from fsdask.archive.stamp import damage_explained
-from fsdask.archive.view import View
+from fsdask.analysis.comparison.compare import (
+    MethodComparison,
+    compare,
+    one_classifier,
+    with_baseline,
+)
+from fsdask.analysis.features.feature_table import THRESHOLD, FeatureQuery
+from fsdask.analysis.html_repr import overview
+from fsdask.analysis.queries.jackknife import contrast, summarise, with_plain_labels
+from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
+from fsdask.analysis.queries.permutation_test import against_null
+from fsdask.analysis.queries.stability import StabilityQuery
+from fsdask.analysis.subset import Evidence
+from fsdask.archive.maintenance.status import Census, take_census
+from fsdask.archive.published.reader import View
+from fsdask.archive.published.root import damage_explained
+from fsdask.archive.storage.locations import open_storage
 from fsdask.errors import FsdaskWarning, QueryError, listed, unknown_name
 from fsdask.measures import MEASURES, Comparison
-from fsdask.measures.inference import check_confidence
+from fsdask.measures.nogueira_variance import check_confidence
 from fsdask.metrics import METRICS
 
 Labels = str | Iterable[str] | None

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 import numpy as np
 from scipy import sparse
 
-from fsdask.archive.storage import Storage
+from fsdask.archive.storage.folder import Storage
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
 from fsdask.records import EffectRecord, Record, ScoreRecord, SelectionRecord

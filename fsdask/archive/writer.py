@@ -6,7 +6,8 @@ from itertools import chain
 from typing import Any
 
 from fsdask.archive import parts
-from fsdask.archive.bindings import (
+from fsdask.archive.log.appender import Journal
+from fsdask.archive.log.label_bindings import (
     bindings_of,
     check_replaceable,
     dataset_definition,
@@ -14,17 +15,16 @@ from fsdask.archive.bindings import (
     plan_of,
     positives_of,
 )
-from fsdask.archive.journal import Journal
+from fsdask.archive.log.library_versions import Versions, versions_used
 from fsdask.archive.parts import Part, PermutedSplitRecord, SplitRecord
-from fsdask.archive.stamp import open_whole
-from fsdask.archive.storage import Storage
-from fsdask.archive.tabulate import REFERENCE, Splits
-from fsdask.archive.versions import Versions, versions_used
+from fsdask.archive.published.records_to_arrays import REFERENCE, Splits
+from fsdask.archive.published.root import open_whole
+from fsdask.archive.storage.folder import Storage
 from fsdask.plan import Block
 from fsdask.records import EffectRecord, Record, Records
 from fsdask.seeds import digest
 from fsdask.study import Study
-from fsdask.study.sources import StudyDataset
+from fsdask.study.datasets import StudyDataset
 
 _REMEDY = "Give it a new label, or recompute it with --replace {label}."
 

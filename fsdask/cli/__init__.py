@@ -7,12 +7,12 @@ import warnings
 from typing import Any
 
 from fsdask.cli import (  # noqa: F401  (these declare the commands)
-    inspecting,
-    listings,
-    queries,
-    reporting,
-    running,
-    upkeep,
+    accuracy_stability_features,
+    compare_plot_report,
+    inspect_data,
+    list_built_ins,
+    run_plan,
+    status_verify_merge,
 )
 from fsdask.cli.app import Exit, app, tell
 from fsdask.errors import FsdaskError, FsdaskWarning, RunError, machine_faults_raised

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from fsdask.datasets.catalogue import BUILTINS
+from fsdask.datasets.builtin.registry import BUILTINS
 from fsdask.datasets.dataset import Dataset
-from fsdask.datasets.files import from_file
-from fsdask.datasets.keys import FILE_KEYS, checked_keys
-from fsdask.datasets.memory import from_array, from_frame
-from fsdask.datasets.openml import from_openml, is_openml
-from fsdask.datasets.texts import is_pandas
+from fsdask.datasets.loading.from_arrays import from_array, from_frame
+from fsdask.datasets.loading.from_files import from_file
+from fsdask.datasets.loading.from_openml import from_openml, is_openml
+from fsdask.datasets.options import FILE_KEYS, checked_keys
+from fsdask.datasets.text.names_as_text import is_pandas
 from fsdask.errors import DataError, machine_faults_raised, unknown_name
 
 _BUILTIN_KEYS = ("drop", "classes", "positive")

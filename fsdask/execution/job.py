@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 from distributed import Client
 
-from fsdask.archive.publisher import Publisher
-from fsdask.archive.storage import Storage
+from fsdask.archive.published.publisher import Publisher
+from fsdask.archive.storage.folder import Storage
 from fsdask.archive.writer import Writer
 from fsdask.errors import FsdaskError, RunError, listed
-from fsdask.execution.forecast import Forecast
-from fsdask.execution.progress import Progress
-from fsdask.execution.recorder import Recorder
-from fsdask.execution.survey import Survey, survey
-from fsdask.execution.version_watch import VersionWatch
-from fsdask.execution.window import Window
-from fsdask.execution.workers import Workers
+from fsdask.execution.cluster.library_warning import VersionWatch
+from fsdask.execution.cluster.worker_watch import Workers
+from fsdask.execution.progress.display import Progress
+from fsdask.execution.progress.time_left import Forecast
+from fsdask.execution.result_recorder import Recorder
+from fsdask.execution.scheduling.remaining_work import Survey, survey
+from fsdask.execution.scheduling.submitter import Window
 from fsdask.plan import blocks_of, remaining_trials
 from fsdask.records import SelectionRecord
 from fsdask.study import Study

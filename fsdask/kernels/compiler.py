@@ -30,7 +30,7 @@ def _processor_features() -> str:
 
 PROCESSOR_FEATURES = _processor_features()
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _TOOLS = f"{numba.__version__} {llvmlite.__version__} {PROCESSOR_FEATURES}"
 _EDITION = hashlib.sha256(_SOURCES + _TOOLS.encode()).hexdigest()[:12]
 
@@ -52,7 +52,7 @@ def _compile(function: Any, **options: Any) -> Any:
     kernel: Any = numba.njit(**options)(function)
     # If no folder can be written to, or Numba's internals have changed, each process compiles.
     with suppress(Exception):
-        from fsdask.kernels.cache import KernelCache
+        from fsdask.kernels.compiler_cache import KernelCache
 
         kernel._cache = KernelCache(function)
     return kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from fsdask.arrays import Floats, Matrix
 from fsdask.kernels.compiler import compiled, vectorised
-from fsdask.kernels.units import in_ordinary_units
+from fsdask.kernels.extreme_units import in_ordinary_units
 
 # A test value counts as at most this many training ranges away, so that its square stays finite.
 _FARTHEST = 1e100

@@ -1,18 +1,18 @@
 """Stability measures, one module per family."""
 
-from fsdask.measures import (  # noqa: F401  (these declare the measures)
-    adjusted,
+from fsdask.measures.api import stability
+from fsdask.measures.applying import Comparison
+from fsdask.measures.base import MEASURES
+from fsdask.measures.formulas import (  # noqa: F401  (these declare the measures)
     frequency,
     matching,
     overlap,
-    vectors,
+    ranks_and_weights,
+    similarity_adjusted,
 )
-from fsdask.measures.base import MEASURES
-from fsdask.measures.comparison import Comparison
-from fsdask.measures.inference import Estimate, nogueira_estimate
-from fsdask.measures.own import register_measure
-from fsdask.measures.plain import stability
-from fsdask.measures.runs import Features, Run, Runs
+from fsdask.measures.nogueira_variance import Estimate, nogueira_estimate
+from fsdask.measures.register import register_measure
+from fsdask.measures.selections import Features, Run, Runs
 
 __all__ = [
     "MEASURES",

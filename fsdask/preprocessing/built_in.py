@@ -9,8 +9,8 @@ from scipy import sparse
 
 from fsdask.arrays import Floats, Mask, Matrix, count_missing, dense
 from fsdask.errors import DataError
+from fsdask.kernels.extreme_units import check_squares, unit_exponents
 from fsdask.kernels.moments import class_moments
-from fsdask.kernels.units import check_squares, unit_exponents
 from fsdask.parameters import Count, Finite, NonNegative, Share
 from fsdask.preprocessing.base import BadValue, Fitted, step
 from fsdask.seeds import permutation

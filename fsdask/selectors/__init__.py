@@ -4,25 +4,25 @@ Every worker imports all of them, so each imports the slow parts of SciPy and sc
 when it runs.
 """
 
+# Importing these declares the selectors, in the order in which they are listed.
+# ruff: noqa: F401
 # isort: off
-from fsdask.selectors import (  # noqa: F401  (these declare the selectors, in the order listed)
-    baseline,
-    univariate,
-    multivariate,
-    information,
-    wrappers,
-    embedded,
-    regularised,
-    unsupervised,
-    grouping,
-    composite,
-    stable,
-    density,
-)
+from fsdask.selectors.filters import random_baseline
+from fsdask.selectors.filters import univariate
+from fsdask.selectors.filters import relieff_mrmr_nca
+from fsdask.selectors.filters import information
+from fsdask.selectors.wrappers import searches
+from fsdask.selectors.embedded import svm_trees_bayes
+from fsdask.selectors.embedded import ridge_lasso
+from fsdask.selectors.filters import unsupervised
+from fsdask.selectors.feature_groups import kmeans
+from fsdask.selectors.meta import chain_and_ensemble
+from fsdask.selectors.meta import stabilising
+from fsdask.selectors.feature_groups import dense_and_consensus
 
 # isort: on
-from fsdask.selectors.algorithm import Algorithm
 from fsdask.selectors.base import SELECTORS, Selection
-from fsdask.selectors.standalone import select
+from fsdask.selectors.core.algorithm import Algorithm
+from fsdask.selectors.core.select import select
 
 __all__ = ["SELECTORS", "Algorithm", "Selection", "select"]

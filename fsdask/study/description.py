@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.datasets.opening import shown
+from fsdask.datasets.loading.file_access import shown
 
 _DATA_KEYS = ("data", "y")
 _MOST_ITEMS = 1000

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from fsdask.datasets.limits import check_memory
+from fsdask.datasets.checks.size_limits import check_memory
 from fsdask.errors import Mistakes, StudyError
-from fsdask.study.sources import Source
-from fsdask.study.splitting import count_splits
+from fsdask.study.datasets import Source
+from fsdask.study.draw_splits import count_splits
 
 MOST_SPLITS = 100_000  # of a dataset, at one point of a resampling grid
 MOST_GRID_SPLITS = 1_000_000  # of a dataset, at all points together

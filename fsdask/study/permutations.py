@@ -14,8 +14,8 @@ from fsdask.datasets.dataset import UNLABELLED, sample_groups
 from fsdask.errors import Mistakes, StudyError
 from fsdask.resampling.splits import by_first_appearance
 from fsdask.seeds import digest, permutation
-from fsdask.study.sources import StudyDataset
-from fsdask.study.splitting import draw_splits
+from fsdask.study.datasets import StudyDataset
+from fsdask.study.draw_splits import draw_splits
 
 
 def permuted_key(data_key: str, seed: int, number: int, rankings: bool) -> str:

@@ -8,16 +8,16 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from fsdask.errors import Mistakes, StudyError
-from fsdask.foreign.importing import forget_study_modules
 from fsdask.parameters import Count, Parameters, Positive
+from fsdask.study.algorithms_and_models import StudyAlgorithm, read_algorithms, read_classifiers
+from fsdask.study.compatibility import check_pairings, pairing_notices, with_clusterer
+from fsdask.study.datasets import Source, as_trial_draws, read_sources, with_splits
 from fsdask.study.description import described, with_plain_values
+from fsdask.study.draw_splits import missing_class_notices
 from fsdask.study.limits import check_limits
-from fsdask.study.methods import StudyAlgorithm, read_algorithms, read_classifiers
-from fsdask.study.pairings import check_pairings, pairing_notices, with_clusterer
 from fsdask.study.permutations import permutation_notices, read_permutations
-from fsdask.study.sources import Source, as_trial_draws, read_sources, with_splits
-from fsdask.study.splitting import missing_class_notices
-from fsdask.study.tables import as_table, known_keys, read_toml
+from fsdask.study.tables_and_grids import as_table, known_keys, read_toml
+from fsdask.user_code.importing import forget_study_modules
 
 _SIZES = (4, 6, 8, 10, 20, 30, 40, 50)
 _CLASSIFIERS = ("svm", "1nn")

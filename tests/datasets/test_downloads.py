@@ -6,8 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from fsdask.datasets import downloads, load_dataset, microarrays
-from fsdask.datasets.downloads import Download, fetch
+from fsdask.datasets import load_dataset
+from fsdask.datasets.builtin import downloads, microarrays
+from fsdask.datasets.builtin.downloads import Download, fetch
 from fsdask.errors import DataError
 
 CONTENT = b"expression values"

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from fsdask.datasets import limits, load_dataset
+from fsdask.datasets import load_dataset
+from fsdask.datasets.checks import size_limits
 from fsdask.datasets.dataset import content_keys
 from fsdask.errors import DataError, FsdaskWarning
 
@@ -345,7 +346,7 @@ def test_a_cut_off_download_is_refused(load):
 
 
 def test_the_size_limit_counts_decompressed_bytes(load, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 1000)
+    monkeypatch.setattr(size_limits, "MOST_BYTES", 1000)
     with pytest.raises(DataError, match="more than 1,000 bytes"):
         load(gzip.compress(ROWS.encode() + b"\n" * 1000), name="data.csv.gz")
 

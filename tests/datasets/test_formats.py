@@ -21,7 +21,7 @@ from scipy import sparse
 
 from fsdask import DataError, FsdaskWarning, load_dataset
 from fsdask.arrays import dense
-from fsdask.datasets import limits
+from fsdask.datasets.checks import size_limits
 from fsdask.datasets.formats import FORMATS
 
 X = np.array([[1.5, 0, 30], [0.1, 4, 0], [0, 6, 20], [7, -2, 10]])
@@ -402,22 +402,22 @@ def test_workers_import_no_reading_library():
 
 @pytest.mark.parametrize("name", sorted({*TEXTS, *BINARIES} - {"sparse.arff"}))
 def test_a_matrix_past_the_limit_is_refused(folder, monkeypatch, name):
-    monkeypatch.setattr(limits, "MOST_VALUES", 11)
+    monkeypatch.setattr(size_limits, "MOST_VALUES", 11)
     with pytest.raises(DataError, match="The limits are 11 values"):
         load_dataset(folder / name, target="kind")
 
 
 def test_the_limits_leave_room_for_real_data_if_memory_does(monkeypatch):
-    monkeypatch.setattr(limits, "free_memory", lambda: 5 * 10**9)
-    limits.check_shape("data", (1000, 500_000))
-    limits.check_bytes("data", 1000 * 500_000 * 25, packed=10**8)
+    monkeypatch.setattr(size_limits, "free_memory", lambda: 5 * 10**9)
+    size_limits.check_shape("data", (1000, 500_000))
+    size_limits.check_bytes("data", 1000 * 500_000 * 25, packed=10**8)
     with pytest.raises(DataError, match=r"needs 8\.0 GB of memory, and 5\.0 GB is free"):
-        limits.check_shape("data", (2000, 500_000))
+        size_limits.check_shape("data", (2000, 500_000))
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.npz", "a.xlsx"])
 def test_a_file_that_unpacks_to_too_much_is_refused(save, monkeypatch, name):
-    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", 1000)
+    monkeypatch.setattr(size_limits, "ALWAYS_UNPACKED", 1000)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("X.npy", zeros := bytes(10**6))
     with pytest.raises(DataError, match="once unpacked"):

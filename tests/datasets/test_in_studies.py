@@ -7,10 +7,10 @@ from support import signal_data
 from typer.testing import CliRunner
 
 import fsdask
-from fsdask.cli import running
+from fsdask.cli import run_plan
 from fsdask.cli.app import app
-from fsdask.study import first
-from fsdask.study.first import first_study, is_data
+from fsdask.study import default_study
+from fsdask.study.default_study import first_study, is_data
 
 
 def table(seed=0, n=24, p=8):
@@ -134,8 +134,8 @@ def test_a_study_file_may_have_any_name_but_that_of_data():
 
 
 def test_a_data_file_and_a_target_are_a_complete_first_study(tmp_path, client, monkeypatch):
-    monkeypatch.setattr(first, "_REPEATS", 2)
-    monkeypatch.setattr(running.signal, "signal", lambda *_: None)  # pytest keeps its handlers
+    monkeypatch.setattr(default_study, "_REPEATS", 2)
+    monkeypatch.setattr(run_plan.signal, "signal", lambda *_: None)  # pytest keeps its handlers
     monkeypatch.chdir(tmp_path)
     frame = table(p=3).assign(g1=[np.nan, *range(23)], g2=["x", "x", "y", "y"] * 6)
     frame["g0"] += 5 * (frame["kind"] == "well")

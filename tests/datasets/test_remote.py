@@ -10,7 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from fsdask import DataError, Study, load_dataset
-from fsdask.datasets import downloads, limits
+from fsdask.datasets.builtin import downloads
+from fsdask.datasets.checks import size_limits
 
 TABLE = b"id,g,h,kind\n" + b"".join(b"s%d,%d,0.5,%d\n" % (row, row**2, row % 2) for row in range(6))
 ARFF = b"""@relation mice
@@ -77,7 +78,7 @@ def test_a_url_that_fails_is_named_without_its_token(server):
 
 
 def test_a_download_stops_at_the_limit(server, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 50)
+    monkeypatch.setattr(size_limits, "MOST_BYTES", 50)
     server.pages["/a.csv"] = TABLE
     with pytest.raises(DataError, match="more than 50 bytes"):
         load_dataset(f"{server.url}/a.csv", target="kind")

@@ -12,7 +12,7 @@ from scipy import sparse
 from support import assert_same_results, stored
 
 import fsdask
-from fsdask.archive.log import FORMAT_VERSION
+from fsdask.archive.log.entries import FORMAT_VERSION
 
 pytestmark = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 

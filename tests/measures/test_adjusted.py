@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import fsdask
-from fsdask.measures import MEASURES, similarity
+from fsdask.measures import MEASURES, feature_similarity
 
 NAMES = [each.name for each in MEASURES.values() if "threshold" in each.parameters.names]
 CORRECTED = [name for name in NAMES if name != "sechidis"]
@@ -31,7 +31,7 @@ def test_data_and_dense_and_sparse_matrices_agree_across_tiles(name, monkeypatch
     matrix = np.abs(np.corrcoef(X.T))
     expected = pytest.approx(fsdask.stability(name, RUNS, similarity=matrix))
     assert fsdask.stability(name, RUNS, similarity=np.eye(9)) != expected
-    monkeypatch.setattr(similarity, "_TILE", 4)
+    monkeypatch.setattr(feature_similarity, "_TILE", 4)
     assert fsdask.stability(name, RUNS, X=X) == expected
     assert (
         fsdask.stability(name, RUNS, similarity=sparse.coo_array(matrix * (matrix > 0.5)))

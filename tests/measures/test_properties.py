@@ -11,7 +11,7 @@ import pytest
 import fsdask
 from fsdask.measures import MEASURES, Features, Run, Runs
 from fsdask.measures.base import Properties
-from fsdask.report.measure_reference import page
+from fsdask.report.reference.measures_page import page
 
 BUILT_IN = list(MEASURES)
 TOLERANCE = 1e-9

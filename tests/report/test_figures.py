@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 import fsdask
 from fsdask.cli import app
-from fsdask.report.figures import FIGURES
-from fsdask.report.styles import nth_style
+from fsdask.report.plotting.algorithm_styles import nth_style
+from fsdask.report.plotting.plot import FIGURES
 
 
 def legend_of(figure):

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import fsdask
 from fsdask.cli import app
-from fsdask.report.comparison import as_text
+from fsdask.report.text.comparison import as_text
 
 CLAIMS = ("The best", "Pareto", "leads", "ranks best", "for first", "comes within", "ahead of")
 TIMID = {"timid": {"classifier": "svm", "params": {"C": 1e-6}}}  # it predicts the largest class

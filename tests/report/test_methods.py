@@ -6,7 +6,7 @@ from report.studies import fails_without_row_0, only_without_row_0, page_text
 from support import signal_data, small_study
 
 import fsdask
-from fsdask.archive.locations import open_storage
+from fsdask.archive.storage.locations import open_storage
 from fsdask.archive.writer import Writer
 
 BOTH = ["f_statistic", "variance"]

@@ -8,7 +8,7 @@ from support import signal_data, small_study
 from typer.testing import CliRunner
 
 import fsdask
-from fsdask.archive.locations import open_storage
+from fsdask.archive.storage.locations import open_storage
 from fsdask.archive.writer import Writer
 from fsdask.cli import app
 

@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 from support import selection_by, signal_data, small_study, stored, training_of
 
 import fsdask
-from fsdask.selectors.density import consensus, dense_clusters
+from fsdask.selectors.feature_groups.dense_and_consensus import consensus, dense_clusters
 
 X, y = signal_data(n=40)
 

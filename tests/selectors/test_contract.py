@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from support import signal_data, training_of
 
 import fsdask
-from fsdask.report.selector_reference import page
+from fsdask.report.reference.selectors_page import page
 from fsdask.selectors import SELECTORS, Algorithm
 
 # Fewer steps, to keep the suite quick. The defaults run in test_it_needs_no_parameters.

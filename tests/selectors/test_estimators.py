@@ -25,7 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from support import selection_by, signal_data, small_study, stored, training_of
 
 import fsdask
-from fsdask.foreign import fingerprint
+from fsdask.user_code import code_hash
 
 X, y = signal_data(n=60, p=15, classes=3)
 
@@ -177,7 +177,7 @@ def test_every_kind_of_plugin_runs_on_workers_that_lack_it(client, tmp_path, mon
         (site / name).parent.mkdir(parents=True, exist_ok=True)
         (site / name).write_text(text)
     monkeypatch.syspath_prepend(site)
-    monkeypatch.setattr(fingerprint, "_LIBRARY_FOLDERS", [*fingerprint._LIBRARY_FOLDERS, site])
+    monkeypatch.setattr(code_hash, "_LIBRARY_FOLDERS", [*code_hash._LIBRARY_FOLDERS, site])
     exec(NOTEBOOK_CELL, notebook := {"__name__": "__main__"})
     algorithms = {
         "gap": {"grid": {"sign": [1, -1]}},

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fsdask
-from fsdask.selectors.composite import combined
+from fsdask.selectors.meta.chain_and_ensemble import combined
 
 
 @pytest.fixture(scope="module")

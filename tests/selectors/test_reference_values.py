@@ -9,8 +9,8 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from support import training_of
 
 import fsdask
-from fsdask.selectors import criteria
-from fsdask.selectors.information import cfs
+from fsdask.selectors.filters.information import cfs
+from fsdask.selectors.wrappers import criteria
 
 CLOSE = {"rtol": 1e-9, "atol": 1e-10}
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import scale
 from support import selection_by, signal_data, small_study, training_of
 
 import fsdask
-from fsdask.classifiers import Classifier, find_classifier
-from fsdask.selectors import criteria
+from fsdask.models import Classifier, find_classifier
+from fsdask.selectors.wrappers import criteria
 
 SEPARATION = {"criterion": "mahalanobis"}
 

@@ -1,16 +1,16 @@
 """The file formats, one module each. A reader imports its library only when it is called."""
 
-from fsdask.datasets.formats import (  # noqa: F401 (they fill FORMATS)
+from fsdask.datasets.formats import (  # noqa: F401  (these declare the formats)
     arff,
-    arrays,
     delimited,
-    excel,
     gct,
     geo,
     h5ad,
+    mat_npz,
     parquet,
     svmlight,
     xls,
+    xlsx,
 )
 from fsdask.datasets.formats.base import FORMATS, format_of
 

@@ -15,16 +15,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsdask.datasets.categories import not_a_number, not_declared
-from fsdask.datasets.columns import is_id_name
-from fsdask.datasets.contents import Column, Contents, Fields, NoTarget
 from fsdask.datasets.formats.base import file_format
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.matrix import as_matrix
-from fsdask.datasets.numbers import parse_cell
-from fsdask.datasets.opening import File
-from fsdask.datasets.table import Row, Table
-from fsdask.datasets.tabular import from_table
+from fsdask.datasets.loading.as_matrix import as_matrix
+from fsdask.datasets.loading.file_access import File
+from fsdask.datasets.loading.raw import Column, Contents, Fields, NoTarget
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.column_roles import is_id_name
+from fsdask.datasets.text.find_table import Row, Table
+from fsdask.datasets.text.parse_categories import not_a_number, not_declared
+from fsdask.datasets.text.parse_numbers import parse_cell
+from fsdask.datasets.text.read_ids_and_features import from_table
 from fsdask.errors import DataError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""

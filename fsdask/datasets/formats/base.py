@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from fsdask.datasets.contents import Contents
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.opening import File
-from fsdask.datasets.table import Table
+from fsdask.datasets.loading.file_access import File
+from fsdask.datasets.loading.raw import Contents
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.find_table import Table
 from fsdask.errors import DataError
 from fsdask.registry import Registry
 

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from fsdask.datasets.contents import Column
-from fsdask.datasets.opening import File
+from fsdask.datasets.loading.file_access import File
+from fsdask.datasets.loading.raw import Column
 from fsdask.errors import DataError, FsdaskWarning, listed
 
 

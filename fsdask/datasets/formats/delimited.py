@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from fsdask.datasets.contents import Contents
 from fsdask.datasets.formats.base import file_format
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.opening import File
-from fsdask.datasets.table import Row, Table, found_table
-from fsdask.datasets.tabular import from_table
+from fsdask.datasets.loading.file_access import File
+from fsdask.datasets.loading.raw import Contents
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.find_table import Row, Table, found_table
+from fsdask.datasets.text.read_ids_and_features import from_table
 from fsdask.errors import DataError
 
 _DELIMITERS = "\t;,"  # a comma comes last, since it may be a decimal mark

@@ -2,14 +2,14 @@
 
 import re
 
-from fsdask.datasets.contents import Contents, Fields
-from fsdask.datasets.formats.annotated import annotated_contents
+from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.delimited import read_rows
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.limits import check_shape
-from fsdask.datasets.opening import File
-from fsdask.datasets.table import exact_table
+from fsdask.datasets.formats.gct_geo_common import annotated_contents
+from fsdask.datasets.loading.file_access import File
+from fsdask.datasets.loading.raw import Contents, Fields
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.find_table import exact_table
 from fsdask.errors import DataError
 
 _COUNTS = {"#1.2": 2, "#1.3": 4}  # how many numbers the second line has

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from fsdask.datasets.contents import Column, Contents, Fields
-from fsdask.datasets.formats.annotated import annotated_contents
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.delimited import read_rows
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.opening import File
-from fsdask.datasets.table import Row, exact_table
+from fsdask.datasets.formats.gct_geo_common import annotated_contents
+from fsdask.datasets.loading.file_access import File
+from fsdask.datasets.loading.raw import Column, Contents, Fields
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.find_table import Row, exact_table
 from fsdask.errors import DataError
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"

@@ -5,13 +5,13 @@ from typing import Any
 
 from scipy import sparse
 
-from fsdask.datasets.contents import Column, Contents, Fields
+from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.limits import check_shape
-from fsdask.datasets.matrix import as_matrix, default_names
-from fsdask.datasets.opening import File, library_errors, optional
-from fsdask.datasets.texts import as_texts
+from fsdask.datasets.loading.as_matrix import as_matrix, default_names
+from fsdask.datasets.loading.file_access import File, library_errors, optional
+from fsdask.datasets.loading.raw import Column, Contents, Fields
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError, unknown_name
 
 

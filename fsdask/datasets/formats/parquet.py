@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from fsdask.datasets.contents import Contents, NoTarget
+from fsdask.datasets.checks.size_limits import check_bytes, check_shape
 from fsdask.datasets.formats.base import file_format
-from fsdask.datasets.frames import frame_contents
-from fsdask.datasets.keys import LAYOUTS, Keys
-from fsdask.datasets.limits import check_bytes, check_shape
-from fsdask.datasets.opening import File, library_errors, optional
+from fsdask.datasets.loading.file_access import File, library_errors, optional
+from fsdask.datasets.loading.from_frames import frame_contents
+from fsdask.datasets.loading.raw import Contents, NoTarget
+from fsdask.datasets.options import LAYOUTS, Keys
 from fsdask.errors import DataError
 
 

@@ -4,13 +4,13 @@ import io
 from collections.abc import Iterable
 from typing import Any
 
-from fsdask.datasets.contents import Column, Contents, no_fields
+from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.limits import check_shape
-from fsdask.datasets.matrix import as_matrix
-from fsdask.datasets.opening import File
-from fsdask.datasets.texts import as_texts
+from fsdask.datasets.loading.as_matrix import as_matrix
+from fsdask.datasets.loading.file_access import File
+from fsdask.datasets.loading.raw import Column, Contents, no_fields
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from fsdask.datasets.contents import Contents
 from fsdask.datasets.formats.base import file_format
-from fsdask.datasets.formats.worksheets import KEYS, chosen_title, filled_rows, worksheet_table
-from fsdask.datasets.keys import Keys
-from fsdask.datasets.opening import File, library_errors, optional
-from fsdask.datasets.table import Table
-from fsdask.datasets.tabular import from_table
+from fsdask.datasets.formats.excel_common import KEYS, chosen_title, filled_rows, worksheet_table
+from fsdask.datasets.loading.file_access import File, library_errors, optional
+from fsdask.datasets.loading.raw import Contents
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.find_table import Table
+from fsdask.datasets.text.read_ids_and_features import from_table
 
 
 def read_worksheet(file: File, keys: Keys, is_sheet: bool) -> Table:

@@ -1,5 +1,5 @@
 """What in a dataset threatens stable selection. Nothing else in `datasets` imports this."""
 
-from fsdask.datasets.inspection.inspection import Inspection, inspect_dataset
+from fsdask.datasets.inspection.inspect import Inspection, inspect_dataset
 
 __all__ = ["Inspection", "inspect_dataset"]

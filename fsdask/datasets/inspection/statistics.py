@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, dense
-from fsdask.kernels.units import in_ordinary_units
+from fsdask.kernels.extreme_units import in_ordinary_units
 from fsdask.seeds import permutation
 
 STATISTICS = (

@@ -1,0 +1,1 @@
+"""Comparing algorithms, within a dataset and across datasets."""

@@ -1,0 +1,150 @@
+"""Comparing algorithms across datasets, by their ranks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from fsdask.analysis.comparison import significance
+from fsdask.analysis.comparison.within_dataset import Contest, direction, pairs_of
+from fsdask.arrays import Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """By one metric or measure."""
+
+    criterion: str
+    named: str  # the criterion, with any classifier
+    values: pd.DataFrame  # by source and algorithm, with no gaps
+    gains: pd.DataFrame  # likewise: how much better than guessing; NaN if there is no such level
+    contests: list[Contest]  # of the datasets that count
+    left_out: list[str]  # sources that some algorithm has no value for
+    baseline: str | None
+    alpha: float
+
+    @classmethod
+    def of(
+        cls, contests: list[Contest], criterion: str, baseline: str | None, alpha: float
+    ) -> "Ranking":
+        """Datasets that share a source are no independent evidence, so they are averaged."""
+        labels = [each.source for each in contests], contests[0].algorithms
+        values = pd.DataFrame([each.over_sizes(criterion) for each in contests], *labels)
+        values = values.dropna(how="all", axis="columns")
+        whole = values.notna().all(axis="columns").to_numpy() & (not values.empty)
+        complete = values[whole].groupby(level=0, sort=False).mean()
+        started = values.dropna(how="all").index.unique()
+        predicted = criterion == contests[0].metric and contests[0].classifier
+        gains = pd.DataFrame(np.nan, *labels)
+        if predicted:
+            gains = pd.DataFrame([each.gain_over_sizes for each in contests], *labels)
+        return cls(
+            criterion=criterion,
+            named=f"{criterion} with {contests[0].classifier}" if predicted else criterion,
+            values=complete,
+            gains=gains.loc[whole, values.columns].groupby(level=0, sort=False).mean(),
+            contests=list(compress(contests, whole)),
+            left_out=[each for each in started if each not in complete.index],
+            baseline=baseline,
+            alpha=alpha,
+        )
+
+    @property
+    def possible(self) -> bool:
+        return min(self.values.shape) >= 2
+
+    @cached_property
+    def _ranks(self) -> Floats:
+        return significance.ranks_by_row(direction(self.criterion) * self.values.to_numpy())
+
+    @property
+    def mean_ranks(self) -> pd.Series:
+        """Best first."""
+        return pd.Series(self._ranks.mean(axis=0), self.values.columns).sort_values(kind="stable")
+
+    @property
+    def leaders(self) -> list[str]:
+        """All that have the best mean rank."""
+        ranks = self.mean_ranks
+        return ranks.index[ranks == ranks.iloc[0]].tolist()
+
+    def may_win(self, algorithm: str) -> bool:
+        """Whether it beats guessing on average over the sources, or there is no such level."""
+        return not round(self.gains[algorithm].mean(), significance.DECIMALS) <= 0
+
+    @cached_property
+    def test(self) -> tuple[float, float]:
+        """Friedman's statistic and p."""
+        return significance.friedman(self._ranks)
+
+    @property
+    def differ(self) -> bool:
+        return self.test[1] <= self.alpha
+
+    @property
+    def critical_difference(self) -> float:
+        return significance.critical_difference(*self.values.shape, self.alpha)
+
+    def alike(self) -> list[tuple[int, int]]:
+        """The first and last place of each longest run of algorithms that Nemenyi's test joins."""
+        ranks = self.mean_ranks.to_numpy()
+        # Two algorithms have no test but Friedman's, and no pair differs unless that rejects.
+        reach = np.inf if not self.differ else self.critical_difference * (len(ranks) > 2)
+        ends = np.searchsorted(ranks, ranks + reach, side="right") - 1
+        return [
+            (start, int(end))
+            for start, end in enumerate(ends)
+            if end > start and (start == 0 or end > ends[start - 1])
+        ]
+
+    def friedman(self) -> list[tuple[object, ...]]:
+        return [(self.criterion, *self.values.shape, *self.test, self.critical_difference)]
+
+    def ranks(self) -> list[tuple[object, ...]]:
+        means = self.values.mean()
+        return [(self.criterion, name, rank, means[name]) for name, rank in self.mean_ranks.items()]
+
+    def wins(self) -> dict[tuple[str, str], float]:
+        """The adjusted p of each significant pair, by (better, worse)."""
+        return {
+            (better, second if better == first else first): p
+            for _, first, second, _, p, better in self.post_hoc()
+            if better
+        }
+
+    def post_hoc(self) -> list[tuple[Any, ...]]:
+        algorithms = self.values.columns.tolist()
+        if self.baseline is not None and self.baseline not in algorithms:
+            return []
+        first, second = pairs_of(algorithms, self.baseline)
+        ranks = self._ranks.mean(axis=0)
+        gaps = ranks[first] - ranks[second]
+        z = gaps / significance.rank_se(*self.values.shape)
+        if len(algorithms) == 2:
+            adjusted = np.array([self.test[1]])
+        elif self.baseline is None:
+            adjusted = significance.nemenyi(z, len(algorithms))
+        else:
+            adjusted = significance.holm(2 * norm.sf(np.abs(z)))
+        found = (adjusted <= self.alpha) & self.differ
+        return [
+            (self.criterion, a, b, gap, p, (a if gap < 0 else b) if significant else "")
+            for i, j, gap, p, significant in zip(first, second, gaps, adjusted, found, strict=True)
+            for a, b in [(algorithms[i], algorithms[j])]
+        ]
+
+
+FRIEDMAN_COLUMNS = [
+    "criterion",
+    "n_sources",
+    "n_algorithms",
+    "statistic",
+    "p_value",
+    "critical_difference",
+]
+RANK_COLUMNS = ["criterion", "algorithm", "mean_rank", "mean"]
+POST_HOC_COLUMNS = ["criterion", "first", "second", "rank_difference", "p_adjusted", "better"]

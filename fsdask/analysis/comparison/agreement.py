@@ -1,0 +1,48 @@
+"""How far algorithms choose the same features as each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fsdask.analysis.comparison.within_dataset import pairs_of
+from fsdask.analysis.subset import Evidence
+from fsdask.arrays import Floats
+from fsdask.measures import Features, Runs
+from fsdask.metrics import ratio
+
+
+class Agreement(NamedTuple):
+    """Each by (algorithm, algorithm): means over the splits on which both selected something."""
+
+    jaccard: Floats
+    shared: Floats
+    by_chance: Floats  # what random sets of the same sizes would share
+    n_splits: Floats
+
+
+def agreement(evidence: Evidence, dataset: str, k: int) -> Agreement:
+    by_algorithm = [each[evidence.sizes.index(k)] for each in evidence.selections(dataset)]
+    p, n = evidence.provenance.datasets[dataset].n_features, len(by_algorithm)
+    sums = np.zeros((4, n, n))
+    for place in sorted({place for each in by_algorithm for place in each if place}):
+        rows = [i for i, each in enumerate(by_algorithm) if place in each]
+        if not (rows := [i for i in rows if len(by_algorithm[i][place].features)]):
+            continue
+        runs = Runs([by_algorithm[row][place] for row in rows], Features(p))
+        a, b, shared = runs.sizes[:, np.newaxis], runs.sizes, runs.shared
+        values = shared / (a + b - shared), shared, a * b / p, np.ones_like(shared)
+        sums[np.ix_(range(4), rows, rows)] += values
+    jaccard, shared, by_chance = ratio(sums[:3], sums[3])
+    return Agreement(jaccard, shared, by_chance, sums[3])
+
+
+def agreement_table(evidence: Evidence, dataset: str, baseline: str | None) -> pd.DataFrame:
+    first, second = pairs_of(evidence.algorithms, baseline)
+    labels, tables = np.array(evidence.algorithms, dtype=object), []
+    for k in evidence.sizes:
+        values = {n: v[first, second] for n, v in agreement(evidence, dataset, k)._asdict().items()}
+        pairs = {"dataset": dataset, "k": k, "first": labels[first], "second": labels[second]}
+        tables.append(pd.DataFrame(pairs | values).astype({"n_splits": int}))
+    table = pd.concat(tables)
+    return table[table["n_splits"] > 0]

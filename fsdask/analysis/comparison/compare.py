@@ -1,0 +1,96 @@
+"""Which method? The tables that answer it, with the answer in words."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from textwrap import fill
+
+import pandas as pd
+
+from fsdask.analysis.comparison import notes, sentences
+from fsdask.analysis.comparison.across_datasets import (
+    FRIEDMAN_COLUMNS,
+    POST_HOC_COLUMNS,
+    RANK_COLUMNS,
+    Ranking,
+)
+from fsdask.analysis.comparison.agreement import agreement_table
+from fsdask.analysis.comparison.pair_tests import pair_tests
+from fsdask.analysis.comparison.within_dataset import Contest
+from fsdask.analysis.subset import Evidence
+from fsdask.errors import QueryError, unknown_name
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class MethodComparison:
+    """What `Results.compare` gives. Printing it shows the findings and the notes."""
+
+    front: pd.DataFrame  # every (dataset, algorithm, k), and whether it is on the Pareto front
+    sizes: pd.DataFrame  # the smallest k within one standard error of the best
+    tests: pd.DataFrame  # resampled t-tests within each dataset
+    friedman: pd.DataFrame  # across sources of data, by the metric and by the measure
+    ranks: pd.DataFrame
+    post_hoc: pd.DataFrame
+    agreement: pd.DataFrame  # what two algorithms' selections share, on the same split
+    findings: list[str]
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        items = [
+            fill(note, 100, initial_indent="- ", subsequent_indent="  ") for note in self.notes
+        ]
+        return "\n\n".join([*(fill(each, 100) for each in self.findings), "\n".join(items)])
+
+
+def with_baseline(algorithm: str | Iterable[str] | None, baseline: str | None) -> list[str] | None:
+    """The baseline need not be named among the algorithms too."""
+    if algorithm is None:
+        return None
+    named = [algorithm] if isinstance(algorithm, str) else list(algorithm)
+    return named if baseline is None else [*named, baseline]
+
+
+def one_classifier(classifier: object) -> str | None:
+    if classifier is not None and not isinstance(classifier, str):
+        raise QueryError(f"classifier = {classifier!r}, but this takes one classifier. Name one.")
+    return classifier
+
+
+def check_choices(evidence: Evidence, baseline: str | None, alpha: float) -> None:
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise QueryError(f"alpha = {alpha!r}, but it should lie between 0 and 1, such as 0.05.")
+    if baseline is not None and baseline not in evidence.algorithms:
+        raise QueryError(unknown_name("baseline", baseline, evidence.algorithms))
+
+
+def compare(
+    evidence: Evidence, measure: str, baseline: str | None, alpha: float
+) -> MethodComparison:
+    check_choices(evidence, baseline, alpha)
+    classifier = evidence.first_classifier
+    contests = [Contest.of(evidence, each, measure, classifier) for each in evidence.datasets]
+    rankings = [Ranking.of(contests, name, baseline, alpha) for name in (evidence.metric, measure)]
+    ranked = [each for each in rankings if each.possible]
+    findings = [sentences.across_datasets(evidence, each) for each in ranked] + [
+        f"{each.dataset}: {' '.join(sentences.on_one_dataset(evidence, each, baseline, alpha))}"
+        for each in contests
+    ]
+    return MethodComparison(
+        front=_joined([each.front() for each in contests]),
+        sizes=_joined([each.smallest_sizes() for each in contests]),
+        tests=_joined([pair_tests(each, baseline, alpha) for each in contests]),
+        friedman=_rows([each.friedman() for each in ranked], FRIEDMAN_COLUMNS),
+        ranks=_rows([each.ranks() for each in ranked], RANK_COLUMNS),
+        post_hoc=_rows([each.post_hoc() for each in ranked], POST_HOC_COLUMNS),
+        agreement=_joined([agreement_table(evidence, d, baseline) for d in evidence.datasets]),
+        findings=findings,
+        notes=notes.treatment(evidence, contests, rankings, baseline),
+    )
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([each for each in tables if len(each)] or tables[:1], ignore_index=True)
+
+
+def _rows(groups: list[list[tuple[object, ...]]], columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame([row for rows in groups for row in rows], columns=columns)

@@ -1,0 +1,216 @@
+"""The outcome of a comparison, in sentences."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from fsdask.analysis.comparison import caveats
+from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.pair_tests import against
+from fsdask.analysis.comparison.within_dataset import Contest, best_among, shared_sizes
+from fsdask.analysis.subset import Evidence
+from fsdask.analysis.wording import agreeing, in_words, p_is
+from fsdask.arrays import Integers, Mask
+
+_MOST_TIED = 8  # named in a sentence
+
+
+def best_of(evidence: Evidence, contest: Contest, alpha: float) -> list[str]:
+    sentences = _best_metric(contest) if contest.has_metric else []
+    return sentences + _most_stable(evidence, contest, alpha) or ["There are no results."]
+
+
+def _best_metric(contest: Contest) -> list[str]:
+    metric, advice = contest.metric, caveats.advice_on_classes(contest.metric)
+    top = best_among(metric, contest.mean)
+    if not contest.may_win.any():
+        guess = caveats.guess_at(contest, top)
+        return [
+            f"In {metric} with {contest.classifier}, nothing does better than {guess}.",
+            *advice,
+        ]
+
+    best = best_among(metric, contest.mean, contest.may_win)
+    # A higher mean can rest on fewer and easier splits, where guessing does as well.
+    what = metric if (best & top).any() else f"{metric} that beats guessing"
+    tie = " a tie:" if np.count_nonzero(best.any(axis=1)) > 1 else ""
+    places = _places(contest, best, contest.scored, f" with {contest.classifier}")
+    sentences = [
+        f"The best {what} is {contest.mean[best][0]:.3f},{tie} from {'; from '.join(places)}."
+    ]
+    if (doubtful := best & (contest.gain <= contest.se)).any():
+        guess = caveats.guess_at(contest, doubtful)
+        sentences += [f"That is within one standard error of {guess}.", *advice]
+    near = contest.near_best(contest.may_win)
+    smallest = near.any(axis=0).argmax()
+    if not best[:, smallest].any():
+        sentences.append(
+            f"With {in_words(contest.named(near[:, smallest]), 3)}, k = "
+            f"{contest.sizes[smallest]} comes within one standard error of the best."
+        )
+    return sentences
+
+
+def _most_stable(evidence: Evidence, contest: Contest, alpha: float) -> list[str]:
+    def winners(among: Mask, subject: str) -> list[str]:
+        if not (best := best_among(contest.measure, contest.stability, among[:, np.newaxis])).any():
+            return []
+        value = f"{contest.measure} {contest.stability[best][0]:z.2f}"
+        places = "; ".join(_places(contest, best, contest.selected))
+        tie = np.count_nonzero(best.any(axis=1)) > 1
+        return [
+            f"{subject} ({value}) are tied: {places}."
+            if tie
+            else f"{subject} is {places} ({value}).",
+            *caveats.on_stability(evidence, contest, best, alpha),
+        ]
+
+    blind = np.array([evidence.ignores_labels(contest.dataset, a) for a in contest.algorithms])
+    sentences = winners(np.full(len(blind), True), "The most stable")
+    if not best_among(contest.measure, contest.stability)[~blind].any():
+        sentences += winners(~blind, "Of those that use the labels, the most stable")
+    return sentences
+
+
+def _places(contest: Contest, cells: Mask, n_splits: Integers, ending: str = "") -> list[str]:
+    """Some (algorithm, k) as phrases such as "a and b at k = 2 and 5".
+
+    A mean of fewer splits than its rivals have wins more easily by luck, so that is said too.
+    """
+    most, algorithms = n_splits.max(), defaultdict(list)
+    for name, own, counts in zip(contest.algorithms, cells, n_splits, strict=True):
+        for count in np.unique(counts[own]):
+            sizes = np.array(contest.sizes)[own & (counts == count)]
+            algorithms[most - count, *sizes].append(name)
+    phrases = [
+        f"{in_words(names, _MOST_TIED)} at k = {in_words(sizes, _MOST_TIED)}{ending}"
+        + (f", but on only {most - lacking} of {most} splits" if lacking else "")
+        for (lacking, *sizes), names in sorted(algorithms.items())
+    ]
+    return phrases if len(phrases) <= _MOST_TIED else [*phrases[:_MOST_TIED], "others too"]
+
+
+def on_one_dataset(
+    evidence: Evidence, contest: Contest, baseline: str | None, alpha: float
+) -> list[str]:
+    sentences = best_of(evidence, contest, alpha)
+    if contest.may_win.any() and len(contest.algorithms) > 1:
+        sentences += _front(evidence, contest) + _tested(contest, baseline, alpha)
+    return sentences
+
+
+def _front(evidence: Evidence, contest: Contest) -> list[str]:
+    members = np.asarray((contest.on_front & contest.may_win).any(axis=1))
+    names = [
+        f"{name} (which ignores the labels)"
+        if evidence.ignores_labels(contest.dataset, name)
+        else name
+        for name in contest.named(members)
+    ]
+    if not names:
+        return []
+    whole = np.array_equal(members, contest.on_front.any(axis=1))
+    rest = "" if whole else "; the rest of it does no better than guessing"
+    return [f"The Pareto front of stability and {contest.metric} holds {in_words(names, 3)}{rest}."]
+
+
+def _tested(contest: Contest, baseline: str | None, alpha: float) -> list[str]:
+    subjects = contest.leaders if baseline is None else [baseline]
+    if not subjects:
+        return []
+    idle = contest.named(contest.gain_over_sizes <= 0)
+    how = f"In {contest.metric} {_over_sizes(contest)},"
+    if baseline is None and set(subjects) <= set(idle):
+        return [f"{how} even the best mean is no better than guessing."]
+    subjects = [name for name in subjects if name not in idle] or subjects
+    better, level, worse = _shared_verdicts(contest, subjects, baseline, alpha)
+    if not (better or level or worse):
+        return []
+    winners = [name for name in better if name not in idle]
+    ahead = f"significantly ahead of {in_words(worse[::-1], 3)}" * bool(worse)
+    if baseline is not None:
+        nobody = "no algorithm that beats guessing" if better else "no algorithm"
+        clauses = [
+            f"significantly behind {in_words(winners, 3) or nobody}",
+            "no better than guessing" if baseline in idle else ahead,
+        ]
+        return [f"{how} the baseline {baseline} is {', and '.join(filter(None, clauses))}."]
+    clauses = [
+        ahead,
+        f"not significantly ahead of {in_words(level, 3)}" * bool(level),
+        f"significantly behind {in_words(winners, 3)} on the splits that they share"
+        * bool(winners),
+    ]
+    lead = f"{in_words(subjects, _MOST_TIED)} {agreeing(subjects, 'leads', 'tie for the lead')}"
+    said = ", but ".join(filter(None, clauses))
+    link = "" if worse else f"but {agreeing(subjects, 'is', 'are')} "
+    return [f"{how} {lead}, {link}{said}." if said else f"{how} {lead}."]
+
+
+def _shared_verdicts(
+    contest: Contest, subjects: list[str], baseline: str | None, alpha: float
+) -> list[list[str]]:
+    """Who is better than, level with and worse than every one of the subjects, best first."""
+    tables = [against(contest, subject, baseline, alpha) for subject in subjects]
+    by_subject = [dict(zip(each["algorithm"], each["verdict"], strict=True)) for each in tables]
+    return [
+        [name for name in by_subject[0] if all(own.get(name) == verdict for own in by_subject)]
+        for verdict in ("better", "not significant", "worse")
+    ]
+
+
+def _over_sizes(contest: Contest) -> str:
+    shared = shared_sizes(contest.mean)
+    sizes = in_words(np.array(contest.sizes)[shared])
+    if np.count_nonzero(shared) == 1:
+        return f"at k = {sizes}"
+    everywhere = np.array_equal(shared, contest.scored.any(axis=0))
+    return "averaged over k" if everywhere else f"averaged over k = {sizes}"
+
+
+def across_datasets(evidence: Evidence, ranking: Ranking) -> str:
+    n_sources, n_algorithms = ranking.values.shape
+    across = f"Across {n_sources} sources of data,"
+    if not (leaders := [name for name in ranking.leaders if ranking.may_win(name)]):
+        none = (
+            f"{across} there is no winner by {ranking.named}: what ranks first does no better on "
+            f"average than {caveats.guess_in_general(ranking.criterion)}."
+        )
+        return " ".join([none, *caveats.advice_on_classes(ranking.criterion)])
+    ranks = agreeing(ranking.leaders, "ranks best", f"{agreeing(leaders, 'ties', 'tie')} for first")
+    opening = (
+        f"{across} {in_words(leaders, _MOST_TIED)} {ranks} by {ranking.named} "
+        f"(mean rank {ranking.mean_ranks.iloc[0]:.1f} of {n_algorithms})"
+    )
+    sentences, ahead = _tested_across(ranking, opening, leaders)
+    named = list(dict.fromkeys(leaders + ahead))
+    return " ".join([*sentences, *caveats.on_ranks(evidence, ranking, named)])
+
+
+def _tested_across(
+    ranking: Ranking, opening: str, leaders: list[str]
+) -> tuple[list[str], list[str]]:
+    """The sentences, and who is said to beat the baseline. A claim about a pair has its own p."""
+    two = len(ranking.mean_ranks) == 2
+    overall = f"{'sign test' if two else 'Friedman'}, {p_is(ranking.test[1])}"
+    if not ranking.differ:
+        return [f"{opening}, but the algorithms do not differ significantly ({overall})."], []
+    baseline, order = ranking.baseline, ranking.mean_ranks.index
+    test = "sign test" if two else "Nemenyi" if baseline is None else "Holm"
+    wins = ranking.wins()
+    differ = f"The algorithms differ ({overall})"
+    if baseline is None:
+        # Leaders have one mean rank, so the same p holds for each.
+        worse = [name for name in order[::-1] if (leaders[0], name) in wins]
+        if not worse:
+            return [f"{opening}.", f"{differ}, though no one pair does by Nemenyi's test."], []
+        behind = (f"{name} ({test}, {p_is(wins[leaders[0], name])})" for name in worse)
+        return [f"{opening}, significantly ahead of {in_words(behind, 3)}."], []
+    if baseline not in order:
+        untested = f"The baseline {baseline} has no rank to test against."
+        return [f"{opening}.", f"{differ}.", untested], []
+    better = [name for name in order if (name, baseline) in wins]
+    ahead = [name for name in better if ranking.may_win(name)]
+    who = in_words((f"{name} ({test}, {p_is(wins[name, baseline])})" for name in ahead), 3)
+    nobody = "no algorithm that beats guessing" if better else "no algorithm"
+    return [f"{opening}.", f"Significantly ahead of {baseline}: {who or nobody}."], ahead

@@ -1,0 +1,229 @@
+"""Comparing algorithms on one dataset."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsdask.analysis.comparison.chance_level import Guesses
+from fsdask.analysis.comparison.significance import DECIMALS
+from fsdask.analysis.subset import Evidence
+from fsdask.arrays import Floats, Integers, Mask
+from fsdask.measures import MEASURES
+from fsdask.metrics import METRICS, ratio
+
+TESTABLE_SCHEMES = ("kfold", "subsample")
+
+
+def direction(name: str) -> int:
+    """1 for a metric or measure of which more is better, and otherwise −1."""
+    return 1 if (METRICS[name] if name in METRICS else MEASURES[name]).higher_is_better else -1
+
+
+def best_among(name: str, values: Floats, among: Mask | bool = True) -> Mask:
+    """Every place where a metric or measure is at its best, of those that `among` allows."""
+    merit = np.where(among, direction(name) * values, np.nan).round(DECIMALS)
+    return merit == np.fmax.reduce(merit, axis=None, initial=np.nan)
+
+
+def pairs_of(algorithms: list[str], baseline: str | None) -> tuple[Integers, Integers]:
+    """The indices of every two algorithms, or of each other one and the baseline."""
+    pairs = list(combinations(range(len(algorithms)), 2))
+    if baseline is not None:
+        at = algorithms.index(baseline)
+        pairs = [(index, at) for index in range(len(algorithms)) if index != at]
+    first, second = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+    return first, second
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest:
+    dataset: str
+    source: str
+    algorithms: list[str]
+    sizes: list[int]
+    metric: str
+    measure: str
+    classifier: str | None
+    by_split: Floats  # the metric by (algorithm, split, k); NaN where there is none
+    guesses: Guesses
+    stability: Floats  # by (algorithm, k)
+    selected: Integers  # likewise: the splits that the stability rests on
+    scheme: str
+    folds: int
+    test_over_train: float
+    n_units: int  # the samples, or groups of samples, that are tested
+
+    @classmethod
+    def of(
+        cls, evidence: Evidence, dataset: str, measure: str, classifier: str | None
+    ) -> "Contest":
+        design = evidence.provenance.datasets[dataset]
+        stability = evidence.summary(measure)[measure].sel(dataset=dataset)
+        values = evidence.by_split(dataset)
+        return cls(
+            dataset=dataset,
+            source=design.source,
+            algorithms=evidence.algorithms,
+            sizes=evidence.sizes,
+            metric=evidence.metric,
+            measure=measure,
+            classifier=classifier,
+            by_split=np.full(values.shape[:3], np.nan)
+            if classifier is None
+            else values[..., evidence.classifiers.index(classifier)],
+            guesses=evidence.guesses(dataset),
+            stability=stability.to_numpy(),
+            selected=stability["n_splits"].to_numpy(),
+            scheme=design.scheme,
+            folds=design.folds,
+            test_over_train=evidence.test_over_train(dataset),
+            n_units=evidence.n_units(dataset),
+        )
+
+    def at(self, k: int) -> "Contest":
+        column = [self.sizes.index(k)]
+        return replace(
+            self,
+            sizes=[k],
+            by_split=self.by_split[..., column],
+            stability=self.stability[:, column],
+            selected=self.selected[:, column],
+        )
+
+    @cached_property
+    def scored(self) -> Integers:
+        """The splits that have the metric, by (algorithm, k)."""
+        return (~np.isnan(self.by_split)).sum(axis=1)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return ratio(np.nansum(self.by_split, axis=1), self.scored)
+
+    @property
+    def has_metric(self) -> bool:
+        return bool(self.scored.any())
+
+    @cached_property
+    def guessing(self) -> Floats:
+        """The level to beat, by (algorithm, k). NaN if the metric has none."""
+        return self.guesses.level(self.by_split)
+
+    @property
+    def gain(self) -> Floats:
+        """How much better than guessing each (algorithm, k) is, whichever way better lies."""
+        return (direction(self.metric) * (self.mean - self.guessing)).round(DECIMALS)
+
+    @property
+    def gain_over_sizes(self) -> Floats:
+        """Each algorithm's mean gain, over the sizes that all have."""
+        shared = shared_sizes(self.mean)
+        return ratio(self.gain[:, shared].sum(axis=1), shared.sum()).round(DECIMALS)
+
+    @property
+    def may_win(self) -> Mask:
+        """Where there is a metric, and it beats guessing or has no such level."""
+        return (self.scored > 0) & ~(self.gain <= 0)
+
+    @cached_property
+    def se(self) -> Floats:
+        """The standard error of one round of cross-validation, by (algorithm, k)."""
+        squares = np.nansum((self.by_split - self.mean[:, np.newaxis]) ** 2, axis=1)
+        return np.sqrt(ratio(squares, self.scored - 1) / self.folds)
+
+    def near_best(self, among: Mask) -> Mask:
+        """Those of some (algorithm, k) that come within one standard error of their best.
+
+        Where several are best, the least error counts, so that their order does not matter.
+        """
+        best = best_among(self.metric, self.mean, among)
+        if not best.any():
+            return best
+        merit = (direction(self.metric) * self.mean).round(DECIMALS)
+        enough = merit[best][0] - np.nan_to_num(self.se[best]).min()
+        return among & (merit >= enough.round(DECIMALS))
+
+    def over_sizes(self, name: str) -> Floats:
+        """Each algorithm's mean of the metric or the measure, over the sizes that all have."""
+        values = self.mean if name == self.metric else self.stability
+        shared = shared_sizes(values)
+        return ratio(values[:, shared].sum(axis=1), shared.sum())
+
+    @property
+    def leaders(self) -> list[str]:
+        """All that are best over sizes: by the metric, or by the measure if there is none."""
+        name = self.metric if self.has_metric else self.measure
+        return self.named(best_among(name, self.over_sizes(name)))
+
+    @property
+    def leader(self) -> str | None:
+        """One of the leaders, for where a single algorithm is needed."""
+        return next(iter(self.leaders), None)
+
+    @cached_property
+    def on_front(self) -> Mask:
+        """Where no other (algorithm, k) is as good on both counts, and better on one."""
+        stability, metric = (
+            (direction(name) * values).round(DECIMALS).ravel()
+            for name, values in ((self.measure, self.stability), (self.metric, self.mean))
+        )
+        if not self.has_metric:
+            metric = np.zeros_like(metric)
+        known = np.flatnonzero(~np.isnan(stability + metric))
+        front, last = np.full(len(metric), False), (-np.inf, -np.inf)
+        for index in known[np.lexsort((-stability[known], -metric[known]))]:
+            point = stability[index], metric[index]
+            if point[0] > last[0] or point == last:
+                front[index], last = True, point
+        return front.reshape(self.stability.shape)
+
+    def front(self) -> pd.DataFrame:
+        rows, columns = np.nonzero(self.selected + self.scored)
+        counts = self.scored if self.has_metric else self.selected
+        return self._table(
+            algorithm=self._labels(rows),
+            k=np.array(self.sizes)[columns],
+            **{self.metric: self.mean[rows, columns], self.measure: self.stability[rows, columns]},
+            n_splits=counts[rows, columns],
+            pareto=self.on_front[rows, columns],
+            guessing=self.guessing[rows, columns],
+        )
+
+    def smallest_sizes(self) -> pd.DataFrame:
+        """The one-standard-error rule, for each algorithm and for the dataset as a whole."""
+        rows = np.flatnonzero(self.scored.any(axis=1))
+        se = self.se[rows]
+        mean, sizes, each = self.mean[rows], np.array(self.sizes), np.arange(len(rows))
+        merit = np.nan_to_num(direction(self.metric) * mean, nan=-np.inf).round(DECIMALS)
+        best = merit.argmax(axis=1)
+        enough = (merit[each, best] - np.nan_to_num(se[each, best])).round(DECIMALS)
+        smallest = (merit >= enough[:, np.newaxis]).argmax(axis=1)
+        reaches = self.near_best(self.scored > 0)[rows]
+        return self._table(
+            algorithm=self._labels(rows),
+            best_k=sizes[best],
+            best=mean[each, best],
+            se=se[each, best],
+            k=sizes[smallest],
+            **{self.metric: mean[each, smallest]},
+            k_overall=pd.Series(sizes[reaches.argmax(axis=1)], dtype="Int64").where(reaches.any(1)),
+            guessing=self.guessing[rows, smallest],
+        )
+
+    def named(self, algorithms: Mask) -> list[str]:
+        return self._labels(np.flatnonzero(algorithms)).tolist()
+
+    def _labels(self, indices: Integers) -> Any:
+        return np.array(self.algorithms, dtype=object)[indices]
+
+    def _table(self, **columns: Any) -> pd.DataFrame:
+        return pd.DataFrame({"dataset": self.dataset} | columns)
+
+
+def shared_sizes(values: Floats) -> Mask:
+    """The sizes at which every algorithm that has any value has one."""
+    known = ~np.isnan(values)
+    return np.asarray(known[known.any(axis=1)].all(axis=0) & known.any(axis=0))

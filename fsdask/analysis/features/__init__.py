@@ -1,0 +1,1 @@
+"""The table of features: how often each is selected, its effect, and its FDR."""

@@ -1,0 +1,1 @@
+"""Stability and metrics from an archive, with intervals and permutation tests."""

@@ -1,0 +1,110 @@
+"""A figure set against the same figure on permuted labels."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from fsdask.analysis.queries.metric_values import ScoreQuery
+from fsdask.analysis.queries.stability import StabilityQuery
+from fsdask.archive.published.reader import PermutedView, View
+from fsdask.arrays import Floats, Integers, Mask
+from fsdask.errors import listed
+from fsdask.metrics import ratio
+
+_ROUNDING = 1e-9  # a figure this near to the observed one ties with it
+
+
+def comparable(
+    view: View, dataset: str, algorithms: Any, sizes: Any
+) -> Iterator[tuple[PermutedView, Mask]]:
+    """Each permutation, and by (algorithm, k) whether it has finished the same splits.
+
+    Most measures move with the number of splits, so one on fewer or more is no fair comparison.
+    """
+    if permutations := view.permutations(dataset):
+        wanted = np.ix_(view.indices("algorithm", algorithms), view.indices("k", sizes))
+        finished = view.finished(dataset)
+        for permuted in permutations:
+            yield permuted, (permuted.finished(dataset) == finished).all(axis=(1, 2))[wanted]
+
+
+def left_out_notice(datasets: list[str]) -> str:
+    return (
+        f"some permutations of {listed(datasets)} are left out, as they have not finished the same "
+        "splits as the true labels. Run the study, with its permutations, to the end."
+    )
+
+
+def against_null(
+    view: View, query: ScoreQuery | StabilityQuery, observed: xr.DataArray, confidence: float
+) -> xr.Dataset:
+    cells = query.cells
+    algorithms, sizes = (cells[dim].to_numpy() for dim in ("algorithm", "k"))
+    wanted = np.ix_(view.indices("algorithm", algorithms), view.indices("k", sizes))
+    of_vectors = isinstance(query, StabilityQuery) and query.comparison.measure.of_vectors
+    by_dataset: list[dict[str, Floats]] = []
+    incomplete: list[str] = []
+    undefined: list[str] = []
+    for index, dataset in enumerate(cells["dataset"].to_numpy().tolist()):
+        own, one, null = observed.to_numpy()[index], cells.isel(dataset=[index]), []
+        empty_handed = np.zeros(own.shape, dtype=np.int64)
+        for permuted, fair in comparable(view, dataset, algorithms, sizes):
+            values = query.under(permuted, one)
+            values[~fair] = np.nan
+            null.append(values)
+            if not of_vectors and np.isnan(values).any():
+                empty = fair & permuted.chose_nothing(dataset)[wanted]
+                empty_handed[empty] += np.isnan(values[empty])
+            if not np.isnan(own[~fair]).all() and dataset not in incomplete:
+                incomplete.append(dataset)
+        stacked = np.reshape(null, (len(null), *own.shape))
+        by_dataset.append(_figures(own, stacked, empty_handed, query.higher_is_better, confidence))
+        if null and dataset not in incomplete and (np.isnan(stacked).all(0) > np.isnan(own)).any():
+            undefined.append(dataset)
+    if undefined and of_vectors:
+        query.warn(
+            f"{observed.name} has no null on {listed(undefined)}, as it needs rankings or weights. "
+            "Run the study again with keep_permuted_rankings = true."
+        )
+    if incomplete:
+        query.warn(left_out_notice(incomplete))
+
+    answer = observed.to_dataset()
+    for name in by_dataset[0] if by_dataset else ():
+        answer[name] = observed.dims, np.stack([each[name] for each in by_dataset])
+    return answer.set_coords("n_permutations")
+
+
+def _figures(
+    observed: Floats,
+    null: Floats,
+    empty_handed: Integers,
+    higher_is_better: bool,
+    confidence: float,
+) -> dict[str, Floats]:
+    """`null` has the permutations first. One whose figure is undefined is left out of the band.
+
+    `empty_handed` counts those that are undefined because they selected nothing. They do worse
+    than any figure: to drop them would punish a selector for finding nothing in noise.
+    """
+    known = ~np.isnan(null)
+    count, sign = known.sum(axis=0) + empty_handed, 1 if higher_is_better else -1
+    mean = ratio(null.sum(axis=0, where=known), known.sum(axis=0))
+    band = np.full((2, *observed.shape), np.nan)
+    if known.any():
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-NaN cells
+            band = np.nanquantile(null, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
+    as_good = (sign * (null - observed) >= -_ROUNDING).sum(axis=0)
+    floor = np.where(count > 0, 1 / (count + 1), np.nan)
+    return {
+        "null_mean": mean,
+        "null_lower": band[0],
+        "null_upper": band[1],
+        "excess": np.where(np.abs(observed - mean) < _ROUNDING, 0, sign * (observed - mean)),
+        "p_value": np.where(np.isnan(observed + floor), np.nan, (as_good + 1) / (count + 1)),
+        "p_floor": floor,
+        "n_permutations": count,
+    }

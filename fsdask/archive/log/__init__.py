@@ -1,0 +1,1 @@
+"""The log, which records what each label means and which parts exist."""

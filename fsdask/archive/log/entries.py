@@ -1,0 +1,98 @@
+"""The numbered log. An entry is created once and never changed, so it also settles races."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from fsdask.archive.storage.folder import Storage
+from fsdask.errors import ArchiveError
+from fsdask.seeds import digest
+
+FORMAT_VERSION = 1
+
+Entry = dict[str, Any]
+
+
+def _name(number: int) -> str:
+    return f"log/{number:08d}.json"
+
+
+def exists(storage: Storage) -> bool:
+    """Whether there is an archive, as opposed to room for one. Anything else is refused."""
+    # Listed before the log is looked at, since another run may be starting the archive right now.
+    names = storage.names()
+    if storage.read(_name(0)) is not None:
+        return True
+    if set(names) <= {"log"} and not storage.names("log"):
+        return False
+    if storage.read(_name(0)) is not None:
+        return True
+    raise ArchiveError(
+        f"{storage.location} is not an fsdask archive: it has no {_name(0)}. "
+        "Name an archive, or for a new one a folder that is empty or does not exist."
+    )
+
+
+def require(storage: Storage) -> None:
+    if not exists(storage):
+        raise ArchiveError(
+            f"there is no archive at {storage.location}. Check the path, or make one with "
+            "'fsdask run STUDY --archive PATH'."
+        )
+
+
+def read_from(storage: Storage, number: int) -> Iterator[Entry]:
+    """The entries from a number on, in growing batches since a bucket answers slowly."""
+    batch = 1
+    while True:
+        for content in storage.read_many([_name(each) for each in range(number, number + batch)]):
+            if content is None:
+                return
+            yield _decode(storage, number, content)
+            number += 1
+        batch = min(2 * batch, 64)
+
+
+def check_creation_is_exclusive(storage: Storage) -> None:
+    """Some object stores accept a create-only write and then overwrite anyway."""
+    if (first := storage.read(_name(0))) is not None and storage.create(_name(0), first):
+        raise ArchiveError(
+            f"{storage.location} ignores conditional writes (If-None-Match), which keep an "
+            "archive consistent. Use a store that honours them, or a folder."
+        )
+
+
+def check_no_gap(storage: Storage, length: int) -> None:
+    """Refuse a log that goes on after a missing entry, since a new entry would fill the gap."""
+    beyond = [name for name in storage.names("log") if f"log/{name}" > _name(length)]
+    if any(name[:8].isdigit() for name in beyond) and storage.read(_name(length)) is None:
+        raise ArchiveError(
+            f"{storage.location}: {_name(length)} is missing. Restore that file from a copy."
+        )
+
+
+def create(storage: Storage, number: int, entry: Entry) -> bool:
+    """Write an entry, unless another writer took the number first."""
+    envelope = {"format": FORMAT_VERSION, "checksum": digest(entry), "entry": entry}
+    return storage.create(_name(number), json.dumps(envelope).encode())
+
+
+def check_format(storage: Storage, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ArchiveError(
+            f"{storage.location} has archive format {version}, and this fsdask reads up to "
+            f"{FORMAT_VERSION}. Upgrade fsdask."
+        )
+
+
+def _decode(storage: Storage, number: int, content: bytes) -> Entry:
+    try:
+        envelope = json.loads(content)
+        check_format(storage, envelope["format"])
+        if digest(envelope["entry"]) == envelope["checksum"]:
+            return envelope["entry"]
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise ArchiveError(
+        f"{storage.location}: {_name(number)} is damaged. Restore that file from a copy."
+    )

@@ -1,0 +1,156 @@
+"""A study as the log records it, and how it differs from what an archive already holds."""
+
+import json
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from fsdask.archive.log.state import Ledger
+from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
+from fsdask.parameters import as_json
+from fsdask.seeds import digest
+from fsdask.study import Study
+from fsdask.study.datasets import StudyDataset
+from fsdask.study.preprocessed import steps_of
+
+Bindings = dict[str, list[dict[str, Any]]]  # by axis, as in a log entry
+
+
+def dataset_definition(dataset: StudyDataset) -> dict[str, Any]:
+    return {"data": dataset.content, **dataset.design.resampling.definition}
+
+
+def bindings_of(study: Study) -> Bindings:
+    datasets = []
+    for label, dataset in study.datasets.items():
+        design = dataset.design
+        settings = {n: v for n, v in design.resampling.settings.items() if not isinstance(v, list)}
+        about = {
+            "table": dataset.source,
+            "data_key": digest(dataset.content),
+            "n_samples": dataset.data.n_samples,
+            "n_features": dataset.data.n_features,
+            "grid": list(design.point),
+            "settings": {"hide_labels": design.resampling.hidden} | settings | design.point,
+            "preprocess": [each.definition for each in steps_of(dataset.data)],
+        }
+        datasets.append(_binding(label, dataset_definition(dataset), about))
+    algorithms = []
+    for label, entry in study.algorithms.items():
+        defaults = entry.algorithm.selector.parameters.defaults
+        plain = {n: v for n, v in defaults.items() if isinstance(v, int | float | str | None)}
+        about = {
+            "table": entry.table,
+            "grid": list(entry.grid),
+            "settings": plain | as_json(entry.algorithm.params, "description"),
+        }
+        algorithms.append(_binding(label, entry.algorithm.definition, about))
+    classifiers = [
+        _binding(label, each.classifier.definition, {"table": each.table, "grid": list(each.grid)})
+        for label, each in study.classifiers.items()
+    ]
+    return {"dataset": datasets, "algorithm": algorithms, "classifier": classifiers}
+
+
+def _binding(label: str, definition: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
+    return {"label": label, "key": digest(definition), "definition": definition, "about": about}
+
+
+def plan_of(study: Study) -> dict[str, Any]:
+    datasets = {
+        label: {"repeats": len(each.splits), "folds": len(each.splits[0]), "k": each.sizes}
+        | ({"permutations": len(study.permuted[label])} if study.permuted[label] else {})
+        for label, each in study.datasets.items()
+    }
+    return {
+        "datasets": datasets,
+        "algorithms": list(study.algorithms),
+        "classifiers": list(study.classifiers),
+    }
+
+
+def positives_of(study: Study) -> dict[str, str]:
+    """The positive class of each dataset that names one. It is no part of any key."""
+    named = {label: each.data.positive for label, each in study.datasets.items()}
+    return {label: name for label, name in named.items() if name is not None}
+
+
+def new_bindings(
+    ledger: Ledger, wanted: Bindings, remedy: str, replace: Collection[str] = ()
+) -> Bindings:
+    """The bindings that the archive lacks.
+
+    A label that it has bound otherwise is refused with `remedy`, unless that label or its table
+    is to be replaced. The same goes for a grid's other points, which are then retired, since
+    anyone would compare them with the new ones.
+    """
+    mistakes = Mistakes()
+    new: Bindings = {axis: [] for axis in wanted}
+    for axis, bindings in wanted.items():
+        stored = {label: each for label, each in ledger.bindings[axis].items() if each.key}
+        by_label = {each["label"]: each for each in bindings}
+        by_table = {each["about"]["table"]: each for each in bindings}
+        new[axis] = [each for label, each in by_label.items() if label not in stored]
+        for label, old in stored.items():
+            table, now = old.about["table"], by_label.get(label)
+            if now is not None:
+                changes = list(_differences(old.definition, now["definition"]))
+            elif sibling := by_table.get(table):
+                varied = {*old.about["grid"], *sibling["about"]["grid"]}
+                fixed = (_without(each, varied) for each in (old.definition, sibling["definition"]))
+                changes = list(_differences(*fixed))
+            else:
+                continue
+            if changes and (label in replace or table in replace):
+                new[axis].append(now or _binding(label, old.definition, old.about) | {"key": ""})
+            elif changes:
+                mistakes.add(
+                    f"{axis} {table!r} has changed since its results were stored",
+                    f"{'; '.join(changes)}. {remedy.replace('{label}', shlex.quote(table))}",
+                )
+    mistakes.raise_as(ArchiveError, ledger.storage.location)
+    return new
+
+
+def check_replaceable(wanted: Bindings, names: Iterable[str]) -> None:
+    bindings = [each for own in wanted.values() for each in own]
+    known = dict.fromkeys(
+        name for each in bindings for name in (each["about"]["table"], each["label"])
+    )
+    for name in names:
+        if name not in known:
+            raise StudyError(f"cannot replace {unknown_name('label', name, known)}")
+
+
+def _without(definition: dict[str, Any], varied: set[str]) -> dict[str, Any]:
+    params = {name: value for name, value in definition["params"].items() if name not in varied}
+    return definition | {"params": params, "nested": None}  # which may follow from a parameter
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    for name in new | old:
+        before, after = old.get(name), new.get(name)
+        if digest(before) == digest(after):
+            continue
+        if name == "data":
+            aspects = [
+                each for each in new[name] | old[name] if old[name].get(each) != new[name].get(each)
+            ]
+            yield f"the data differs in its {', '.join(aspects)}"
+        elif name == "params":
+            for each in new[name] | old[name]:
+                was, now = _shown(old[name], each), _shown(new[name], each)
+                if was != now:
+                    yield f"{each} was {was} and is now {now}"
+        elif name == "version" and str(new.get("selector")).startswith("plugin:"):
+            yield "the plug-in's code, its 'version' or the release of Python differs"
+        else:
+            yield f"{name} was {_shown(old, name)} and is now {_shown(new, name)}"
+
+
+def _shown(table: dict[str, Any], name: str) -> str:
+    return (
+        json.dumps(table[name], ensure_ascii=False, sort_keys=True)
+        if name in table
+        else "the default"
+    )

@@ -1,0 +1,1 @@
+"""Counting, verifying, repairing and merging archives."""

@@ -1,0 +1,182 @@
+"""The Zarr 3 metadata of results.zarr, as a function of the log.
+
+Readers and other writers may be working from an older log. So axes only grow at their ends, and
+an array's chunk shape follows from the first log entries that concern it.
+"""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from fsdask.archive.log.entries import FORMAT_VERSION
+from fsdask.archive.log.state import Binding, Ledger
+from fsdask.archive.parts import Part, data_owner, permutations_owner, splits_owner
+from fsdask.archive.published.coordinates import (
+    group_path,
+    permutations_path,
+    permuted_axes,
+    root_coordinates,
+    shared_axes,
+)
+from fsdask.archive.published.variables import (
+    DATA,
+    DETAILS,
+    PERMUTED_INPUTS,
+    RESULTS,
+    SPLITS,
+    Status,
+    Variable,
+)
+
+RESULTS_FOLDER = "results.zarr"
+_VALUES_PER_CHUNK = 2**21
+_LABELS_PER_CHUNK = 4096
+
+Metadata = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Group:
+    """The root, or the group of one dataset or of its permutations."""
+
+    path: str
+    lengths: dict[str, int]  # by dimension
+    arrays: dict[str, Metadata]  # by name
+    coordinates: dict[Variable, list[Any]]
+    attributes: dict[str, Any]
+
+    def metadata(self, members: dict[str, Metadata] | None) -> Metadata:
+        """The group's document, consolidating the given members."""
+        consolidated = {"kind": "inline", "must_understand": False, "metadata": members or {}}
+        return {
+            "zarr_format": 3,
+            "node_type": "group",
+            "attributes": self.attributes,
+            "consolidated_metadata": consolidated,
+        }
+
+
+def root_group(ledger: Ledger) -> Group:
+    coordinates = root_coordinates(ledger)
+    lengths = {each.dims[0]: len(values) for each, values in coordinates.items()}
+    first = ledger.plans[0]
+    wanted = _wanted_chunks(list(first.datasets.values()), len(first.classifiers)) | {"dataset": 1}
+    arrays = {each.name: _label_array(each, lengths) for each in coordinates}
+    for each in RESULTS:
+        arrays[each.name] = _array(each, ("dataset", *each.dims), lengths, wanted)
+    attributes = {
+        "format_version": FORMAT_VERSION,
+        "log_entries": ledger.content_length,
+        "log_checksum": ledger.checksums[ledger.content_length - 1],
+        "runs": json.dumps(list(ledger.runs.values())),
+        "coordinates": " ".join(each.name for each in coordinates if each.name != each.dims[0]),
+    }
+    if ledger.positives:
+        attributes["positive"] = json.dumps(ledger.positives)
+    return Group("", lengths, arrays, coordinates, attributes)
+
+
+def dataset_group(ledger: Ledger, dataset: Binding) -> Group | None:
+    """None until the dataset's data and splits have been stored."""
+    if not ledger.has_inputs(dataset):
+        return None
+    coordinates, splits = shared_axes(ledger), ledger.parts(splits_owner(dataset.key))
+    lengths, wanted = _sizes(
+        ledger, dataset, coordinates, splits, ledger.all_result_owners(dataset, permuted=False)
+    )
+    arrays = {each.name: _label_array(each, lengths) for each in coordinates}
+    for each in (*DATA, *SPLITS, *DETAILS):
+        if not each.needs or each.needs in lengths:
+            arrays[each.name] = _array(each, each.dims, lengths, wanted)
+    return Group(group_path(dataset), lengths, arrays, coordinates, {"dataset": dataset.label})
+
+
+def permutations_group(ledger: Ledger, dataset: Binding) -> Group | None:
+    """None unless the dataset has permutations, and their splits have been stored."""
+    splits = ledger.parts(permutations_owner(dataset.key))
+    if not splits or not ledger.n_permutations(dataset) or not ledger.has_inputs(dataset):
+        return None
+    coordinates, owners = (
+        permuted_axes(ledger, dataset),
+        ledger.all_result_owners(dataset, permuted=True),
+    )
+    lengths, wanted = _sizes(ledger, dataset, coordinates, splits, owners)
+    wanted["permutation"] = 1
+    arrays = {each.name: _label_array(each, lengths) for each in coordinates}
+    for each in (*PERMUTED_INPUTS, *DETAILS, *RESULTS):
+        if not each.needs or each.needs in lengths:
+            arrays[each.name] = _array(each, ("permutation", *each.dims), lengths, wanted)
+    path = permutations_path(group_path(dataset))
+    return Group(path, lengths, arrays, coordinates, {"dataset": dataset.label})
+
+
+def _sizes(
+    ledger: Ledger,
+    dataset: Binding,
+    coordinates: dict[Variable, list[Any]],
+    splits: list[Part],
+    result_owners: list[str],
+) -> tuple[dict[str, int], dict[str, int]]:
+    """By dimension, the lengths of a group's arrays, and those wanted for their chunks."""
+    data = ledger.parts(data_owner(dataset.about["data_key"]))
+    results = [part for owner in result_owners for part in ledger.parts(owner)]
+    extent: dict[str, int] = {}
+    for part in (*data, *splits, *results):
+        extent |= {name: max(size, extent.get(name, 0)) for name, size in part.extent.items()}
+
+    n_features = extent["feature"]
+    lengths = extent | {each.name: len(values) for each, values in coordinates.items()}
+    lengths["rank"] = n_features
+    first = next(
+        p for p in ledger.plans if p.entry >= dataset.entry and dataset.label in p.datasets
+    )
+    wanted = _wanted_chunks([first.datasets[dataset.label]], len(first.classifiers))
+    wanted |= data[0].extent | splits[0].extent | {"rank": n_features, "member": n_features}
+    return lengths, wanted
+
+
+def _wanted_chunks(extents: list[dict[str, Any]], n_classifiers: int) -> dict[str, int]:
+    """What was first planned, with room for a small first study to grow."""
+    sizes = {k for each in extents for k in each["k"]}
+    return {
+        "algorithm": 16,
+        "repeat": max(10, *(each["repeats"] for each in extents)),
+        "fold": max(each["folds"] for each in extents),
+        "k": max(8, len(sizes)),
+        "classifier": max(2, n_classifiers),
+        "position": max(50, *sizes),
+    }
+
+
+def _label_array(variable: Variable, lengths: dict[str, int]) -> Metadata:
+    return _array(variable, variable.dims, lengths, {variable.dims[0]: _LABELS_PER_CHUNK})
+
+
+def _array(
+    variable: Variable, dims: tuple[str, ...], lengths: dict[str, int], wanted: dict[str, int]
+) -> Metadata:
+    chunks = [max(1, wanted[dim]) for dim in dims]
+    for axis in range(len(chunks)):
+        while chunks[axis] > 1 and math.prod(chunks) > _VALUES_PER_CHUNK:
+            chunks[axis] = math.ceil(chunks[axis] / 2)
+    attributes: dict[str, Any] = {"long_name": variable.meaning}
+    if variable.name == "status":
+        attributes["flag_values"] = [flag.value for flag in Status]
+        attributes["flag_meanings"] = " ".join(flag.name for flag in Status)
+    if variable.dtype == "string":
+        encoding = {"name": "vlen-utf8", "configuration": {}}
+    else:
+        encoding = {"name": "bytes", "configuration": {"endian": "little"}}
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": [lengths[dim] for dim in dims],
+        "dimension_names": list(dims),
+        "data_type": variable.dtype,
+        "fill_value": variable.fill,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        "codecs": [encoding, {"name": "zstd", "configuration": {"level": 1, "checksum": True}}],
+        "attributes": attributes,
+    }

@@ -1,0 +1,216 @@
+"""The commands that read an archive."""
+
+import json
+import shutil
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import fsdask
+from fsdask.cli.app import Archive, Format, Formats, app, tell
+from fsdask.errors import QueryError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from fsdask.analysis import Results
+
+
+Only = Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Only this one; repeatable.")]
+Sizes = Annotated[
+    list[int] | None, typer.Option("--k", metavar="N", help="Only this size; repeatable.")
+]
+
+
+Interval = Annotated[
+    bool, typer.Option("--interval", help="In the table, show the 95% interval, not the spread.")
+]
+Null = Annotated[
+    bool, typer.Option("--null", help="Set each figure against the study's permutations.")
+]
+_NULL_COLUMNS = ["null_mean", "null_lower", "null_upper", "excess", "p_value", "p_floor"]
+_STAND_INS_SHOWN = 3
+
+
+@app.command()
+def accuracy(
+    archive: Archive,
+    metric: Annotated[
+        str, typer.Option(metavar="NAME", help="See 'fsdask list metrics'; or roc, for the curves.")
+    ] = "accuracy",
+    positive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLASS", help="The positive class; repeat it for other datasets."),
+    ] = None,
+    pooled: Annotated[
+        bool, typer.Option("--pooled", help="Pool the predictions of each repeat's folds.")
+    ] = False,
+    dataset: Only = None,
+    algorithm: Only = None,
+    k: Sizes = None,
+    classifier: Only = None,
+    interval: Interval = False,
+    null: Null = False,
+    output: Formats = Format.table,
+) -> None:
+    """Print the mean and spread of accuracy, or another metric, over splits."""
+    from fsdask.metrics import METRICS
+    from fsdask.report.text import tables
+
+    results = fsdask.open_results(archive)
+    keywords: dict[str, Any] = {"positive": positive, "pooled": pooled, "classifier": classifier}
+    keywords |= {"dataset": dataset, "algorithm": algorithm, "k": k}
+    if metric == "roc" and null:
+        raise QueryError("a ROC curve has no null. Use --metric auc with --null.")
+    if metric == "roc":
+        print(tables.WRITERS[output](results.roc(**keywords)), end="")
+        return
+    summary = _query(results, null, interval)(METRICS[metric].name, **keywords)
+    if not summary.sizes["classifier"]:
+        raise QueryError(f"{archive} has no classifiers. Add one to its study, and run it again.")
+    _show(summary, metric, f"{metric}, pooled by repeat" if pooled else metric, interval, output)
+
+
+@app.command()
+def stability(
+    archive: Archive,
+    measure: Annotated[str, typer.Option(metavar="NAME", help="See 'fsdask list measures'.")],
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="reference|pairs", help="What to compare each selection with."),
+    ] = None,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="An option of the measure; repeatable."),
+    ] = None,
+    dataset: Only = None,
+    algorithm: Only = None,
+    k: Sizes = None,
+    interval: Interval = False,
+    null: Null = False,
+    output: Formats = Format.table,
+) -> None:
+    """Print the mean and spread of a stability measure over splits."""
+    from fsdask.measures import MEASURES
+
+    options = dict(map(_name_and_value, option or ()))
+    summary = _query(fsdask.open_results(archive), null, interval)(
+        MEASURES[measure].name,
+        against=against,
+        dataset=dataset,
+        algorithm=algorithm,
+        k=k,
+        **options,
+    )
+    compared = "against the reference" if summary[measure].against == "reference" else "over pairs"
+    settings = f" ({', '.join(option)})" if option else ""
+    if not MEASURES[measure].pairwise:
+        compared = "over all splits"
+    direction = "" if MEASURES[measure].higher_is_better else " (lower is more stable)"
+    _show(summary, measure, f"{measure}{settings} {compared}{direction}", interval, output)
+
+
+@app.command()
+def features(
+    archive: Archive,
+    dataset: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Needed if there are several.")
+    ] = None,
+    algorithm: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Repeat it for a consensus; of them all if unset."),
+    ] = None,
+    k: Annotated[
+        int | None, typer.Option("--k", metavar="N", help="Needed if there are several.")
+    ] = None,
+    fdr: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", min=0, max=1, help="Only features at or below this rate."),
+    ] = None,
+    threshold: Annotated[
+        float, typer.Option(metavar="R", help="The least rank correlation of a stand-in.")
+    ] = 0.7,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also the features that the output would leave out.")
+    ] = False,
+    output: Formats = Format.table,
+) -> None:
+    """Print the selected features: how often, with what effect, and whether they beat chance.
+
+    The table shows the reference selection and the k most often selected; other formats have every
+    feature that was ever selected.
+    """
+    from fsdask.report.text import tables
+
+    table = fsdask.open_results(archive).features(dataset, algorithm, k, threshold=threshold)
+    about = table.attrs
+    if fdr is not None and "fdr" not in table:
+        raise QueryError(f"--fdr needs permutations. {about['verdict']}")
+    if fdr is not None:
+        table = table[table["fdr"] <= fdr]
+    elif not everything:
+        often = table["frequency"] > 0
+        if output is Format.table:
+            often.iloc[about["k"] :] = False
+        table = table[often | table["reference"]]
+    table = table.reset_index()
+    if output is Format.table:
+        table = table.assign(stand_ins=table["stand_ins"].map(_first_few)).round(3)
+        print(about["verdict"])
+        if len(table):
+            print(f"\nOver {about['n_splits']} splits:\n{tables.as_rows(table)}", end="")
+        return
+    print(tables.WRITERS[output](table.assign(n_splits=about["n_splits"])), end="")
+    tell(about["verdict"])
+
+
+def _first_few(names: tuple[str, ...]) -> str:
+    rest = len(names) - _STAND_INS_SHOWN
+    return ", ".join(names[:_STAND_INS_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _query(results: "Results", null: bool, interval: bool) -> Callable[..., "xr.Dataset"]:
+    if null and interval:
+        raise QueryError("--null and --interval give different tables. Ask for one at a time.")
+    return results.null if null else results.summary
+
+
+def _name_and_value(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if name in ("measure", "against", "dataset", "algorithm", "k"):
+        raise QueryError(f"--option {text}: {name!r} has a flag of its own. Use --{name}.")
+    if not equals:
+        raise QueryError(f"--option {text} has no value. Write it like --option {text}=true.")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+def _show(answer: "xr.Dataset", name: str, title: str, interval: bool, output: Format) -> None:
+    from fsdask.report.text import tables
+
+    if "p_value" in answer:
+        _show_null(answer, name, title, output)
+        return
+    summary = answer.set_coords(["sd", "se", "lower", "upper"])[name]
+    if output is Format.table:
+        print(tables.as_text(summary, title, interval, shutil.get_terminal_size((120, 24)).columns))
+    else:
+        print(tables.WRITERS[output](tables.long_table(summary)), end="")
+
+
+def _show_null(answer: "xr.Dataset", name: str, title: str, output: Format) -> None:
+    from fsdask.report.text import tables
+
+    if not answer["n_permutations"].any():
+        tell("Note: there is no null to show. It needs permutations = N in the study.")
+    dims = list(answer[name].dims)
+    labels = [*dims, *(["positive"] if "positive" in answer.coords else [])]
+    columns = [*labels, name, *_NULL_COLUMNS, "n_permutations", "n_splits"]
+    table = answer.to_dataframe().reset_index()[columns].sort_values(dims, ignore_index=True)
+    if output is Format.table:
+        print(f"{title}, and on permuted labels with their middle 95%\n")
+        table = table[table["n_splits"] > 0].round(4)
+    print(tables.WRITERS[output](table), end="")

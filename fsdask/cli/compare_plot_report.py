@@ -1,0 +1,149 @@
+"""The commands that compare methods, draw figures and write the report."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import fsdask
+from fsdask.cli.accuracy_stability_features import Only, Sizes
+from fsdask.cli.app import Archive, Format, Formats, app, tell
+
+
+class Table(StrEnum):
+    front = "front"
+    sizes = "sizes"
+    tests = "tests"
+    friedman = "friedman"
+    ranks = "ranks"
+    post_hoc = "post_hoc"
+    agreement = "agreement"
+
+
+Measure = Annotated[str, typer.Option(metavar="NAME", help="See 'fsdask list measures'.")]
+Metric = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="accuracy by default, or silhouette if there are no labels."),
+]
+Classifier = Annotated[str | None, typer.Option(metavar="LABEL", help="The first by default.")]
+Positive = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CLASS", help="The positive class; repeat it for other datasets."),
+]
+Baseline = Annotated[
+    str | None,
+    typer.Option(metavar="LABEL", help="Test each algorithm against this one, not against all."),
+]
+Alpha = Annotated[float, typer.Option(metavar="P", help="The level of significance.")]
+
+
+@app.command()
+def compare(
+    archive: Archive,
+    measure: Measure = "nogueira",
+    metric: Metric = None,
+    dataset: Only = None,
+    algorithm: Only = None,
+    k: Sizes = None,
+    classifier: Classifier = None,
+    positive: Positive = None,
+    baseline: Baseline = None,
+    alpha: Alpha = 0.05,
+    table: Annotated[
+        Table | None,
+        typer.Option(help="Print only this table. Formats other than table default to front."),
+    ] = None,
+    output: Formats = Format.table,
+) -> None:
+    """Say which algorithm is best, at which k, and whether the differences are significant."""
+    from fsdask.report.text.comparison import as_text
+
+    comparison = fsdask.open_results(archive).compare(
+        measure=measure,
+        metric=metric,
+        dataset=dataset,
+        algorithm=algorithm,
+        k=k,
+        classifier=classifier,
+        positive=positive,
+        baseline=baseline,
+        alpha=alpha,
+    )
+    if table is None and output is Format.table:
+        print(as_text(comparison))
+        return
+    print(fsdask.format_table(getattr(comparison, table or Table.front), output), end="")
+    tell("\n".join(f"Note: {note}" for note in comparison.notes))
+
+
+@app.command()
+def plot(
+    archive: Archive,
+    figure: Annotated[
+        str,
+        typer.Argument(
+            metavar="FIGURE",
+            help="stability, accuracy, tradeoff, selection, roc, agreement, accuracy_ranks, "
+            "stability_ranks or times.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Named .svg, .pdf or .png.")],
+    measure: Measure = "nogueira",
+    metric: Metric = None,
+    dataset: Only = None,
+    algorithm: Only = None,
+    k: Sizes = None,
+    classifier: Classifier = None,
+    positive: Positive = None,
+) -> None:
+    """Save one of the report's figures."""
+    fsdask.plot(
+        fsdask.open_results(archive),
+        figure,
+        out,
+        measure=measure,
+        metric=metric,
+        dataset=dataset,
+        algorithm=algorithm,
+        k=k,
+        classifier=classifier,
+        positive=positive,
+    )
+    tell(f"The figure is in {out}")
+
+
+@app.command()
+def report(
+    archive: Archive,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Named .html.")] = Path("report.html"),
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A measure to offer in place of the usual; repeatable."),
+    ] = None,
+    metric: Metric = None,
+    dataset: Only = None,
+    algorithm: Only = None,
+    k: Sizes = None,
+    classifier: Only = None,
+    positive: Positive = None,
+    baseline: Baseline = None,
+    alpha: Alpha = 0.05,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
+) -> None:
+    """Write the findings, figures, tables and methods as one page that works offline."""
+    given: dict[str, Any] = {"measure": measure, "title": title}
+    fsdask.write_report(
+        fsdask.open_results(archive),
+        out,
+        metric=metric,
+        dataset=dataset,
+        algorithm=algorithm,
+        k=k,
+        classifier=classifier,
+        positive=positive,
+        baseline=baseline,
+        alpha=alpha,
+        **{name: value for name, value in given.items() if value is not None},
+    )
+    tell(f"The report is in {out}")

@@ -1,0 +1,52 @@
+"""The command that describes a dataset."""
+
+import shutil
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from fsdask.cli.app import app, tell
+from fsdask.cli.data_options import with_data_options
+from fsdask.errors import listed
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+@app.command()
+@with_data_options
+def inspect(
+    data: Annotated[
+        str, typer.Argument(metavar="DATA", help="A file, a URL, openml:ID or a built-in's name.")
+    ],
+    output: Annotated[
+        Format, typer.Option("--format", help="csv has one row of statistics for each feature.")
+    ] = Format.table,
+    *,
+    keys: dict[str, Any],
+) -> None:
+    """Show how data is understood, and what in it threatens stability."""
+    from fsdask.datasets import load_dataset
+    from fsdask.datasets.inspection import inspect_dataset
+    from fsdask.datasets.loading.raw import NoTarget
+    from fsdask.report.text import inspection
+
+    try:
+        dataset = load_dataset(data, **keys)
+    except NoTarget as error:
+        dataset = load_dataset(data, **keys, target=False)
+        such_as = f" Give --target, such as {listed(error.likely)}." if error.likely else ""
+        tell(f"Note: with no target, the data is read without labels.{such_as}")
+    found = inspect_dataset(dataset)
+    if output is Format.csv:
+        from fsdask.report.text.tables import as_csv
+
+        print(as_csv(found.features.reset_index()), end="")
+    elif output is Format.json:
+        print(inspection.as_json(found))
+    else:
+        print(inspection.as_text(found, shutil.get_terminal_size((100, 24)).columns))

@@ -1,0 +1,193 @@
+"""The commands that take a study."""
+
+import shlex
+import signal
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from fsdask.cli.accuracy_stability_features import accuracy, stability
+from fsdask.cli.app import Exit, app, tell
+from fsdask.cli.data_options import with_data_options
+from fsdask.errors import StudyError
+
+if TYPE_CHECKING:
+    from fsdask.study import Study
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A TOML study file.")]
+Replace = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="LABEL", help="Let this label's changed definition replace the stored one."
+    ),
+]
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, raised like Ctrl-C so that finished work is stored on the way out."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise _Terminated
+
+
+def _note(message: str) -> None:
+    tell(f"Note: {message}")
+
+
+@app.command()
+@with_data_options
+def run(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="STUDY", help="A TOML study file, or data for a first study."),
+    ],
+    archive: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="A folder or s3://BUCKET/PREFIX, new or existing. For data it may be left out.",
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Size of the local cluster; one per core if unset."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask scheduler.")
+    ] = None,
+    cluster: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Start the cluster that this file describes."),
+    ] = None,
+    fuse: Annotated[
+        bool, typer.Option("--fuse", help="Run each trial's cells as one task: less overhead.")
+    ] = False,
+    replace: Replace = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Try the failed trials again.")
+    ] = False,
+    *,
+    keys: dict[str, Any],
+) -> None:
+    """Compute whatever of a study the archive lacks.
+
+    Given data in place of a study file, as in 'fsdask run data.csv --target diagnosis', compare
+    a few standard selectors on it. The options from --target on say how to read that data.
+    """
+    if sum(each is not None for each in (workers, scheduler, cluster)) > 1:
+        raise StudyError("--workers, --scheduler and --cluster each say where to run. Give one.")
+    signal.signal(signal.SIGTERM, _terminate)
+    stack = ExitStack()
+    try:
+        from fsdask.execution.cluster.forkserver import head_start
+
+        method = None if scheduler or cluster else stack.enter_context(head_start())
+        from fsdask.archive.storage.locations import open_storage
+        from fsdask.execution.cluster.cluster_file import ClusterFile
+        from fsdask.execution.cluster.connect import existing_cluster, local_cluster
+        from fsdask.execution.job import Job
+        from fsdask.execution.progress.display import Progress
+        from fsdask.study import Study
+        from fsdask.study.default_study import default_archive, first_study, is_data
+
+        if is_first := is_data(source, keys):
+            study = first_study(source, keys, _note)
+            archive = archive or default_archive(source, keys)
+        elif archive is None:
+            raise StudyError(
+                f"{source} is taken for a study file, which needs --archive PATH for its results. "
+                "If it is data, give --target."
+            )
+        else:
+            study = Study.from_file(source)
+        local = partial(local_cluster, workers, method)
+        connect = existing_cluster(scheduler) if scheduler else local
+        outcome = Job(
+            study=study,
+            storage=open_storage(archive),
+            connect=connect if cluster is None else ClusterFile.read(cluster).connect,
+            progress=Progress(shown=True),
+            warn=_note,
+            fuse=fuse or is_first,
+            replace=replace or (),
+            retry_failed=retry_failed,
+        ).run()
+    except KeyboardInterrupt as stop:
+        tell("Interrupted. Finished work is stored; the same command continues from there.")
+        terminated = isinstance(stop, _Terminated)
+        raise typer.Exit(Exit.TERMINATED if terminated else Exit.INTERRUPTED) from None
+    finally:
+        stack.close()
+    tell(f"The archive is in {archive}")
+    if outcome.failures:
+        tell(outcome.describe_failures())
+        raise typer.Exit(Exit.FAILED_TRIALS)
+    if is_first:
+        _show_headlines(study, archive)
+
+
+def _show_headlines(study: "Study", archive: str) -> None:
+    [(label, dataset)] = study.datasets.items()
+    only: dict[str, Any] = {"dataset": [label], "algorithm": list(study.algorithms)}
+    metric = "balanced_accuracy" if len(dataset.data.classes) else "silhouette"
+    stability(archive, measure="nogueira", **only)
+    print()
+    accuracy(archive, metric=metric, classifier=list(study.classifiers)[:1], **only)
+    folder, n_classes = shlex.quote(archive), len(dataset.data.classes)
+    guessing = ""
+    if n_classes:
+        guessing = f"Always guessing one class has a balanced accuracy of {1 / n_classes:.3f}. "
+    tell(
+        "\nStability is 1 if every split selects the same features, and about 0 for random ones.\n"
+        f"{guessing}Next:\n"
+        f"  fsdask features {folder} --algorithm {next(iter(study.algorithms))} "
+        f"--k {study.sizes[-1]}\n"
+        f"  fsdask accuracy {folder} --metric {metric} --interval"
+    )
+
+
+@app.command()
+def plan(
+    study: StudyFile,
+    archive: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Count what this archive already holds.")
+    ] = None,
+    replace: Replace = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Time a few trials here, for a rough cost.")
+    ] = False,
+) -> None:
+    """Check a study and count its cells, writing nothing."""
+    from fsdask.archive.storage.locations import open_storage
+    from fsdask.archive.writer import Writer
+    from fsdask.execution.progress.cost_estimate import estimate as estimate_cost
+    from fsdask.execution.scheduling.remaining_work import survey
+    from fsdask.plan import blocks_of
+    from fsdask.study import Study
+
+    checked = Study.from_file(study)
+    for notice in checked.notices:
+        _note(notice)
+    writer = Writer(open_storage(archive), checked, replace or ()) if archive else None
+    blocks = blocks_of(checked)
+    distinct, left = survey(blocks, None).cells, survey(blocks, writer)
+    print(f"cells in total: {checked.n_cells}")
+    if distinct < checked.n_cells:
+        print(f"equal to another cell: {checked.n_cells - distinct}")
+    print(f"stored: {distinct - left.cells}\nto do: {left.cells}", flush=True)
+    if estimate:
+        cost = estimate_cost(left.workloads, writer)
+        for trouble in cost.troubles:
+            _note(f"the estimate may be far too low, as a timed trial failed: {trouble}")
+        hours, fused = (_rough(each / 3600) for each in (cost.seconds, cost.seconds_fused))
+        print(f"CPU hours: about {hours} ({fused} with --fuse)")
+        print(f"archive size: about {_rough(cost.n_bytes / 1e6)} MB more")
+
+
+def _rough(value: float) -> str:
+    """Two significant digits, with no exponent."""
+    return f"{float(f'{value:.2g}'):f}".rstrip("0").rstrip(".")

@@ -1,0 +1,53 @@
+"""The commands that look after an archive."""
+
+from typing import Annotated
+
+import typer
+
+import fsdask
+from fsdask.cli.app import Archive, Exit, Format, Formats, app, tell
+
+
+@app.command()
+def status(archive: Archive, output: Formats = Format.table) -> None:
+    """Count the cells that are done, pending and failed, and give the reasons for failures."""
+    from fsdask.archive.maintenance.status import take_census
+    from fsdask.archive.storage.locations import open_storage
+    from fsdask.report.text import status, tables
+
+    census = take_census(open_storage(archive))
+    if output is Format.table:
+        print(status.as_text(census))
+    else:
+        print(tables.WRITERS[output](status.long_table(census)), end="")
+
+
+@app.command()
+def verify(
+    archive: Archive,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Rebuild results.zarr from the parts that are intact.")
+    ] = False,
+) -> None:
+    """Check an archive for damage. The exit status is 1 if there is any, and it is not repaired."""
+    faults = fsdask.verify(archive, repair=repair)
+    print("\n".join(faults) or "The archive is intact.")
+    if faults and repair:
+        tell("results.zarr is rebuilt. Running the study again recomputes whatever was lost.")
+    elif faults:
+        tell("Running the study again recomputes lost parts, and --repair rebuilds results.zarr.")
+        raise typer.Exit(Exit.COULD_NOT_FINISH)
+
+
+@app.command()
+def merge(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Archives to copy from.")
+    ],
+    archive: Annotated[
+        str, typer.Option(metavar="PATH", help="The archive to copy into, new or existing.")
+    ],
+) -> None:
+    """Join archives, leaving the sources as they are."""
+    fsdask.merge(sources, archive)
+    tell(f"The archive is in {archive}")

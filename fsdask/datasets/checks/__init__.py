@@ -1,0 +1,1 @@
+"""Refusing data that would be misread, or that is too large."""

@@ -1,0 +1,186 @@
+"""Class labels and sample groups: checked, since a slip in one makes a new class or patient."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Integers, Labels, Texts
+from fsdask.datasets.dataset import UNLABELLED
+from fsdask.datasets.loading.raw import Column, Place
+from fsdask.datasets.text.names_as_text import as_texts, means_missing
+from fsdask.datasets.text.parse_numbers import GAPS_AMONG_NUMBERS
+from fsdask.errors import DataError, listed, unknown_name
+
+_NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
+_POINT_ZERO = re.compile(r"^(-?[0-9]+)[.,]0+$")
+_GAPS = GAPS_AMONG_NUMBERS - {"none"}  # "none" is a likely treatment
+_PLAINLY_CLASSES = 10  # so few different numbers never look continuous
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+
+
+def encode_labels(y: Any) -> tuple[Labels, Texts]:
+    """Each label's code, and the classes that the codes index.
+
+    Classes are text, in numeric order if all of them are numbers and in text order otherwise.
+    A label that is empty, None or NaN gets the code -1.
+
+    >>> codes, classes = encode_labels([10.0, -1.0, 2.0, 10.0, None])
+    >>> codes.tolist(), classes.tolist()
+    ([2, 0, 1, 2, -1], ['-1', '2', '10'])
+    """
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU":
+        # Reading a label costs more than some selectors spend on its row, so read each kind once.
+        distinct, which = np.unique(y, return_inverse=True)
+        if len(distinct) <= _PLAINLY_CLASSES:
+            with suppress(DataError):  # the long way names the row
+                codes, classes = encode_texts(as_texts(distinct, "y"), str)
+                return codes[which], classes
+    return encode_texts(as_texts(y, "y"), lambda row: f"y[{row}]")
+
+
+def encode_texts(texts: Texts, place: Place, trusted: Collection[str] = ()) -> tuple[Labels, Texts]:
+    """`trusted` labels were named as classes by the user, so they raise no doubts."""
+    labelled = np.flatnonzero(texts != "")
+    column = Column(_without_point_zero(texts), place)
+    doubted = column.take([row for row in labelled.tolist() if column.texts[row] not in trusted])
+    _refuse_missing(doubted.texts, "label", doubted.place)
+    labels = set(column.texts) - {""}
+    numeric = all(map(_NUMBER.fullmatch, labels))
+    if numeric:
+        _refuse_continuous(doubted.texts, doubted.place)
+    filled = column.take(labelled)
+    key = _value if numeric else plain_spelling
+    refuse_lookalikes(filled.texts, "label", filled.place, key, trusted)
+    _refuse_several_labels(doubted, labels)
+    classes = sorted(sorted(labels), key=_value if numeric else None)
+    codes = {name: code for code, name in enumerate(classes)} | {"": UNLABELLED}
+    y = np.array([codes[text] for text in column.texts], dtype=np.int64)
+    return y, np.array(classes, dtype=object)
+
+
+def chosen_labels(
+    labels: Column, classes: Collection[str] | Mapping[str, str], missing: Collection[str]
+) -> tuple[Column, Integers, set[str]]:
+    """Apply the keys `classes` and `missing`: the labels, the rows kept, and the classes named."""
+    texts = np.array(["" if text in missing else text for text in labels.texts], dtype=object)
+    rows = np.arange(len(texts))
+    if not classes:
+        return Column(texts, labels.place), rows, set()
+    texts = _without_point_zero(texts)
+    known = dict.fromkeys(filter(None, texts))
+    if isinstance(classes, Mapping):
+        names = {class_named(label, known, "classes"): name for label, name in classes.items()}
+        texts = np.array([names.get(text, text) for text in texts], dtype=object)
+        return Column(texts, labels.place), rows, set(names.values())
+    kept = {class_named(label, known, "classes") for label in classes}
+    spellings = set(map(plain_spelling, kept))
+    # A misspelt label of a kept class stays, to be refused rather than silently left out.
+    rows = np.flatnonzero([bool(text) and plain_spelling(text) in spellings for text in texts])
+    return Column(texts, labels.place).take(rows), rows, kept
+
+
+def class_named(name: str, classes: Collection[str], key: str) -> str:
+    for spelling in (name, _POINT_ZERO.sub(r"\1", name)):
+        if spelling in classes:
+            return spelling
+    raise DataError(f"{key}: {unknown_name('class', name, classes)}")
+
+
+def checked_groups(column: Column, role: str) -> Texts:
+    what = "group" if role == "groups" else role
+    _refuse_missing(column.texts, what, column.place)
+    texts = np.array([_POINT_ZERO.sub(r"\1", text) for text in column.texts], dtype=object)
+    refuse_lookalikes(texts, what, column.place, key=plain_spelling)
+    return texts
+
+
+def _without_point_zero(texts: Texts) -> Texts:
+    """Where all labels are numbers, 1.0 is 1."""
+    if not all(_NUMBER.fullmatch(text) for text in set(texts) if text):
+        return texts
+    return np.array([_POINT_ZERO.sub(r"\1", text) for text in texts], dtype=object)
+
+
+def _refuse_several_labels(column: Column, labels: set[str]) -> None:
+    for text in dict.fromkeys(column.texts):
+        parts = {part.strip() for part in re.split("[,;|]", text)}
+        if len(parts) > 1 and parts <= labels:
+            raise DataError(
+                f"{column.place(column.texts.tolist().index(text))}: {text!r} looks like several "
+                "labels, and multi-label targets are not supported. Give each sample one class; "
+                "if this is a class of its own, list it with the others in classes."
+            )
+
+
+def _value(text: str) -> Decimal:
+    return Decimal(text.replace(",", "."))
+
+
+def plain_spelling(text: str) -> str:
+    """What is left without case, spaces, invisible characters and closing punctuation."""
+    letters = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(c for c in letters if c.isprintable() and c != " ").rstrip(".,;:")
+
+
+def _refuse_missing(texts: Texts, what: str, place: Place) -> None:
+    has_plus = any(text.startswith("+") for text in texts)  # then a dash is the negative class
+    for row, text in enumerate(texts):
+        if not text:
+            raise DataError(
+                f"{place(row)}: the {what} is missing. Fill it in, or remove that sample."
+            )
+        is_gap = text.lower() in _GAPS or (text == "-" and not has_plus)
+        if is_gap or means_missing(text) or SPREADSHEET_ERROR.fullmatch(text):
+            if_missing, if_real = "fill it in or name that sample in drop", "rename it"
+            if what == "label":
+                if_missing, if_real = f"set missing = [{text!r}]", "list all classes in classes"
+            raise DataError(
+                f"{place(row)}: the {what} {text!r} is spelt like a missing value. If it is "
+                f"missing, {if_missing}; if it is a real {what}, {if_real}."
+            )
+        if "\n" in text:
+            raise DataError(
+                f"{place(row)}: the {what} {text[:40]!r} runs over several lines. "
+                "Remove the line break, or the stray quotation mark that causes it."
+            )
+
+
+def _refuse_continuous(texts: Texts, place: Place) -> None:
+    remedy = "Choose a target that holds classes, or, if these are classes, list them in classes."
+    for row, text in enumerate(texts):
+        if _value(text) != _value(text).to_integral_value():
+            raise DataError(
+                f"{place(row)}: {text} is not a whole number, so the target looks continuous. "
+                + remedy
+            )
+    values = dict.fromkeys(texts)
+    if len(values) > max(_PLAINLY_CLASSES, len(texts) / 3):
+        raise DataError(
+            f"{place(0)}: the target looks continuous, with {len(values)} different numbers in "
+            f"{len(texts)} samples ({listed(values, most=3)}). {remedy}"
+        )
+
+
+def refuse_lookalikes(
+    texts: Texts,
+    what: str,
+    place: Place,
+    key: Callable[[str], object],
+    trusted: Collection[str] = (),
+) -> None:
+    spellings: dict[object, str] = {}
+    for row, text in enumerate(texts):
+        first = spellings.setdefault(key(text), text)
+        if first != text and not (first in trusted and text in trusted):
+            merge = f" To merge them, set classes = {{ {text!r} = {first!r} }}."
+            plural = "batches" if what == "batch" else f"{what}s"
+            raise DataError(
+                f"{place(row)}: the {plural} {text!r} and {first!r} differ only in case, spaces or "
+                "how they are typed. Spell them alike, or give them clearly different names."
+                + (merge if what == "label" else "")
+            )

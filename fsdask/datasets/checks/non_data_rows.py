@@ -1,0 +1,106 @@
+"""Rows and columns of a table that would pass for samples or features, but are neither."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from fsdask.arrays import Mask
+from fsdask.datasets.dataset import UNLABELLED, Dataset
+from fsdask.datasets.text.find_table import Table
+from fsdask.errors import DataError, listed
+
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+# What people, featureCounts, Salmon, cBioPortal, DESeq2, edgeR and limma put beside the samples.
+_ABOUT_FEATURES = re.compile(
+    r"median|min|max|sd|stdev|chr|start|end|strand|(gene|effective)?[ _.]?length"
+    r"|entrez[ _.]?(gene)?[ _.]?(id)?|gene[ _.]?id"
+    r"|basemean|log2foldchange|lfcse|stat|padj|logfc|logcpm|aveexpr|fdr|p[ _.-]?value|adj\.p\.val",
+    re.IGNORECASE,
+)
+# HTSeq and STAR count the reads that belong to no gene in rows like those of genes.
+_READ_COUNTERS = re.compile(
+    r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
+_SAVED_ROW_NAMES = re.compile(r"X(\.\d+)?")  # what read.csv calls those that write.csv added
+_MOST_NAMED = 20
+
+
+def is_summary(name: str) -> bool:
+    return name.lower().rstrip(":") in _SUMMARIES
+
+
+def refuse_samples_of_text(table: Table, unread: Mask, fields: list[int]) -> None:
+    """Such as a column of gene symbols beside the samples, or a row of units below the header."""
+    is_text = 2 * unread.sum(axis=1) > len(fields)
+    if len(fields) < 3 or not is_text.any() or 2 * is_text.sum() > len(is_text):
+        return
+    sample = int(is_text.argmax())
+    slips = np.flatnonzero(unread[sample] & ~unread[~is_text].any(axis=0))
+    if 2 * len(slips) > len(fields):
+        column, ids = table.field(fields[slips[0]]), table.field(0).texts
+        strays = [
+            name
+            for name, has_text in zip(ids, is_text, strict=True)
+            if has_text or _ABOUT_FEATURES.fullmatch(name)
+        ]
+        raise DataError(
+            f"{column.place(sample)}: {column.texts[sample][:40]!r} is not a number, and nor is "
+            f"most of this {'column' if table.turned else 'line'}. If it is no sample, remove it "
+            f"or {_set_drop(strays)}; "
+            + f"if it names the features, set feature_names = {ids[sample][:40]!r}; " * table.turned
+            + "if these words stand for missing values, name them in missing."
+        )
+
+
+def refuse_strays(data: Dataset, source: str) -> None:
+    """Those that hold numbers or nothing, and so are known only by their names and labels."""
+    unlabelled = data.sample_ids[data.y == UNLABELLED]
+    if names := list(filter(_ABOUT_FEATURES.fullmatch, unlabelled)):
+        raise DataError(
+            f"{source}: {listed(names)} would be read as samples without a label, but such names "
+            f"describe features. To leave them out, {_set_drop(names)}; if they are samples, "
+            "rename them."
+        )
+    _refuse_footers(data, source)
+    if names := list(filter(_READ_COUNTERS.fullmatch, data.feature_names)):
+        raise DataError(
+            f"{source}: {listed(names)} would be read as features, but such rows count the reads "
+            f"that belong to no gene. To leave them out, {_set_drop(names)}."
+        )
+    for at, name in enumerate(data.feature_names):
+        if _SAVED_ROW_NAMES.fullmatch(name) and _counts_rows(data, at):
+            raise DataError(
+                f"{source}: the feature {name!r} only counts the rows, as R's row names do once "
+                f"read and saved again. To leave it out, {_set_drop([name])}; if it is a feature, "
+                "rename it."
+            )
+
+
+def _counts_rows(data: Dataset, at: int) -> bool:
+    return data.n_samples >= 5 and np.array_equal(data.X[:, at], np.arange(data.n_samples) + 1)
+
+
+def _set_drop(names: Iterable[str]) -> str:
+    return f"set drop = {[name[:40] for name in names][:_MOST_NAMED]}"
+
+
+def _refuse_footers(data: Dataset, source: str) -> None:
+    """A note or a total among the rows of a table would pass for a sample."""
+    for row in np.flatnonzero(data.y == UNLABELLED).tolist():
+        name, filled = data.sample_ids[row], ~np.isnan(data.X[row])
+        # A note stands among the ids or, where there are none, passes for a category.
+        is_note = not filled[1:].any() and (data.categorical[0] or not filled[0])
+        if is_summary(name) or (is_note and data.n_features > 1):
+            raise DataError(
+                f"{source}: sample {row + 1} ({name[:40]!r}) has no label, and looks like a "
+                f"{'note' if is_note else 'summary'}. Remove it, or name it in drop."
+            )
+    last = data.y[-1]
+    is_alone = last != UNLABELLED and np.sum(data.y == last) == 1
+    if is_alone and is_summary(data.classes[last]):
+        raise DataError(
+            f"{source}: the last sample has the label {data.classes[last]!r}, and looks like a "
+            "summary. Remove it, or list the classes to keep in classes."
+        )

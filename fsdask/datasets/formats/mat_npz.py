@@ -1,0 +1,157 @@
+"""Files of named arrays: MATLAB's .mat and NumPy's .npz."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fsdask.datasets.checks.size_limits import check_shape
+from fsdask.datasets.formats.base import file_format
+from fsdask.datasets.loading.as_matrix import as_matrix, default_names
+from fsdask.datasets.loading.file_access import File, library_errors
+from fsdask.datasets.loading.raw import Column, Contents, Fields, no_fields
+from fsdask.datasets.options import LAYOUTS, Keys
+from fsdask.datasets.text.names_as_text import as_texts
+from fsdask.errors import DataError, listed, unknown_name
+
+_KEYS = ("layout", "matrix", "feature_names")
+
+
+@file_format("mat", ".mat", ".matlab", signature=rb"MATLAB \d\.\d MAT-file", keys=_KEYS)
+def read_mat(file: File, keys: Keys) -> Contents:
+    from scipy.io import loadmat, whosmat
+
+    if file.start(10) == b"MATLAB 7.3":
+        raise DataError(
+            f"{file.source} is in MATLAB's 7.3 format, which cannot be read. "
+            "Save it with save(name, '-v7')."
+        )
+    with library_errors(file.source, "a MATLAB file"):
+        listing = {name: (shape, kind) for name, shape, kind in whosmat(file.content)}
+
+    def load(name: str) -> Any:
+        shape, kind = listing[name]
+        check_shape(file.source, shape, stored=0 if kind == "sparse" else None)
+        with library_errors(file.source, "a MATLAB file"), warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)  # it only warns of a damaged variable
+            value = loadmat(file.content, variable_names=[name], spmatrix=False)[name]
+            if sparse.issparse(value) and hasattr(value, "check_format"):
+                value.check_format()
+            if kind != "cell":
+                return value
+            cells = [cell.item() if cell.size else None for cell in value.flat]
+            return np.array(cells, dtype=object).reshape(value.shape)
+
+    texts = {
+        name: max(shape)
+        for name, (shape, kind) in listing.items()
+        if kind == "cell" and min(shape) == 1
+    }
+    return _contents(file.source, list(listing), load, keys, texts)
+
+
+@file_format("npz", ".npz", keys=_KEYS)
+def read_npz(file: File, keys: Keys) -> Contents:
+    with library_errors(file.source, "a NumPy archive"):
+        file.check_zip()
+        archive = np.lib.npyio.NpzFile(file.content, allow_pickle=False)
+        if {"format", "shape", "data"} <= set(archive):  # as scipy.sparse.save_npz writes it
+            check_shape(file.source, tuple(archive["shape"]), stored=0)
+            file.content.seek(0)
+            X = sparse.load_npz(file.content)
+            if hasattr(X, "check_format"):
+                X.check_format()
+            X = as_matrix(X.T if keys.turned else X, file.source)
+            names = default_names(X.shape[1])
+            return Contents(
+                source=file.source, X=X, feature_names=names, fields=no_fields(file.source)
+            )
+
+    def load(name: str) -> Any:
+        with library_errors(file.source, "a NumPy archive"):
+            try:
+                return np.asarray(archive[name])
+            except ValueError as error:
+                if "allow_pickle" not in str(error):
+                    raise
+                raise DataError(
+                    f"{file.source}: {name!r} is pickled, and loading a pickle can run code. "
+                    "Save it as numbers or as text, with .astype(str)."
+                ) from None
+
+    return _contents(file.source, list(archive), load, keys, {})
+
+
+def _contents(
+    source: str, names: list[str], load: Callable[[str], Any], keys: Keys, texts: dict[str, int]
+) -> Contents:
+    """`texts` has the length of each variable that could hold the names of the features."""
+
+    def chosen(key: str, *usual: str) -> str | None:
+        if not isinstance(name := getattr(keys, key), str):
+            return None if name is False else next((each for each in usual if each in names), None)
+        if name not in names:
+            raise DataError(f"{source}: {key}: {unknown_name('variable', name, names)}")
+        return name
+
+    if (matrix := chosen("matrix", "X", "x")) is None:
+        raise DataError(
+            f"{source} has no variable X. Set matrix to the one that holds the data, and target "
+            f"to the labels. It has {listed(names, most=12) or 'none'}."
+        )
+    values = load(matrix)
+    check_shape(source, values.shape, stored=getattr(values, "nnz", None))
+    X = as_matrix(values.T if keys.turned else values, f"{source}: {matrix}")
+    n_samples, n_features = X.shape
+
+    def vector(name: str, length: int, per: str) -> Column:
+        what, values = f"{source}: {name}", load(name)
+        if sum(size > 1 for size in values.shape) > 1:
+            raise DataError(
+                f"{what} has shape {values.shape}. Give one value per {per}: multi-label and "
+                "one-hot targets are not supported."
+            )
+        values = (values.toarray() if sparse.issparse(values) else values).ravel()
+        if len(values) != length:
+            hint = (
+                f"Set layout to {LAYOUTS[not keys.turned]!r}"
+                if len(values) in X.shape
+                else "Name another"
+            )
+            raise DataError(f"{what} has {len(values)} values, for {length} {per}s. {hint}.")
+        return Column(as_texts(values, what), lambda row: f"{what}, value {row + 1}")
+
+    fields = Fields(source, "variable", names, lambda at: vector(names[at], n_samples, "sample"))
+    reading = {"layout": LAYOUTS[keys.turned], "matrix": repr(matrix)}
+    roles = {}
+    # Y belongs to X: with another matrix, such as a test set of the same size, it would be wrong.
+    if keys.target is None and matrix in ("X", "x") and (target := chosen("target", "Y", "y")):
+        roles["target"], reading["target"] = fields.column(target, "target"), repr(target)
+    in_sheet = keys.labels and isinstance(keys.id_column, str) and keys.id_column not in names
+    id_name = (
+        ("sample_ids" if "sample_ids" in names else None)
+        if in_sheet
+        else chosen("id_column", "sample_ids")
+    )
+    if id_name:
+        reading["sample ids"] = repr(id_name)
+    fitting = [name for name, length in texts.items() if length == n_features != n_samples]
+    feature_names = default_names(n_features)
+    if named_in := chosen(
+        "feature_names", "feature_names", *(fitting if len(fitting) == 1 else ())
+    ):
+        own = vector(named_in, n_features, "feature").texts
+        feature_names = [name or default for name, default in zip(own, feature_names, strict=True)]
+        reading["feature names"] = repr(named_in)
+    return Contents(
+        source=source,
+        X=X,
+        feature_names=feature_names,
+        fields=fields,
+        ids=fields.column(id_name, "id_column") if id_name else None,
+        id_name=id_name or "",
+        roles=roles,
+        reading=reading,
+    )

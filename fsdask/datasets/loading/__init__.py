@@ -1,0 +1,1 @@
+"""The steps from a file, array or data frame to a `Dataset`."""

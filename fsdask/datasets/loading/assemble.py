@@ -1,0 +1,157 @@
+"""The last step of every source: apply the keys that all share, check, and make the Dataset."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from fsdask.arrays import Integers, Texts
+from fsdask.datasets.checks.labels_and_groups import (
+    checked_groups,
+    chosen_labels,
+    class_named,
+    encode_texts,
+)
+from fsdask.datasets.dataset import Dataset
+from fsdask.datasets.loading.raw import Column, Contents, Fields
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.names_as_text import distinct
+from fsdask.datasets.text.parse_numbers import parse_cell
+from fsdask.errors import DataError, listed, unknown_name
+
+
+def assemble(contents: Contents, keys: Keys, sheet: Fields | None = None) -> Dataset:
+    """`contents` comes from `without_dropped`. Without ids, rows count from 0."""
+    n_samples, n_features = contents.X.shape
+    roles = contents.roles | {
+        role: _field(contents.fields, sheet, name, role) for role, name in keys.roles.items()
+    }
+    labels = roles.pop("target", None)
+    if labels and "target" in keys.roles and not any(labels.texts):
+        raise DataError(
+            f"{labels.place(0)}: this label is empty, and so is every other. Name another target, "
+            "or set target = false if there are no labels."
+        )
+    if labels is None or keys.target is False:
+        labels = Column(np.full(n_samples, "", dtype=object), str)
+    ids = contents.ids or Column(np.arange(n_samples).astype(str).astype(object), str)
+    reading = dict(contents.reading)
+
+    labels, rows, trusted = chosen_labels(labels, keys.classes, keys.missing)
+    if len(rows) < n_samples:
+        reading["left out by classes"] = f"{n_samples - len(rows):,} samples"
+    y, classes = encode_texts(labels.texts, labels.place, trusted)
+    names = distinct(contents.feature_names)
+    if renamed := [
+        new for new, old in zip(names, contents.feature_names, strict=True) if new != old
+    ]:
+        reading["repeated names"] = f"numbered in the order of the source: {listed(renamed)}"
+    X = contents.X if len(rows) == n_samples else contents.X[rows]
+    categorical = (
+        np.zeros(n_features, dtype=bool) if contents.categorical is None else contents.categorical
+    )
+    data = Dataset(
+        X=X,
+        y=y,
+        classes=classes,
+        feature_names=names,
+        sample_ids=checked_ids(ids.take(rows)),
+        categorical=categorical,
+        annotations={role: checked_groups(each.take(rows), role) for role, each in roles.items()},
+        positive=None if keys.positive is None else class_named(keys.positive, classes, "positive"),
+        reading=reading,
+    )
+    _mark_missing(data, keys)
+    _mark_categorical(data, contents, keys)
+    return data
+
+
+def without_dropped(contents: Contents, keys: Keys) -> Contents:
+    """A name in `drop` is that of a feature or, failing that, of a sample."""
+    names = set(keys.drop) - contents.dropped
+    if not names:
+        return contents
+    features = np.array(contents.feature_names, dtype=object)
+    numbered = distinct(features)
+    kept = np.array([names.isdisjoint(pair) for pair in zip(features, numbered, strict=True)])
+    names -= {*features, *numbered}
+    ids = contents.ids.texts if contents.ids else np.full(contents.X.shape[0], None)
+    if unknown := sorted(names - {*ids, *contents.fields.names}):
+        problem = unknown_name("feature or sample", unknown[0], numbered)
+        raise DataError(f"{contents.source}: drop: {problem}")
+    rows: Integers = np.flatnonzero([text not in names for text in ids])
+    if not kept.any() or not len(rows):
+        raise DataError(f"{contents.source}: drop leaves no features or no samples. Name fewer.")
+    X = contents.X[rows][:, np.flatnonzero(kept)]
+    return replace(
+        contents,
+        X=X.sorted_indices() if sparse.issparse(X) else np.ascontiguousarray(X),
+        feature_names=numbered[kept].tolist(),
+        categorical=None if contents.categorical is None else contents.categorical[kept],
+        fields=contents.fields.take(rows),
+        ids=contents.ids and contents.ids.take(rows),
+        roles={role: column.take(rows) for role, column in contents.roles.items()},
+    )
+
+
+def checked_ids(ids: Column) -> Texts:
+    seen: set[str] = set()
+    for row, text in enumerate(ids.texts):
+        if not text:
+            raise DataError(f"{ids.place(row)}: the sample id is missing. Fill it in.")
+        if text in seen:
+            raise DataError(
+                f"{ids.place(row)}: the sample id {text!r} is repeated. Give each sample its own "
+                "id. If these are not sample ids, name them as groups or in drop, or set "
+                "id_column = false if they are a feature."
+            )
+        seen.add(text)
+    return ids.texts
+
+
+def _field(own: Fields, sheet: Fields | None, name: str, key: str) -> Column:
+    """The column called `name`, from the data or the sheet. If both have it, they must agree."""
+    if sheet and name not in own.names:
+        return sheet.column(name, key)
+    column = own.column(name, key)
+    if sheet and name in sheet.names:
+        other = sheet.column(name, key)
+        for row, (here, there) in enumerate(zip(column.texts, other.texts, strict=True)):
+            if here != there:
+                raise DataError(
+                    f"{column.place(row)} has {here!r}, but {other.place(row)} has {there!r}. "
+                    f"Keep {name!r} in only one of the files."
+                )
+    return column
+
+
+def _mark_missing(data: Dataset, keys: Keys) -> None:
+    """A number in `missing`, such as -999, however the source spells or stores it."""
+    numbers = [number for number in map(parse_cell, keys.missing) if np.isfinite(number)]
+    if not numbers:
+        return
+    X = data.X
+    if not sparse.issparse(X):
+        X[np.isin(X, numbers) & ~data.categorical] = np.nan
+    elif 0 in numbers:
+        raise DataError("missing holds 0, which a sparse matrix does not store. Remove it.")
+    else:
+        X.data[np.isin(X.data, numbers) & ~data.categorical[X.indices]] = np.nan
+
+
+def _mark_categorical(data: Dataset, contents: Contents, keys: Keys) -> None:
+    """Turn into codes the features in `categorical` that the source holds as numbers."""
+    if not keys.categorical:
+        return
+    named, X = set(keys.categorical), data.X
+    if unknown := sorted(named.difference(contents.feature_names)):
+        problem = unknown_name("feature", unknown[0], contents.feature_names)
+        raise DataError(f"{contents.source}: categorical: {problem}")
+    for at, name in enumerate(contents.feature_names):
+        if name in named and not data.categorical[at]:
+            is_sparse = sparse.issparse(X)
+            store, where = (X.data, X.indices == at) if is_sparse else (X, np.s_[:, at])
+            values = store[where]
+            codes = np.unique(values, return_inverse=True)[1] + is_sparse  # 0 stays a category
+            store[where] = np.where(np.isnan(values), np.nan, codes)
+            data.categorical[at] = True

@@ -1,0 +1,198 @@
+"""A path or URL as bytes or as lines of text, unpacked and within the limits."""
+
+import gzip
+import io
+import os
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import PurePath
+from typing import IO, Any
+
+from fsdask.datasets.checks.size_limits import check_bytes, check_memory
+from fsdask.errors import DataError, FsdaskError
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::.*://)", re.IGNORECASE)
+_CHUNK = 2**22
+
+
+def is_url(location: object) -> bool:
+    return isinstance(location, str) and _URL.match(location) is not None
+
+
+def file_name(location: str) -> str:
+    """The last part of a path or URL.
+
+    >>> file_name("https://example.org/sets/a.csv?raw=1"), file_name("zip://a.csv::file://b.zip")
+    ('a.csv', 'a.csv')
+    """
+    if is_url(location):
+        location = re.split(r"::|\?", location)[0]
+    return PurePath(location).name
+
+
+def stem(location: str) -> str:
+    """The file's name without its suffixes.
+
+    >>> stem("sets/GSE1.2.txt.gz"), stem("heart_scale")
+    ('GSE1.2', 'heart_scale')
+    """
+    return PurePath(re.sub(r"(?i)\.gz$", "", file_name(location))).stem
+
+
+def shown(location: str) -> str:
+    """A location for messages, without the password or token that a URL may hold."""
+    if not is_url(location):
+        return location
+    return re.sub(r"(?<=://)[^/@]*@|\?.*", "", location)
+
+
+@dataclass(frozen=True)
+class File:
+    source: str  # for messages
+    name: str  # in lower case, and without .gz
+    content: IO[bytes]  # seekable
+    size: int
+
+    def start(self, n_bytes: int) -> bytes:
+        self.content.seek(0)
+        start = self.content.read(n_bytes)
+        self.content.seek(0)
+        return start
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        """Each ends in \\n, whatever the file's line ending."""
+        check_memory(self.size, f"{self.source}: its text", "Save it as .npz, or keep a part.")
+        remedy = (
+            "Save it in the UTF-8 encoding, or set encoding, such as 'cp1252' or 'utf-16'. If it "
+            "is gzipped, end its name with .gz; if it is no text file, set format."
+        )
+        self.content.seek(0)
+        text = io.TextIOWrapper(self.content, encoding)
+        count = 0
+        try:
+            for count, line in enumerate(text, 1):
+                if "\0" in line:
+                    raise DataError(
+                        f"{self.source} holds zero bytes, so it is not a table in "
+                        f"{encoding.upper()}. {remedy}"
+                    )
+                yield line.removeprefix("\ufeff") if count == 1 else line
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                count += error.object.count(b"\n", 0, error.start)
+            raise DataError(
+                f"{self.source}, line {count + 1}: this is not {encoding.upper()} text. {remedy}"
+            ) from None
+        finally:
+            if not text.closed:
+                text.detach()  # or it would close the file with itself
+
+    def check_zip(self) -> None:
+        """Refuse a zip archive, such as a workbook, that unpacks to too much."""
+        with zipfile.ZipFile(self.content) as archive:
+            check_bytes(self.source, sum(part.file_size for part in archive.infolist()), self.size)
+        self.content.seek(0)
+
+
+@contextmanager
+def opened(location: str) -> Iterator[File]:
+    source, name = shown(location), file_name(location).lower()
+    with ExitStack() as stack:
+
+        def temporary() -> IO[bytes]:
+            return stack.enter_context(tempfile.SpooledTemporaryFile(2**26))
+
+        try:
+            content: IO[bytes]
+            if is_url(location):
+                content = _download(location, temporary())
+            elif os.path.isfile(location):
+                content = stack.enter_context(open(location, "rb"))
+            elif os.path.isdir(location):
+                raise DataError(
+                    f"{source} is a folder, not a file. Name a file in it or, in a study file, "
+                    "many with a glob such as *.csv."
+                )
+            else:
+                raise DataError(f"{source} does not exist. Check the path.")
+            check_bytes(source, size := content.seek(0, os.SEEK_END))
+            content.seek(0)
+            if name.endswith(".gz"):
+                unpacked = gzip.GzipFile(fileobj=content, mode="rb")
+                content = _copy(unpacked, temporary(), source, packed=content)
+                size = content.tell()
+                content.seek(0)
+        except (OSError, EOFError, zlib.error) as error:
+            raise DataError(
+                f"{source} cannot be read: {error}. Check or replace the file."
+            ) from None
+        yield File(source, name.removesuffix(".gz"), content, size)
+
+
+def _copy(stream: Any, copy: IO[bytes], source: str, packed: IO[bytes] | None = None) -> IO[bytes]:
+    """Comparing with how much of `packed` has been read stops a runaway file early."""
+    while chunk := stream.read(_CHUNK):
+        check_bytes(source, copy.tell() + len(chunk), packed.tell() if packed else None)
+        copy.write(chunk)
+    return copy
+
+
+def _download(url: str, copy: IO[bytes]) -> IO[bytes]:
+    with remote(url):
+        import fsspec
+
+        filesystem, path = fsspec.url_to_fs(url)
+        # Streaming asks for no byte ranges, which many web servers do not serve.
+        streaming = {"block_size": 0} if url.lower().startswith("http") else {}
+        with filesystem.open(path, "rb", **streaming) as stream:
+            check_bytes(shown(url), getattr(stream, "size", None) or 0)
+            return _copy(stream, copy, shown(url))
+
+
+@contextmanager
+def remote(url: str) -> Iterator[None]:
+    """Explains what goes wrong in fsspec, whose file systems each have errors of their own."""
+    if url.lower().startswith("http"):
+        optional("aiohttp", "http", shown(url))
+    try:
+        yield
+    except FsdaskError:
+        raise
+    except ImportError as error:
+        raise DataError(f"{shown(url)}: reading it needs another package. {error}") from None
+    except Exception as error:
+        cause = str(error).replace(url, shown(url))
+        if isinstance(error, FileNotFoundError):
+            cause = "it does not exist, or its server cannot be reached"
+        raise DataError(f"{shown(url)} cannot be read: {cause}. Check the URL.") from None
+
+
+def optional(module: str, extra: str, source: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise DataError(
+            f"{source}: reading it needs {module.partition('.')[0]}. "
+            f"Install that with: pip install 'fsdask[{extra}]'"
+        ) from None
+
+
+@contextmanager
+def library_errors(source: str, kind: str) -> Iterator[None]:
+    """Libraries answer a damaged file with any exception at all."""
+    try:
+        yield
+    except FsdaskError:
+        raise
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__)[:200]
+        raise DataError(
+            f"{source} cannot be read as {kind}: {cause}. Replace the file if it is damaged, or "
+            "set format if it is of another kind."
+        ) from None

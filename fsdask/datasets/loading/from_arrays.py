@@ -1,0 +1,108 @@
+"""A dataset from an array or a data frame."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from fsdask.arrays import Texts
+from fsdask.datasets.dataset import Dataset
+from fsdask.datasets.loading.as_matrix import as_matrix, default_names
+from fsdask.datasets.loading.assemble import assemble, without_dropped
+from fsdask.datasets.loading.from_frames import frame_contents
+from fsdask.datasets.loading.raw import Column, Contents, no_fields
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.names_as_text import as_texts, is_pandas
+from fsdask.errors import DataError
+
+_FRAME = "the data frame"
+_ROLES = {"y": "target", "groups": "groups", "batch": "batch"}
+_NO_KEYS = Keys()
+
+
+def from_array(X: Any, keys: Keys = _NO_KEYS, **values: Any) -> Dataset:
+    """`values` may hold y, groups, batch, feature_names and sample_ids."""
+    matrix = as_matrix(X)
+    n_samples, n_features = matrix.shape
+    if is_pandas(y := values.get("y"), "Series"):
+        for key in ("groups", "batch"):
+            check_index(values.get(key), key, y, "y")
+    ids = _per_row(values, "sample_ids", n_samples)
+    for key in _ROLES:
+        if ids and is_pandas(values.get(key), "Series"):
+            _check_order(values[key], key, ids.texts)
+    contents = Contents(
+        source="X",
+        X=matrix,
+        feature_names=default_names(n_features),
+        fields=no_fields("X"),
+        ids=ids,
+    )
+    return _assembled(contents, keys, values)
+
+
+def from_frame(frame: Any, keys: Keys, **values: Any) -> Dataset:
+    if ("y" in values) == (keys.target is not None):
+        raise DataError(
+            "a data frame needs either target, the name of its column of labels, or y, with one "
+            "label per row. Give exactly one of them, or target=False if there are no labels."
+        )
+    if "sample_ids" in values and isinstance(keys.id_column, str):
+        raise DataError("id_column and sample_ids both give the sample ids. Remove one of them.")
+    for key in (*_ROLES, "sample_ids"):
+        check_index(values.get(key), key, frame, "frame")
+    contents = frame_contents(frame, keys, _FRAME, _per_row(values, "sample_ids", len(frame)))
+    for key in _ROLES:
+        _refuse_among_features(values.get(key), key, frame, contents)
+    if "feature_names" in values:
+        keys = replace(keys, categorical=())  # done already, under the frame's own names
+    return _assembled(contents, keys, values)
+
+
+def _assembled(contents: Contents, keys: Keys, values: Mapping[str, Any]) -> Dataset:
+    n_samples, n_features = contents.X.shape
+    roles = {
+        role: each for key, role in _ROLES.items() if (each := _per_row(values, key, n_samples))
+    }
+    if (given := values.get("feature_names")) is not None:
+        names = as_texts(given, "feature_names", n_features, per="feature").tolist()
+        if not all(names):
+            raise DataError(f"feature_names[{names.index('')}] is empty. Give it a name.")
+        contents = replace(contents, feature_names=names)
+    return assemble(without_dropped(replace(contents, roles=roles), keys), keys)
+
+
+def _per_row(values: Mapping[str, Any], key: str, n_samples: int) -> Column | None:
+    if values.get(key) is None:
+        return None
+    return Column(as_texts(values[key], key, n_samples), lambda row: f"{key}[{row}]")
+
+
+def check_index(values: Any, key: str, other: Any, other_name: str) -> None:
+    if is_pandas(values, "Series") and not values.index.equals(other.index):
+        raise DataError(
+            f"the index of {key} differs from that of {other_name}. Pass "
+            f"{key}.loc[{other_name}.index] to match rows by index, or {key}.to_numpy() to match "
+            "them by position."
+        )
+
+
+def _check_order(series: Any, key: str, ids: Texts) -> None:
+    index = as_texts(series.index, f"the index of {key}").tolist()
+    if set(index) == set(ids) and index != ids.tolist():
+        raise DataError(
+            f"the index of {key} has the sample ids in another order. Pass {key}.loc[sample_ids] "
+            f"to match rows by id, or {key}.to_numpy() to match them by position."
+        )
+
+
+def _refuse_among_features(values: Any, key: str, frame: Any, contents: Contents) -> None:
+    if not is_pandas(values, "Series"):
+        return
+    for at, name in enumerate(frame.columns):
+        if name != values.name or contents.fields.names[at] not in contents.feature_names:
+            continue
+        if frame.iloc[:, at].equals(values):
+            raise DataError(
+                f"{key} is also the column {name!r} of {_FRAME}, where it would be a feature. "
+                f"Drop that column, or pass {_ROLES[key]}={str(name)!r}."
+            )

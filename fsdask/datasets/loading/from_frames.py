@@ -1,0 +1,122 @@
+"""The ids and features of a data frame."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Floats, Mask, Matrix
+from fsdask.datasets.loading.raw import Column, Contents, Fields
+from fsdask.datasets.options import Keys
+from fsdask.datasets.text.column_roles import feature_columns, holds_ids
+from fsdask.datasets.text.names_as_text import as_texts
+from fsdask.datasets.text.parse_categories import found_categories, named_categories
+from fsdask.datasets.text.parse_numbers import parse_numbers
+from fsdask.errors import DataError
+
+
+def frame_contents(frame: Any, keys: Keys, source: str, ids: Column | None = None) -> Contents:
+    """Every column without another role is a feature. `ids` replaces the frame's own."""
+    if frame.empty:
+        raise DataError(f"{source} has shape {frame.shape}. Give it samples and features.")
+    if frame.columns.nlevels > 1 or frame.index.nlevels > 1:
+        raise DataError(f"{source} has a MultiIndex. Flatten it to one name per row and column.")
+    header = as_texts(frame.columns, "the frame's columns").tolist()
+
+    def read(at: int) -> Column:
+        texts = as_texts(frame.iloc[:, at], f"column {header[at]!r} of {source}")
+        return Column(texts, partial(_place, frame, source, column=at))
+
+    fields = Fields(source, "column", header, read)
+    if keys.labels is None:
+        for role, name in keys.roles.items():
+            fields.find(name, role)
+    unused = {*keys.names, *keys.drop}
+    id_at = None
+    if isinstance(keys.id_column, str) and (keys.id_column in header or not keys.labels):
+        id_at = fields.find(keys.id_column, "id_column")
+    elif keys.id_column is not False and ids is None:
+        is_free = header[0] not in (*unused, *keys.categorical)
+        id_at = 0 if is_free and _starts_with_ids(frame, header[0], source) else None
+    taken = {id_at, *(at for at, name in enumerate(header) if name in unused)}
+    features = feature_columns(header, taken, source, keys)
+    X, categorical = _features(frame, features, fields, keys)
+    reading = {"sample ids": "the index" if id_at is None else f"the column {header[id_at]!r}"}
+    if id_at is not None:
+        ids = read(id_at)
+    elif ids is None:
+        ids = Column(as_texts(frame.index, "frame.index"), lambda row: f"frame.index[{row}]")
+    else:
+        reading = {}
+    return Contents(
+        source=source,
+        X=X,
+        feature_names=[header[at] for at in features],
+        categorical=categorical,
+        fields=fields,
+        ids=ids,
+        id_name="" if id_at is None else header[id_at],
+        dropped=frozenset(keys.drop).intersection(header),
+        reading=reading,
+    )
+
+
+def _place(frame: Any, source: str, row: int, column: int) -> str:
+    return f"{source}, row {str(frame.index[row])!r}, column {str(frame.columns[column])!r}"
+
+
+def _starts_with_ids(frame: Any, name: str, source: str) -> bool:
+    """Whether the ids were left in the first column, as `read_csv` leaves them by default."""
+    if frame.index.name is not None or frame.index.dtype.kind not in "iu":
+        return False
+    first = frame.iloc[:, 0]
+    if first.dtype.kind == "b" or (first.dtype.name == "category" and not first.is_unique):
+        return False
+    return holds_ids(name, as_texts(first, f"column {name!r}"), source)
+
+
+def _features(frame: Any, features: list[int], fields: Fields, keys: Keys) -> tuple[Matrix, Mask]:
+    values = frame.iloc[:, features]
+    dtypes = values.dtypes.tolist()
+    named: Collection[str] = set(keys.categorical)
+    categorical = np.array(
+        [
+            kind.name == "category" or fields.names[at] in named
+            for at, kind in zip(features, dtypes, strict=True)
+        ]
+    )
+    numeric = np.array([dtype.kind in "biuf" for dtype in dtypes]) & ~categorical
+    X = np.zeros(values.shape)
+    X[:, numeric] = values.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
+    if np.isinf(X).any():
+        row, at = np.argwhere(np.isinf(X))[0]
+        raise DataError(
+            f"{fields.read(features[at]).place(row)}: the value is {X[row, at]}. "
+            "Replace it with a finite number."
+        )
+    for at in np.flatnonzero(~numeric).tolist():
+        column = fields.read(features[at])
+        if categorical[at]:
+            X[:, at] = named_categories(column, keys.missing)
+        elif dtypes[at].kind in "mM":
+            raise DataError(
+                f"{fields.source}, column {fields.names[features[at]]!r}, holds dates or times. "
+                "Turn them into numbers, or name the column in drop."
+            )
+        elif np.isinf(parsed := _parsed(column, keys)).any():
+            X[:, at], categorical[at] = (
+                found_categories(fields.names[features[at]], column, parsed, keys.missing),
+                True,
+            )
+        else:
+            X[:, at] = parsed
+    return X, categorical
+
+
+def _parsed(column: Column, keys: Keys) -> Floats:
+    line = np.empty((1, len(column.texts)))
+    parse_numbers(
+        lambda _: [(0, column.texts.tolist())], line, lambda _, row: column.place(row), keys
+    )
+    return line[0]

@@ -1,0 +1,143 @@
+"""A sample sheet, joined to the data on sample id or, if the user says so, by position."""
+
+import re
+import warnings
+from collections.abc import Iterable
+
+from fsdask.datasets.loading.raw import Contents, Fields
+from fsdask.datasets.options import LAYOUTS, Keys
+from fsdask.datasets.text.column_roles import is_id_name
+from fsdask.datasets.text.find_table import Table
+from fsdask.errors import DataError, FsdaskWarning, listed
+
+
+def join(table: Table, data: Contents, keys: Keys) -> tuple[Fields, str]:
+    """The sheet's columns in the order of the data's samples, and how they were joined."""
+    if not table.header[-1] and not is_id_name(table.header[0]):
+        raise DataError(
+            f"{table.source}, line {table.rows[0].line}: the last column has no name, so the "
+            "header may stand one cell too far left. Add an empty cell at its start, or name "
+            "that column."
+        )
+    if keys.join == "position":
+        _check_positions(table, data)
+        return table.fields, "by position"
+    if data.ids is None:
+        raise DataError(
+            f"{data.source} has no sample ids by which to join {table.source}. Add them, or set "
+            "id_column to their name. If both files have the samples in the same order, set "
+            "join = 'position'."
+        )
+    ids = _extracted(data.ids.texts, keys.id_pattern)
+    at = _id_column(table, ids, data, keys)
+    column = table.field(at)
+    wanted = set(ids)
+    rows: dict[str, int] = {}
+    for row, text in enumerate(_extracted(column.texts, keys.id_pattern)):
+        if rows.setdefault(text, row) != row and text in wanted:
+            remedy = "Keep one row for each sample" + ", or correct id_pattern" * bool(
+                keys.id_pattern
+            )
+            raise DataError(f"{column.place(row)}: the sample id {text!r} is repeated. {remedy}.")
+    if unmatched := [text for text in ids if text not in rows]:
+        unused = [text for text in rows if text not in wanted]
+        raise DataError(
+            f"{table.source} has no row for {len(unmatched)} of the {len(ids)} samples: "
+            f"{listed(unmatched, most=10)}. "
+            + (f"Its ids that match no sample are {listed(unused)}. " if unused else "")
+            + _remedy(table, data, unmatched, unused, keys)
+        )
+    if data.id_name and data.id_name in column.texts:
+        raise DataError(
+            f"{data.source}: {data.id_name!r} is a sample in {table.source}, so the table seems "
+            "to lack the names of its features. Add them."
+        )
+    how = f"on its column {table.header[at]!r}" if table.header[at] else "on its first column"
+    if extra := table.n_samples - len(wanted):
+        how += f"; {extra} of its rows match no sample"
+    return table.fields.take([rows[text] for text in ids]), how
+
+
+def _remedy(
+    table: Table, data: Contents, unmatched: list[str], unused: list[str], keys: Keys
+) -> str:
+    """For samples without a row, by the likeliest cause."""
+    none_match = len(unmatched) == data.X.shape[0]
+    if none_match and not set(unused).isdisjoint(data.feature_names):
+        return f"Those are the names of features here: set layout to {LAYOUTS[not keys.turned]!r}."
+    for column, name in enumerate(table.header if none_match else ()):
+        if set(unmatched) <= set(_extracted(table.field(column).texts, keys.id_pattern)):
+            return f"Its column {name!r} has them all: set id_column = {name!r}."
+    if not set(unmatched).isdisjoint(map(_as_r_name, unused)):
+        return "R has changed the ids in the data: read it there with check.names = FALSE."
+    return (
+        "Spell the ids alike in both files, or set id_pattern to the part that they share; add "
+        "the missing rows, or name those samples in drop; or check the layout."
+        + " If the rows are in the order of the samples, set join = 'position'."
+        * (none_match and len(unmatched) == table.n_samples)
+    )
+
+
+def _as_r_name(text: str) -> str:
+    """As read.csv makes a column's name.
+
+    >>> _as_r_name("TCGA-A1"), _as_r_name("101")
+    ('TCGA.A1', 'X101')
+    """
+    return "X" * text[:1].isdigit() + re.sub(r"\W", ".", text)
+
+
+def _extracted(ids: Iterable[str], pattern: str | None) -> list[str]:
+    """The pattern's first group, or all that it matches. An id that it does not match stays.
+
+    >>> _extracted(["treated1fb", "treated2"], "(.*)fb")
+    ['treated1', 'treated2']
+    """
+    if pattern is None:
+        return list(ids)
+    regex = re.compile(pattern)
+    group = min(1, regex.groups)
+    return [((found := regex.search(text)) and found[group]) or text for text in ids]
+
+
+def _check_positions(table: Table, data: Contents) -> None:
+    if table.n_samples != (n_samples := data.X.shape[0]):
+        raise DataError(
+            f"{table.source} has {table.n_samples} rows below its header, but {data.source} has "
+            f"{n_samples} samples. A join by position needs a header, and one row for each sample."
+        )
+    own, theirs = table.field(0).texts.tolist(), data.ids.texts.tolist() if data.ids else []
+    moved = {text for text, other in zip(own, theirs, strict=False) if text != other}
+    if len(set(own)) == len(own) and not moved.isdisjoint(theirs):
+        warnings.warn(
+            f"{table.source} is joined by position, though it lists ids of {data.source} in "
+            "another order. Remove join to match them.",
+            FsdaskWarning,
+            stacklevel=2,
+        )
+
+
+def _id_column(table: Table, ids: list[str], data: Contents, keys: Keys) -> int:
+    header = table.header
+    if isinstance(keys.id_column, str) and keys.id_column != data.id_name:
+        return table.fields.find(keys.id_column, "id_column")
+    if data.id_name and header.count(data.id_name) == 1:
+        return header.index(data.id_name)
+    wanted = set(ids)
+    candidates = {
+        at: _extracted(table.field(at).texts, keys.id_pattern)
+        for at, name in enumerate(header)
+        if at == 0 or (is_id_name(name) and name != keys.target)
+    }
+    matches = {at: len(wanted.intersection(cells)) for at, cells in candidates.items()}
+    best = max(matches, key=matches.__getitem__)
+    # Row numbers can match numeric ids by accident, even better than the real ids do.
+    for other, cells in candidates.items():
+        is_rival = 2 * matches[other] > len(ids) and len(set(cells)) == len(cells)
+        if is_rival and cells != candidates[best]:
+            raise DataError(
+                f"{table.source}: both {header[best]!r} and {header[other]!r} could hold the "
+                "sample ids. Set id_column to the right one, or give it the same name here as in "
+                "the data."
+            )
+    return best

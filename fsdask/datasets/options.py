@@ -1,0 +1,154 @@
+"""The keys that say how to read a source, checked."""
+
+import io
+import os
+import re
+import reprlib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+from fsdask.datasets.text.names_as_text import as_text
+from fsdask.errors import DataError, Mistakes, unknown_name
+
+LAYOUTS = ("samples_in_rows", "features_in_rows")
+ROLES = ("target", "groups", "batch")
+_CHOICES = {"layout": LAYOUTS, "join": ("id", "position"), "decimal": (".", ",")}
+_LISTS = ("drop", "categorical", "missing", "classes")
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys of `load_dataset` that hold names and settings, as opposed to values."""
+
+    format: str | None = None
+    layout: str | None = None
+    matrix: str | None = None
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    labels: str | None = None
+    join: str | None = None
+    id_pattern: str | None = None
+    target: str | bool | None = None
+    groups: str | None = None
+    batch: str | None = None
+    id_column: str | bool | None = None
+    feature_names: str | None = None
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    classes: tuple[str, ...] | Mapping[str, str] = ()
+    positive: str | None = None
+
+    @property
+    def turned(self) -> bool:
+        return self.layout == "features_in_rows"
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The name given for each role that has one."""
+        return {role: name for role in ROLES if isinstance(name := getattr(self, role), str)}
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that are named for something other than a feature."""
+        ids = [self.id_column] if isinstance(self.id_column, str) else []
+        return [*self.roles.values(), *ids]
+
+
+def checked_keys(
+    given: Mapping[str, Any], allowed: Collection[str], source: str, values: Collection[str] = ()
+) -> tuple[Keys, dict[str, Any]]:
+    """The keys, and apart from them those of `values` that hold one value per row or feature."""
+    mistakes = Mistakes()
+    settings, arrays = {}, {}
+    for key, value in given.items():
+        if key not in allowed:
+            mistakes.add("", f"{key} does not apply to {source}. Remove it.")
+        elif key in values and not (key in ROLES and "target" in allowed and _is_name(value)):
+            arrays[key] = value
+        else:
+            with mistakes.at(""):
+                settings[key] = _checked(key, value)
+    target = settings.get("target")
+    for key in ("groups", "batch", "id_column"):
+        if isinstance(target, str) and settings.get(key) == target:
+            mistakes.add("", f"target and {key} are both {target!r}. Name different columns.")
+    for key in ("join", "id_pattern"):
+        if key in settings and "labels" not in given:
+            mistakes.add("", f"{key} says how to join a sample sheet. Give labels, or remove it.")
+    keys = Keys(**settings)
+    for name in keys.drop:
+        if name in keys.names:
+            mistakes.add("", f"{name!r} is in drop, but another key uses it. Remove one of them.")
+    mistakes.raise_as(DataError)
+    return keys, arrays
+
+
+FILE_KEYS = tuple(field.name for field in fields(Keys))
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _is_label(value: object) -> bool:
+    return isinstance(value, str | Real) or getattr(value, "shape", None) == ()
+
+
+def _checked(key: str, value: Any) -> Any:
+    def refuse(wanted: str) -> DataError:
+        return DataError(f"{key} is {reprlib.repr(value)}. Give {wanted}.")
+
+    if key in _LISTS:
+        return _texts(key, value, refuse)
+    if key == "positive" and _is_label(value):
+        return as_text(value)
+    if key == "labels" and isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if key in ("target", "id_column") and value is False:
+        return value
+    if key == "target" and isinstance(value, list | tuple):
+        raise refuse("the name of one column: multi-label targets are not supported")
+    if not _is_name(value):
+        raise refuse(_wanted(key))
+    if key in _CHOICES and value not in _CHOICES[key]:
+        raise DataError(unknown_name(key, value, _CHOICES[key]))
+    try:
+        if key == "id_pattern":
+            re.compile(value)
+        if key == "encoding":
+            io.TextIOWrapper(io.BytesIO(), value)
+    except (re.error, LookupError, ValueError) as error:
+        raise refuse(f"{_wanted(key)} ({error})") from None
+    return value
+
+
+def _texts(key: str, value: Any, refuse: Callable[[str], DataError]) -> Any:
+    if key == "classes" and isinstance(value, Mapping):
+        if not all(map(_is_label, (*value, *value.values()))):
+            raise refuse('a class for each label, as in { "1" = "tumor" }')
+        return {as_text(label): as_text(name) for label, name in value.items()}
+    items = [value] if _is_label(value) else value
+    if isinstance(items, Mapping) or not isinstance(items, Collection):
+        raise refuse('a list, such as ["a", "b"]')
+    if not all(map(_is_label, items)):
+        raise refuse('a flat list, such as ["a", "b"]')
+    return tuple(map(as_text, items))
+
+
+def _wanted(key: str) -> str:
+    if key in _CHOICES:
+        return " or ".join(map(repr, _CHOICES[key]))
+    return {
+        "labels": "the path of a sample sheet",
+        "target": "the name of a column, as text, or false if there are no labels",
+        "id_column": "the name of a column, as text, or false if there are no ids",
+        "id_pattern": "a regular expression",
+        "encoding": "the name of a text encoding, such as 'cp1252'",
+        "format": "the name of a format, as text",
+        "positive": "the name of one class",
+        "matrix": "the name of a variable, layer or worksheet, as text",
+        "feature_names": "the name of the variable that holds them, as text",
+    }.get(key, "the name of a column, as text")

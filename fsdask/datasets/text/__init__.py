@@ -1,0 +1,1 @@
+"""The steps of reading a table of text cells."""

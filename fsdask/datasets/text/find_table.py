@@ -1,0 +1,168 @@
+"""A rectangle of text cells, with the place of each, from a text file or a worksheet."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from fsdask.datasets.loading.raw import Column, Fields
+from fsdask.errors import DataError
+
+# A row is held as one string, which takes a fifth of the memory of a string for each cell.
+_BETWEEN = "\0"
+
+
+class Row(NamedTuple):
+    line: int
+    packed: str
+    length: int
+
+    @classmethod
+    def of(cls, line: int, cells: Sequence[str]) -> "Row":
+        return cls(line, _BETWEEN.join(cells), len(cells))
+
+    @property
+    def cells(self) -> list[str]:
+        return self.packed.split(_BETWEEN)
+
+    @property
+    def extent(self) -> int:
+        """The number of cells up to the last one that is filled."""
+        return self.length - (len(self.packed) - len(self.packed.rstrip(_BETWEEN)))
+
+    def cut(self, width: int) -> "Row":
+        """Without the empty cells beyond `width`."""
+        return Row(self.line, self.packed[: len(self.packed) - (self.length - width)], width)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Stripped cells, header first. A field is a column or, when `turned`, a row."""
+
+    source: str
+    rows: list[Row]
+    columns: list[int]  # where the file has each column that was kept, from 1
+    delimiter: str = ""
+    turned: bool = False
+
+    @cached_property
+    def header(self) -> list[str]:
+        if self.turned:
+            return [row.packed.partition(_BETWEEN)[0] for row in self.rows]
+        return self.rows[0].cells
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.columns if self.turned else self.rows) - 1
+
+    @property
+    def fields(self) -> Fields:
+        source = f"{self.source} (header on line {self.rows[0].line})"
+        return Fields(source, "row" if self.turned else "column", self.header, self.field)
+
+    def turn(self) -> "Table":
+        return replace(self, turned=not self.turned)
+
+    def field(self, at: int) -> Column:
+        return next(self.several([at]))
+
+    def several(self, fields: Sequence[int]) -> Iterator[Column]:
+        """Many fields, in one pass over the rows."""
+        texts: Iterable[Sequence[str]]
+        if self.turned:
+            texts = (self.rows[at].cells[1:] for at in fields)
+        elif fields:
+            rows = (row.packed.split(_BETWEEN, max(fields) + 1) for row in self.rows[1:])
+            texts = zip(*([cells[at] for at in fields] for cells in rows), strict=True)
+        else:
+            return
+        for at, cells in zip(fields, texts, strict=False):
+            yield Column(np.array(cells, dtype=object), partial(self.place, field=at))
+
+    def values(self, fields: Sequence[int], having: str = "") -> Iterator[tuple[int, list[str]]]:
+        """The cells of these fields, by the file's rows, without the rows that lack `having`."""
+        rows = [self.rows[at] for at in fields] if self.turned else self.rows[1:]
+        unbroken = bool(fields) and fields[-1] - fields[0] == len(fields) - 1
+        for number, row in enumerate(rows):
+            if having in row.packed:
+                cells = row.cells
+                if self.turned:
+                    yield number, cells[1:]
+                elif unbroken:
+                    yield number, cells[fields[0] : fields[-1] + 1]
+                else:
+                    yield number, [cells[at] for at in fields]
+
+    def with_samples(self, samples: Iterable[int]) -> "Table":
+        kept = [0, *(sample + 1 for sample in samples)]
+        if self.turned:
+            return self.with_columns(kept)
+        return replace(self, rows=[self.rows[at] for at in kept])
+
+    def with_columns(self, kept: Sequence[int]) -> "Table":
+        def narrowed(row: Row) -> Row:
+            cells = row.cells
+            return Row.of(row.line, [cells[at] for at in kept])
+
+        if len(kept) == len(self.columns):
+            return self
+        columns = [self.columns[at] for at in kept]
+        return replace(self, rows=list(map(narrowed, self.rows)), columns=columns)
+
+    def place(self, sample: int, field: int) -> str:
+        down, across = (field, sample + 1) if self.turned else (sample + 1, field)
+        name = f" ({self.header[field]!r})" if self.header[field] else ""
+        line, cell = f"line {self.rows[down].line}", f"column {self.columns[across]}"
+        return f"{self.source}, " + (
+            f"{line}{name}, {cell}" if self.turned else f"{line}, {cell}{name}"
+        )
+
+
+def found_table(
+    source: str, rows: list[Row], names: Collection[str], delimiter: str = "", narrow: bool = False
+) -> Table:
+    """Drop titles, padding and empty columns, and complete R's short header.
+
+    A line that holds one of `names` is never taken for a title. A `narrow` table may have a
+    single column.
+    """
+    if len(rows) < 2:
+        raise DataError(f"{source} has no data. It needs a header, and rows below it.")
+    usual = Counter(row.length for row in reversed(rows)).most_common(1)[0][0]
+    if usual == 1 and not narrow:
+        raise DataError(
+            f"{source} has only one column. Separate its cells with commas, tabs or semicolons. "
+            "If it is a list of labels in the order of the samples, set join = 'position'."
+        )
+    width = max(row.extent for row in rows if row.length == usual)
+    titles = takewhile(
+        lambda row: 2 * row.extent <= width and not any(name in row.cells for name in names), rows
+    )
+    header, *body = rows[len(list(titles)) :]
+    if not body:
+        raise DataError(f"{source} has no data below its header, on line {header.line}. Add some.")
+    if header.length == width - 1:
+        header = Row.of(header.line, ["", *header.cells])  # R gives its row names no header cell
+    table = exact_table(source, [header, *body], width, f"most have {usual}", delimiter)
+    empty = {at for at, name in enumerate(table.header) if not name}
+    for row in table.rows:
+        if empty:
+            cells = row.cells
+            empty = {at for at in empty if not cells[at]}
+    return table.with_columns([at for at in range(width) if at not in empty])
+
+
+def exact_table(source: str, rows: list[Row], width: int, why: str, delimiter: str = "") -> Table:
+    """A table of rows that must all have this width, apart from padding."""
+    for row in rows:
+        if not row.extent <= width <= row.length:
+            raise DataError(
+                f"{source}, line {row.line}: this line, which starts with {row.cells[0][:40]!r}, "
+                f"has {row.length} cells, but {why}. Correct it, or remove it if it is a "
+                "title or a note. A cell that holds the separator needs quotation marks."
+            )
+    return Table(source, [row.cut(width) for row in rows], list(range(1, width + 1)), delimiter)

@@ -1,0 +1,209 @@
+"""The ids and features of a table of text."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fsdask.arrays import Mask, Matrix
+from fsdask.datasets.checks.non_data_rows import is_summary, refuse_samples_of_text
+from fsdask.datasets.checks.size_limits import check_shape
+from fsdask.datasets.loading.raw import Contents, NoTarget
+from fsdask.datasets.options import LAYOUTS, Keys
+from fsdask.datasets.text.column_roles import feature_columns, holds_ids, is_id_name, is_row_names
+from fsdask.datasets.text.find_table import Row, Table
+from fsdask.datasets.text.names_as_text import means_missing
+from fsdask.datasets.text.parse_categories import (
+    declared_categories,
+    found_categories,
+    named_categories,
+)
+from fsdask.datasets.text.parse_numbers import looks_like_text, parse_numbers
+from fsdask.errors import DataError
+
+_SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
+_CORNER = re.compile(
+    r"(gene|probe|probeset|protein|feature)s?[ _.-]?(id|name|symbol)?", re.IGNORECASE
+)
+Levels = Mapping[int, Sequence[str]]  # by field, where the format declares its categories
+
+
+def from_table(table: Table, keys: Keys, levels: Levels | None = None) -> Contents:
+    """Read a table in which every field without another role is a feature."""
+    levels = levels or {}
+    if keys.feature_names:
+        table = _named_by(table, keys.feature_names, keys)
+    table = table.turn() if keys.turned else table
+    source, header = table.source, table.header
+    if keys.target is None and keys.labels is None:
+        raise NoTarget(source, header)
+    if not table.n_samples:
+        raise DataError(f"{source} has names but no values. Check its separators.")
+    if keys.labels is None:
+        for role, name in keys.roles.items():
+            _find(table, name, role)  # the likeliest mistake, and the clearest message
+
+    id_at = _id_field(table, keys, levels)
+    table, dropped = without_dropped_samples(table, id_at, keys)
+    unused = {*keys.names, *keys.drop}
+    taken = {id_at, *(at for at, name in enumerate(header) if name in unused)}
+    if id_at and is_row_names(header[0], table.field(0).texts, table.field(id_at).texts):
+        taken.add(0)
+    if table.turned:
+        _refuse_unnamed(table, id_at, taken)
+    features = feature_columns(header, taken, source, keys)
+    if table.turned and is_summary(header[-1]) and header[-1] not in unused:
+        raise DataError(
+            f"{source}, line {table.rows[-1].line}: {header[-1]!r} looks like a summary of the "
+            "rows above it. Name it in drop, or rename it if it is a feature."
+        )
+    X, categorical = read_features(table, features, keys, levels)
+    reading = {"layout": LAYOUTS[table.turned], "header": f"line {table.rows[0].line}"}
+    if table.delimiter:
+        reading["separator"] = _SEPARATORS[table.delimiter]
+    if id_at is not None:
+        name = repr(header[id_at]) if header[id_at] else "without a name"
+        in_header = table.turned and id_at == 0
+        reading["sample ids"] = "the header" if in_header else f"the {table.fields.kind} {name}"
+    return Contents(
+        source=source,
+        X=X,
+        feature_names=[header[at] for at in features],
+        categorical=categorical,
+        fields=table.fields,
+        ids=None if id_at is None else table.field(id_at),
+        id_name="" if id_at is None else header[id_at],
+        dropped=dropped | frozenset(keys.drop).intersection(header),
+        reading=reading,
+    )
+
+
+def _named_by(table: Table, name: str, keys: Keys) -> Table:
+    """With this column in place of the first, whose names stay where it has none."""
+    if not keys.turned:
+        raise DataError(
+            f"{table.source}: feature_names = {name!r} does not apply to samples in rows, where "
+            "the header names the features. Remove it, or set layout to 'features_in_rows'."
+        )
+    if not (at := table.fields.find(name, "feature_names")):
+        return table
+    rows = []
+    for row in table.rows:
+        first, *cells = row.cells
+        other = cells.pop(at - 1)
+        stays = means_missing(other) or (first != "" and first in keys.names)
+        rows.append(Row.of(row.line, [first if stays else other, *cells]))
+    columns = [table.columns[at], *table.columns[1:at], *table.columns[at + 1 :]]
+    return replace(table, rows=rows, columns=columns)
+
+
+def _refuse_unnamed(table: Table, id_at: int | None, taken: set[int | None]) -> None:
+    """With features in rows."""
+    if id_at == 0 and table.header[0] and not table.field(0).texts[-1]:
+        raise DataError(
+            f"{table.source}, line {table.rows[0].line}: the last column has no name. If the "
+            "header stands one cell too far left, as R's does in a spreadsheet, add an empty cell "
+            "at its start; if not, name that column or remove it."
+        )
+    for at, name in enumerate(table.header):
+        if not name and at not in taken:
+            raise DataError(
+                f"{table.source}, line {table.rows[at].line}: this feature has no name. Name it, "
+                "set feature_names to a column that does, or leave such rows out with drop = ['']."
+            )
+
+
+def without_dropped_samples(
+    table: Table, id_at: int | None, keys: Keys
+) -> tuple[Table, frozenset[str]]:
+    """They go before numbers are read, since one may be no sample at all, but gene symbols."""
+    names = frozenset(keys.drop).difference(table.header)
+    if id_at is None or not names:
+        return table, frozenset()
+    ids = table.field(id_at).texts
+    if names.issuperset(ids):
+        raise DataError(f"{table.source}: drop leaves no samples. Name fewer.")
+    kept = [row for row, text in enumerate(ids) if text not in names]
+    return table.with_samples(kept), names.intersection(ids)
+
+
+def read_features(
+    table: Table, features: list[int], keys: Keys, levels: Levels
+) -> tuple[Matrix, Mask]:
+    """The matrix of these fields, and which of its columns are codes."""
+    check_shape(table.source, (table.n_samples, len(features)))
+    named = set(keys.categorical)
+    coded = np.array([at in levels or table.header[at] in named for at in features])
+    numeric = [at for at, is_coded in zip(features, coded, strict=True) if not is_coded]
+
+    def place(line: int, cell: int) -> str:
+        sample, feature = (cell, line) if table.turned else (line, cell)
+        return table.place(sample, numeric[feature])
+
+    X = np.empty((table.n_samples, len(numeric)))
+    lines, doubt = partial(table.values, numeric), table.delimiter == ";"
+    parse_numbers(lines, X.T if table.turned else X, place, keys, doubt_points=doubt)
+    if coded.any():
+        numbers, X = X, np.zeros((table.n_samples, len(features)))
+        X[:, ~coded] = numbers
+
+    unread = np.isinf(X)
+    refuse_samples_of_text(table, unread[:, ~coded] if coded.any() else unread, numeric)
+    categorical = coded | unread.any(axis=0)
+    columns = np.flatnonzero(categorical).tolist()
+    for at, column in zip(columns, table.several([features[at] for at in columns]), strict=True):
+        if features[at] in levels:
+            X[:, at] = declared_categories(column, levels[features[at]], ("", *keys.missing))
+        elif coded[at]:
+            X[:, at] = named_categories(column, keys.missing)
+        else:
+            X[:, at] = found_categories(table.header[features[at]], column, X[:, at], keys.missing)
+    return X, categorical
+
+
+def _find(table: Table, name: str, key: str) -> int:
+    if name not in table.header and name in table.field(0).texts:
+        other = LAYOUTS[not table.turned]
+        raise DataError(
+            f"{table.source}: {key}: {name!r} is found where the sample ids should be. Set layout "
+            f"to {other!r}, or remove any lines above the header."
+        )
+    return table.fields.find(name, key)
+
+
+def _id_field(table: Table, keys: Keys, levels: Levels) -> int | None:
+    # A name that only the sheet has is that of the sheet's ids.
+    if isinstance(keys.id_column, str) and (keys.id_column in table.header or not keys.labels):
+        return _find(table, keys.id_column, "id_column")
+    if keys.id_column is False:
+        return None
+    used = {*keys.names, *keys.drop, *keys.categorical} - {""}  # an empty corner heads the ids
+    is_free = table.header[0] not in used and (0 not in levels or is_id_name(table.header[0]))
+    first = 0 if is_free and _starts_with_ids(table) else None
+    if first == 0 and (table.header[0] or table.turned):
+        return 0
+    named = [
+        at for at, name in enumerate(table.header) if name and name not in used and is_id_name(name)
+    ]
+    if len(named) == 1:
+        cells = table.field(named[0]).texts
+        is_better = first is None or is_row_names("", table.field(0).texts, cells)
+        if is_better and looks_like_text(cells) and len(set(cells)) == len(cells):
+            return named[0]
+    return first
+
+
+def _starts_with_ids(table: Table) -> bool:
+    name = table.header[0]
+    cells = table.field(0).texts
+    if table.turned and _CORNER.fullmatch(name) and all(map(str.isdecimal, cells)):
+        return True
+    if table.turned and name and not looks_like_text(cells) and not is_id_name(name):
+        raise DataError(
+            f"{table.source}, line {table.rows[0].line}: {name!r} is followed by numbers, so this "
+            f"could be the header or a feature. Set id_column to {name!r} if they are sample ids, "
+            "or to false if the table has none."
+        )
+    return holds_ids(name, cells, table.source)

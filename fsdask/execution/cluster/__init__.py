@@ -1,0 +1,1 @@
+"""Starting or joining a Dask cluster, and checking its software."""

@@ -1,0 +1,1 @@
+"""Running users' code in a child process, so that a crash cannot end a worker."""

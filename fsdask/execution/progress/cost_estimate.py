@@ -1,0 +1,82 @@
+"""Rough processor time and storage for the work that is left, from timing a few trials here."""
+
+import math
+import timeit
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fsdask.archive.writer import Writer
+from fsdask.execution.isolation.timeouts_and_crashes import Guard
+from fsdask.execution.scheduling.remaining_work import Workload
+from fsdask.execution.scheduling.tasks import Fused
+from fsdask.plan import Block, remaining_trials
+from fsdask.records import Record, Records
+
+LONGEST_SAMPLE_SECONDS = 60.0
+_SECONDS_PER_TASK = 0.003  # what Dask spends on one, in the client, scheduler and worker
+_COPIES = 2  # in the parts, and in results.zarr
+
+
+@dataclass
+class Estimate:
+    seconds: float = 0.0
+    seconds_fused: float = 0.0
+    n_bytes: float = 0.0
+    troubles: tuple[str, ...] = ()  # of the trials that were timed
+
+
+def estimate(workloads: list[Workload], writer: Writer | None) -> Estimate:
+    """Time each algorithm on its smallest and largest data, and interpolate by size."""
+    total = Estimate()
+    by_algorithm = defaultdict(list)
+    for each in sorted(workloads, key=lambda each: each.block.n_values):
+        by_algorithm[each.block.algorithm_key].append(each)
+    for own in by_algorithm.values():
+        ends = {each.block.n_values: each.block for each in (own[0], own[-1])}
+        samples = [_sample(block, writer, total) for block in ends.values()]
+        for each in own:
+            seconds, n_bytes = (
+                math.exp(np.interp(math.log(each.block.n_values), np.log([*ends]), np.log(values)))
+                for values in zip(*samples, strict=True)
+            )
+            fused = each.trials * (seconds + _SECONDS_PER_TASK)
+            unfused = each.trials * seconds + (each.selections + each.cells) * _SECONDS_PER_TASK
+            total.seconds += fused if each.block.timeout else unfused
+            total.seconds_fused += fused
+            total.n_bytes += _COPIES * each.trials * n_bytes
+    for X in {id(each.block.data.X): each.block.data.X for each in workloads}.values():
+        total.n_bytes += _COPIES * _packed(X.data if sparse.issparse(X) else X)
+    return total
+
+
+def _sample(block: Block, writer: Writer | None, total: Estimate) -> tuple[float, float]:
+    """The seconds and bytes of the block's last remaining trial."""
+    *_, trial = remaining_trials(block, writer.stored(block) if writer else Records((), True))
+    limit = min(block.timeout or math.inf, LONGEST_SAMPLE_SECONDS)
+    guard = Guard(block.data_key, block.data, limit, None)
+    records: list[Record] = Fused(trial).run(guard)
+    if reason := next((record.error for record in records if record.error), ""):
+        total.troubles += (f"{block.label} on {trial.place.dataset}: {reason}",)
+        return guard.seconds, 1.0
+    # The guard's own exchanges would outweigh a quick trial. This one is now known to be safe.
+    seconds = guard.seconds
+    if seconds < 5:
+        seconds = min(seconds, *timeit.repeat(lambda: Fused(trial)(block.data), number=1, repeat=2))
+    arrays = defaultdict(list)
+    for record in records:
+        for field in fields(record):
+            if isinstance(value := getattr(record, field.name), np.ndarray):
+                arrays[field.name].append(value)
+    return seconds, 1.0 + sum(_packed(np.concatenate(each)) for each in arrays.values())
+
+
+def _packed(values: NDArray[Any]) -> float:
+    """The compressed size, going by the first megabyte."""
+    start = values.ravel()[: 2**17].tobytes()
+    return len(zlib.compress(start)) * values.nbytes / max(1, len(start))

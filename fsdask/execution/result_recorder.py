@@ -1,0 +1,66 @@
+"""Storing results as they arrive, and keeping results.zarr close behind."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+
+from fsdask.archive.published.publisher import Publisher
+from fsdask.archive.writer import Writer
+from fsdask.execution.scheduling.submitter import Arrival
+from fsdask.records import Record
+
+FLUSH_SECONDS = 5.0  # bounds the finished work that a crash can lose
+PUBLISH_SECONDS = 10.0
+PUBLISH_SHARE = 0.02  # of the run's time, at most
+
+
+class Recorder:
+    """Stores and publishes in a thread each, so that no stall elsewhere holds up a flush."""
+
+    def __init__(self, writer: Writer, publisher: Publisher) -> None:
+        self._writer, self._publisher = writer, publisher
+        self._arrivals: SimpleQueue[Arrival] = SimpleQueue()
+        self._stop = threading.Event()
+        self._threads = ThreadPoolExecutor(2, thread_name_prefix="fsdask-recorder")
+        self._chores = [
+            self._threads.submit(c) for c in (self._keep_storing, self._keep_publishing)
+        ]
+
+    def record(self, arrivals: Iterable[Arrival]) -> None:
+        for arrival in arrivals:
+            self._arrivals.put(arrival)
+        for chore in self._chores:
+            if chore.done():
+                chore.result()  # it has failed, as on a full disk
+
+    def close(self) -> None:
+        """Return once all that was recorded is stored."""
+        self._stop.set()
+        self._threads.shutdown()
+        for chore in self._chores:
+            chore.result()
+
+    def _keep_storing(self) -> None:
+        stopping = False
+        while not stopping:
+            stopping = self._stop.wait(FLUSH_SECONDS)
+            records: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+            versions = []
+            for _ in range(self._arrivals.qsize()):
+                arrival = self._arrivals.get()
+                if arrival.records:
+                    records[arrival.trial.block.key] += arrival.records
+                if arrival.versions not in versions:
+                    versions.append(arrival.versions)
+            self._writer.journal.note_versions(versions)
+            self._writer.store(records)
+
+    def _keep_publishing(self) -> None:
+        wait = PUBLISH_SECONDS
+        while not self._stop.wait(wait):
+            started = time.monotonic()
+            self._publisher.publish()
+            wait = max(PUBLISH_SECONDS, (time.monotonic() - started) / PUBLISH_SHARE)

@@ -1,0 +1,1 @@
+"""Turning the remaining work into Dask tasks, and submitting them."""

@@ -1,0 +1,89 @@
+"""Trials as Dask delayed nodes: data, then a selection, then one node per cell."""
+
+import pickle
+import uuid
+from typing import Any
+
+import dask
+from dask.delayed import Delayed
+from dask.task_spec import Task, TaskRef
+from distributed import Client, Future
+
+from fsdask.execution.isolation.timeouts_and_crashes import Guarded
+from fsdask.execution.scheduling.batches import Batch
+from fsdask.execution.scheduling.serialization import SealedData, SealedTask
+from fsdask.execution.scheduling.tasks import Fused, Score, Select
+from fsdask.plan import Block, Trial
+from fsdask.seeds import digest
+from fsdask.study.preprocessed import steps_of
+
+
+class Graph:
+    """Builds nodes with keys such as ("cell-TOKEN", "colon", "relieff", repeat, fold, k)."""
+
+    def __init__(self, client: Client, fuse: bool) -> None:
+        self._client = client
+        self._fuse = fuse
+        self.renew()
+
+    def renew(self) -> None:
+        """Give later nodes keys of their own, apart from any other run's or attempt's."""
+        self._run = uuid.uuid4().hex
+        self._held: dict[str, Future[Any]] = {}
+
+    def nodes(self, trials: list[Trial], suspect: bool) -> list[Delayed]:
+        """The nodes whose results are the records of a trial, or of a fused batch of them.
+
+        A suspect may kill its process.
+        """
+        block, place = trials[0].block, trials[0].place
+        where = ("reference",) if place.repeat is None else (place.repeat, place.fold)
+        # Dask spreads a group of tasks evenly only if the group has few dependencies.
+        token = digest(self._run, block.key)
+        data = self._data(block, place.dataset)
+        graph: dict[Any, Task] = {}
+
+        def node(kind: str, task: Any, inputs: list[Delayed], *size: int) -> Delayed:
+            key = (f"{kind}-{token}", place.dataset, block.label, *where, *size)
+            # Calling dask.delayed would cost more than a cell does, looking into its arguments.
+            graph[key] = Task(key, SealedTask(task), data, *(TaskRef(each.key) for each in inputs))
+            return Delayed(key, graph)
+
+        def guarded_if_need_be(task: Select | Score | Fused) -> Any:
+            selects = block.algorithm.foreign and not isinstance(task, Score)
+            scores = any(each.kind.foreign for each in block.classifiers.values())
+            prepares = any(each.kind.foreign for each in steps_of(block.data))
+            foreign = prepares or selects or (scores and not isinstance(task, Select))
+            needed = suspect or block.timeout or foreign
+            return Guarded(task, block.data_key, block.timeout) if needed else task
+
+        if trials[0].measures_effects:
+            return [node("effects", guarded_if_need_be(Fused(trials[0])), [])]
+        # Dask learns a duration for each first word of a key, and selectors differ widely.
+        method = "".join(filter(str.isalpha, block.algorithm.selector.name))
+        if self._fuse or suspect or block.timeout:  # a trial's time is kept in one place
+            batch = Batch([guarded_if_need_be(Fused(trial)) for trial in trials])
+            return [node(f"trial-{method}", batch, [])]
+        [whole] = map(Fused, trials)
+        made = {
+            depth: node(f"select-{method}", guarded_if_need_be(select), [], depth)
+            for depth, select in whole.selects.items()
+        }
+        cells = []
+        for score in whole.scores:
+            depth = score.cell.selection
+            inputs = [made[depth]] if isinstance(depth, int) else []
+            cells.append(node("cell", guarded_if_need_be(score), inputs, score.cell.k))
+        return [*made.values(), *cells]
+
+    def _data(self, block: Block, label: str) -> Future[Any]:
+        """A task that holds the data. Unlike scattered data, it outlives the worker it is on.
+
+        Only the latest is kept here; the cluster drops the others once their trials are done.
+        """
+        if block.data_key not in self._held:
+            key = (f"data-{digest(self._run, block.data_key)}", label)
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+                future = self._client.submit(SealedData, pickle.dumps(block.data), key=key)
+            self._held = {block.data_key: future}
+        return self._held[block.data_key]

@@ -1,0 +1,46 @@
+"""Tasks and data as they travel through a cluster: as bytes, which Dask does not look into."""
+
+import pickle
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from fsdask.datasets import Dataset
+from fsdask.execution.cluster.worker_watch import installed_here
+from fsdask.library_versions import library_versions
+
+
+class Answer(NamedTuple):
+    value: Any
+    versions: dict[str, str]  # of the libraries on the worker that computed it
+
+
+class SealedData:
+    """Dask would deliver a bare array at any address, and NumPy is far slower on unaligned ones."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self.data: Dataset = pickle.loads(pickled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SealedData, (pickle.dumps(self.data),)
+
+
+class SealedTask:
+    """It answers in bytes too, and runs only on the client's Python and fsdask.
+
+    Dask would otherwise unpack it on the scheduler, and send each small array as a frame of its
+    own. The check is for a worker that joins late, and starts before the client hears of it.
+    It comes before unpacking, since a plug-in's bytecode would crash another Python.
+    """
+
+    def __init__(self, task: Callable[..., Any]) -> None:
+        self._task, self._expected = pickle.dumps(task), installed_here()
+
+    def __dask_tokenize__(self) -> bytes:
+        return self._task  # Dask would otherwise pickle it twice more
+
+    def __call__(self, sealed: SealedData, *answers: bytes) -> bytes:
+        if installed_here() != self._expected:
+            raise RuntimeError(f"a worker has {installed_here()}, not {self._expected}")
+        inputs = [pickle.loads(each).value for each in answers]
+        value = pickle.loads(self._task)(sealed.data, *inputs)
+        return pickle.dumps(Answer(value, library_versions()))

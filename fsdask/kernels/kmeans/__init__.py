@@ -1,0 +1,1 @@
+"""K-means clustering of features."""

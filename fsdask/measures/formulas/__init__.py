@@ -1,0 +1,1 @@
+"""The built-in stability measures, one module for each family."""

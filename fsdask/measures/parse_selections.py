@@ -1,0 +1,193 @@
+"""Turning each way of writing selections down into runs, or into a clear error."""
+
+from collections.abc import Iterable, Mapping, Set
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Floats, Integers
+from fsdask.datasets import as_matrix
+from fsdask.datasets.dataset import dense
+from fsdask.datasets.text.names_as_text import is_pandas
+from fsdask.errors import QueryError
+from fsdask.measures.base import Measure
+from fsdask.measures.feature_similarity import checked_matrix
+from fsdask.measures.selections import Features, Run, Runs, ranks_from
+
+
+def read_runs(
+    measure: Measure,
+    selections: Any,
+    *,
+    reference: Any = None,
+    n_features: int | None = None,
+    X: Any = None,
+    similarity: Any = None,
+    k: int | None = None,
+) -> Runs:
+    """The runs, with the reference first if there is one."""
+    for name, value in (("n_features", n_features), ("k", k)):
+        if value is not None and (not isinstance(value, Integral) or value < 1):
+            raise QueryError(f"{name} = {value!r}, but it should be a whole number from 1.")
+    if k is not None and not measure.uses_k:
+        raise QueryError(f"{measure.name} takes no k. Cut the selections themselves instead.")
+    if similarity is not None and ("threshold" not in measure.parameters.names or X is not None):
+        raise QueryError("similarity is for the adjusted measures, in place of X. Leave one out.")
+    if measure.needs_data and X is None and similarity is None:
+        raise QueryError(f"{measure.name} compares the features' values. Pass the data as X.")
+    names = getattr(similarity if X is None else X, "columns", None)
+    X = None if X is None else as_matrix(X)
+    similarity = None if similarity is None else checked_matrix(similarity)
+    if (table := similarity if X is None else X) is not None:
+        if n_features not in (None, table.shape[1]):
+            raise QueryError(
+                f"n_features = {n_features}, but the matrix has {table.shape[1]}. Leave it out."
+            )
+        n_features = table.shape[1]
+
+    of_vectors = measure.of_vectors
+    if is_pandas(selections, "DataFrame") and (of_vectors or (selections.dtypes == "bool").all()):
+        selections = [row for _, row in selections.iterrows()]
+    selections = dense(selections)
+    by_place = {"the reference": reference} if reference is not None else {}
+    by_place |= {f"selection {i}": each for i, each in enumerate(_items(selections, "selections"))}
+    if len(by_place) < 2:
+        raise QueryError(f"{measure.name} needs at least 2 selections, or one and a reference.")
+    reader = _Reader(n_features, names, numbers_names=table is None)
+    if of_vectors:
+        runs = [reader.vector(each, measure.input, place) for place, each in by_place.items()]
+    else:
+        runs = [reader.run(each, place) for place, each in by_place.items()]
+    for place, run in zip(by_place, runs, strict=True):
+        if measure.input == "sets" and len(np.unique(run.features)) < len(run.features):
+            raise QueryError(f"two groups of {place} start with one feature. Use sim_m_id on them.")
+    count = reader.n_features
+    highest = max(
+        int(each.max(initial=-1)) for run in runs for each in run.groups or [run.features]
+    )
+    if count is not None and highest >= count:
+        raise QueryError(f"the selections hold more than {count} features. Check n_features.")
+    return Runs(runs, Features(count, X, similarity), k)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _items(value: Any, place: str) -> list[Any]:
+    # Iterating over a mapping or a data frame would give its keys, which look like names.
+    if not _is_list(value) or isinstance(value, Mapping) or hasattr(value, "columns"):
+        raise QueryError(f"{place} should be a list, not a {type(value).__name__}.")
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else list(value)
+
+
+class _Reader:
+    def __init__(self, n_features: int | None, names: Any, numbers_names: bool) -> None:
+        self.n_features = n_features
+        self._numbers_names = numbers_names  # without data, any numbering of the names will do
+        self._columns: dict[str, int] = {}
+        for column, name in enumerate([] if names is None else names):
+            self._columns[name] = -1 if name in self._columns else column
+        self._kinds: set[str] = set()
+        self._labels = names  # or else the index of the first pandas vector
+        self._count_given = n_features is not None
+
+    def run(self, selection: Any, place: str) -> Run:
+        if hasattr(selection, "features") and hasattr(selection, "groups"):
+            if selection.ranking is not None:
+                self._has_length(len(selection.ranking), place)
+            selection = selection.groups or selection.features
+        if is_pandas(selection, "Series") and selection.dtype.kind == "b":
+            selection = self._in_column_order(selection, place)
+        items = _items(selection, place)
+        if not items or not all(map(_is_list, items)):
+            return Run(self._indices(items, place))
+        groups = [self._indices(_items(group, place), f"a group of {place}") for group in items]
+        if not all(map(len, groups)):
+            raise QueryError(f"{place} has an empty group. Remove it.")
+        return Run(np.array([group[0] for group in groups]), groups)
+
+    def _in_column_order(self, series: Any, place: str) -> Any:
+        """A pandas vector's values, matched by label to X's columns or to the first such vector."""
+        labels = self._labels = series.index if self._labels is None else self._labels
+        if series.index.equals(labels):
+            return series.to_numpy()
+        if not labels.is_unique or len(labels) != len(series) or set(labels) != set(series.index):
+            raise QueryError(f"{place} has another index than the features. Reindex it to match.")
+        return series.loc[labels].to_numpy()
+
+    def vector(self, selection: Any, kind: str, place: str) -> Run:
+        """A run with each feature's rank or weight."""
+        if hasattr(selection, "ranking") and hasattr(selection, "weights"):
+            if (given := selection.ranking if kind == "ranks" else selection.weights) is None:
+                raise QueryError(f"{place} has no {kind} for all features. Use a measure of sets.")
+            vector = ranks_from(given) if kind == "ranks" else given
+        else:
+            vector = self._numbers(selection, place)
+            if kind == "ranks" and np.array_equal(np.sort(vector), np.arange(len(vector))):
+                raise QueryError(
+                    f"{place} holds 0 to {len(vector) - 1}, which may be columns in order or ranks "
+                    "from 0. Give each feature's rank from 1: of an order, argsort(order) + 1."
+                )
+        self._has_length(len(vector), place)
+        return Run(np.arange(0), vector=vector)
+
+    def _numbers(self, selection: Any, place: str) -> Floats:
+        if is_pandas(selection, "Series"):
+            selection = self._in_column_order(selection, place)
+        try:
+            vector = np.array(_items(selection, place), dtype=np.float64)
+        except (TypeError, ValueError):
+            vector = np.empty(0)
+        if vector.ndim != 1 or not len(vector) or isinstance(selection, Set):
+            raise QueryError(f"{place} should hold one number for each feature.")
+        whole = all(isinstance(item, Integral) for item in selection)
+        if whole and not self._count_given and not 0 <= vector.min() <= vector.max() <= len(vector):
+            raise QueryError(
+                f"{place} looks like column indices, and this measure needs one number for each "
+                "feature. If it has that, pass n_features."
+            )
+        return vector
+
+    def _has_length(self, length: int, place: str) -> None:
+        if self.n_features not in (None, length):
+            raise QueryError(
+                f"{place} has {length} values, but there are {self.n_features} features. "
+                "Give one value per feature."
+            )
+        self.n_features = length
+
+    def _indices(self, items: list[Any], place: str) -> Integers:
+        if items and all(isinstance(item, bool | np.bool_) for item in items):
+            self._has_length(len(items), place)
+            items = np.flatnonzero(items).tolist()
+        indices: dict[int, None] = {}
+        for item in items:
+            if (index := self._index(item, place)) in indices:
+                raise QueryError(
+                    f"{place} lists feature {item!r} twice. List each once; "
+                    "if these are 0/1 flags, pass them as booleans."
+                )
+            indices[index] = None
+        return np.array(list(indices), dtype=np.int64)
+
+    def _index(self, item: Any, place: str) -> int:
+        if isinstance(item, bool) or not isinstance(item, str | Integral):
+            raise QueryError(f"{place} holds {item!r}, which is not a column index or a name.")
+        self._kinds.add("name" if isinstance(item, str) else "index")
+        if len(self._kinds) > 1 and self._numbers_names:
+            raise QueryError(f"{place} holds {item!r}, mixing names and indices. Use one kind.")
+        if isinstance(item, str):
+            if self._numbers_names:
+                return self._columns.setdefault(item, len(self._columns))
+            if self._columns.get(item, -1) < 0:
+                raise QueryError(
+                    f"{place} names {item!r}, which is not the name of exactly one column of X. "
+                    "Pass X as a data frame with distinct names, or use column indices."
+                )
+            return self._columns[item]
+        if int(item) < 0 or (self.n_features is not None and int(item) >= self.n_features):
+            last = "n_features - 1" if self.n_features is None else self.n_features - 1
+            raise QueryError(f"{place} holds index {item}, but indices run from 0 to {last}.")
+        return int(item)

@@ -1,0 +1,90 @@
+"""Users' own measures."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from fsdask.arrays import Floats, Integers, Mask
+from fsdask.errors import QueryError, unknown_name
+from fsdask.measures.base import MEASURES, Measure, Properties
+from fsdask.measures.selections import Runs
+from fsdask.metrics import METRICS
+from fsdask.parameters import Parameters
+
+OWN = "Your own"
+_IN_ANSWERS = ("dataset", "algorithm", "k", "n_splits", "sd", "se", "lower", "upper")
+_INPUTS = ("sets", "ranks", "weights")
+
+
+def register_measure(
+    function: Callable[..., float] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    input: Literal["sets", "ranks", "weights"] = "sets",
+    pairwise: bool = True,
+    bounds: tuple[float, float] = (-math.inf, math.inf),
+    higher_is_better: bool = True,
+) -> Any:
+    """Make a function available by name to `stability` and to queries, in this process.
+
+    A pairwise function takes two runs, and any other takes a list of them. A run is a frozenset of
+    column indices, or an array with each feature's rank or weight. The function also receives
+    `n_features` or `k` if it names them; its other arguments are options.
+
+    >>> @register_measure
+    ... def shared(a, b):
+    ...     return len(a & b)
+    """
+    if function is None:  # used as a decorator with arguments
+        traits = {"pairwise": pairwise, "bounds": bounds, "higher_is_better": higher_is_better}
+        return partial(register_measure, name=name, input=input, **traits)  # type: ignore[arg-type]
+    name = name or function.__name__
+    taken = (
+        name in METRICS
+        or name in _IN_ANSWERS
+        or (name in MEASURES and MEASURES[name].family != OWN)
+    )
+    if taken or not name.isidentifier():
+        raise QueryError(f"a measure cannot be called {name!r}. Pass another word as name=.")
+    if input not in _INPUTS:
+        raise QueryError(unknown_name("input", input, _INPUTS))
+    parameters = Parameters(
+        function, leading=2 if pairwise else 1, supplied=("n_features", "k"), foreign=True
+    )
+
+    def prepare(runs: Runs, options: dict[str, Any]) -> list[Any]:
+        for each in parameters.supplied:
+            options[each] = runs.depth if each == "k" else runs.features.count
+        if input == "sets":
+            return [frozenset(run.features.tolist()) for run in runs.each]
+        return [np.array(run.vector) for run in runs.each]
+
+    def of_pairs(runs: Runs, left: Integers, right: Integers, **options: Any) -> Floats:
+        each = prepare(runs, options)
+        pairs = zip(left, right, strict=True)
+        return np.array([float(function(each[i], each[j], **options)) for i, j in pairs])
+
+    def of_subsets(runs: Runs, subsets: Mask, **options: Any) -> Floats:
+        each = prepare(runs, options)
+        kept = ([each[index] for index in np.flatnonzero(subset)] for subset in subsets)
+        return np.array([float(function(own, **options)) for own in kept])
+
+    measure = Measure(
+        name=name,
+        doc=function.__doc__ or "",
+        compute=of_pairs if pairwise else of_subsets,
+        pairwise=pairwise,
+        parameters=parameters,
+        properties=Properties(),
+        bounds=bounds,
+        family=OWN,
+        input=input,
+        uses_k="k" in parameters.supplied,
+        higher_is_better=higher_is_better,
+    )
+    MEASURES.add(name, measure, replace=True)  # a notebook cell may well run twice
+    return function

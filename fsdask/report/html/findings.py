@@ -1,0 +1,148 @@
+"""Whether the results beat shuffled labels, and what is missing, in sentences."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsdask.analysis.subset import Evidence
+from fsdask.analysis.wording import counted, in_words, p_is
+from fsdask.archive.maintenance.status import Census
+from fsdask.measures import MEASURES
+from fsdask.report.plotting.algorithm_styles import is_random
+
+_NULL_COLUMNS = (
+    "null_mean",
+    "null_lower",
+    "null_upper",
+    "excess",
+    "p_value",
+    "p_floor",
+    "n_permutations",
+)
+
+
+def untested(labelled: bool, permuted: bool) -> str:
+    if not labelled:
+        return (
+            "There are no labels to shuffle. Compare the stability with that of random selection."
+        )
+    if permuted:
+        return (
+            "There is no test here: the figures are undefined, or no permutation has finished the "
+            "same splits at this size."
+        )
+    return (
+        "This was not tested. Training sets overlap, so even noise looks stable: add "
+        "permutations = 20 to the study and run it again, to compare with shuffled labels."
+    )
+
+
+def null_at(
+    evidence: Evidence, name: str, dataset: str, k: int, classifier: str | None = None
+) -> pd.DataFrame | None:
+    """Observed against shuffled, for each algorithm that has a test, if any has."""
+    if (null := evidence.null(name)) is None or ("classifier" in null.dims and classifier is None):
+        return None
+    at: Any = (evidence.datasets.index(dataset), slice(None), evidence.sizes.index(k))
+    if "classifier" in null.dims:
+        at += (evidence.classifiers.index(classifier),)
+    if not (tested := ~np.isnan(null.variables["p_value"].data[at])).any():
+        return None
+    columns = {each: null.variables[each].data[at][tested] for each in _NULL_COLUMNS}
+    own = {"algorithm": np.array(evidence.algorithms, dtype=object)[tested]}
+    return pd.DataFrame(own | {"observed": null.variables[name].data[at][tested]} | columns)
+
+
+def against_null(name: str, null: pd.DataFrame, alpha: float) -> str:
+    what = f"{'Stability' if name in MEASURES else 'Prediction'} ({name})"
+    if null["p_floor"].min() > alpha:
+        return f"{what} has too few permutations to reach p ≤ {alpha:g}."
+    if (short := null["p_floor"] > alpha).any():
+        names = in_words(null["algorithm"][short], 3)
+        return f"{against_null(name, null[~short], alpha)} Too few permutations test {names}."
+    labels, beats = null["algorithm"].to_numpy(), null["p_value"].to_numpy() <= alpha
+    if len(labels) == 1:
+        verb = "beats" if beats[0] else "does not beat"
+        return f"{what} {verb} shuffled labels for {labels[0]} ({p_is(null['p_value'].iloc[0])})."
+    if beats.all() or not beats.any():
+        who = f"all {len(beats)} algorithms tested" if beats.all() else "no algorithm"
+        return f"{what} beats shuffled labels for {who} (p ≤ {alpha:g})."
+    return (
+        f"{what} beats shuffled labels for {beats.sum()} of {len(beats)} algorithms "
+        f"(p ≤ {alpha:g}), but not for {in_words(labels[~beats], 3)}."
+    )
+
+
+def floor_of(null: pd.DataFrame) -> str:
+    counts = null["n_permutations"]
+    fewer = null["algorithm"][counts < counts.max()]
+    but = f"; there are fewer for {in_words(fewer, 3)}" if len(fewer) else ""
+    return (
+        f"With {counted(counts.max(), 'permutation')}, p cannot be below "
+        f"{null['p_floor'].min():.2g}{but}. It is not adjusted for looking at many."
+    )
+
+
+def overall_null(evidence: Evidence, measure: str, k: int, alpha: float) -> str:
+    """At a k that was fixed without looking at the results."""
+    informed = [each for each in evidence.algorithms if not is_random(evidence, each)]
+    tested = {}
+    for what, name in (("are more stable", measure), ("predict better", evidence.metric)):
+        nulls = (
+            null_at(evidence, name, d, k, evidence.first_classifier) for d in evidence.datasets
+        )
+        if rows := [null[null["algorithm"].isin(informed)] for null in nulls if null is not None]:
+            tested[what] = pd.concat(rows)
+    if not any(map(len, tested.values())):
+        permuted = any(evidence.view.permutations(each) for each in evidence.datasets)
+        nothing = f"At k = {k}, no selector" if permuted else "Nothing"
+        return f"{nothing} was compared with shuffled labels, so stability may flatter noise."
+    testable = {what: null[null["p_floor"] <= alpha] for what, null in tested.items()}
+    if not (tested := {what: null for what, null in testable.items() if len(null)}):
+        return f"At k = {k}, there are too few permutations for anything to reach p ≤ {alpha:g}."
+    who = " pairs of dataset and algorithm" if len(evidence.datasets) > 1 else " algorithms"
+    counts = (
+        f"{(null['p_value'] <= alpha).sum():,} of {len(null):,}{noun} {what}"
+        for (what, null), noun in zip(tested.items(), (who, ""), strict=False)
+    )
+    aside = ", random selection aside" if len(informed) < len(evidence.algorithms) else ""
+    return (
+        f"At k = {k}, compared with shuffled labels, {in_words(counts)} "
+        f"(p ≤ {alpha:g} each, unadjusted{aside})."
+    )
+
+
+def null_table(null: pd.DataFrame) -> pd.DataFrame:
+    bands = zip(null["null_lower"], null["null_upper"], strict=True)
+    table = null[["algorithm", "observed", "excess", "p_value"]].assign(shuffled=null["null_mean"])
+    texts = ["" if np.isnan(lower) else f"{lower:z.2f} to {upper:z.2f}" for lower, upper in bands]
+    return table.assign(**{"95% band": texts})
+
+
+def about_features(table: pd.DataFrame) -> list[str]:
+    reference = table[table["reference"]]
+    if reference.empty:
+        return [table.attrs["verdict"]]
+    often = int((reference["frequency"] >= 0.5).sum())
+    return [
+        f"On all samples it selects {in_words(reference.index, 4)}.",
+        f"At least half of the splits select {often} of these {len(reference)}.",
+        table.attrs["verdict"],
+    ]
+
+
+def what_is_missing(census: Census) -> list[str]:
+    cells, sentences = census.cells, []
+    total = int(cells[["done", "pending", "failed"]].to_numpy().sum())
+    for state, said, remedy in (
+        ("pending", "not computed yet", "Running the study again finishes them."),
+        ("failed", "failed", "The reasons are under Run."),
+    ):
+        if len(own := cells[cells[state] > 0]):
+            algorithms, datasets = (in_words(own[c].unique(), 3) for c in ("algorithm", "dataset"))
+            sentences.append(
+                f"{own[state].sum():,} of {total:,} cells {said}: {algorithms} on {datasets}. "
+                f"{remedy}"
+            )
+    return [*sentences, "Every figure rests on the splits that finished."] if sentences else []

@@ -1,0 +1,187 @@
+"""Which parts of a study's grid an archive holds, in sentences for the methods.
+
+An archive can grow by several studies, or be merged from others, so it need not be a full grid.
+A trial is one algorithm on one split.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsdask.analysis.subset import Evidence
+from fsdask.analysis.wording import agreeing, counted, in_words
+from fsdask.archive.published.variables import Status
+from fsdask.arrays import Integers, Mask
+
+_MOST_NAMED = 12
+
+
+class Remark(NamedTuple):
+    """Something true of one algorithm, whose name stands between the two texts."""
+
+    before: str
+    algorithm: str
+    after: str
+
+
+class Coverage:
+    """`datasets`, `algorithms`, `sizes` and `classifiers` list those that have been run at all."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        status = evidence.cells["status"].to_numpy()  # by (dataset, algorithm, repeat, fold, k)
+        self._status = dict(zip(evidence.datasets, status, strict=True))
+        # A cell whose selection is stored is pending again once a classifier is added.
+        begun = (status >= Status.done) | (evidence.cells["n_selected"].to_numpy() >= 0)
+        self._begun = dict(zip(evidence.datasets, begun, strict=True))
+        tried: Any = begun.any(axis=(2, 3))
+        self.datasets = list(compress(evidence.datasets, tried.any(axis=(1, 2))))
+        self.algorithms = list(compress(evidence.algorithms, tried.any(axis=(0, 2))))
+        self.sizes = list(compress(evidence.sizes, tried.any(axis=(0, 1))))
+        counts = evidence.summary(evidence.metric)["n_splits"]
+        scored = counts.any(("dataset", "algorithm", "k")).to_numpy()
+        self.classifiers = list(compress(evidence.classifiers, scored))
+
+    def repeats(self, dataset: str) -> int:
+        """The most that any algorithm has begun."""
+        return int(np.count_nonzero(self._begun[dataset].any(axis=(0, 2, 3))))
+
+    def sentences(self) -> list[str]:
+        """Whether the algorithms had the same splits, and then each gap in the grid."""
+        sentences = []
+        if len(self.algorithms) > 1:
+            sentences.append(
+                "All algorithms had the same splits."
+                if all(map(self._is_even, self.datasets))
+                else "Algorithms shared their splits, but not all have results on every one."
+            )
+        sentences += self._absent_sizes()
+        for remarks in (self._fewer_repeats, self._fewer_scores, self._lost_trials):
+            sentences += self._merged(remarks)
+        if any(
+            np.isin(each, (Status.failed, Status.pending)).any() for each in self._status.values()
+        ):
+            sentences += [*self._not_begun(), "Each figure rests on the trials that gave it."]
+        return sentences
+
+    def _is_even(self, dataset: str) -> bool:
+        status = self._status[dataset][self._rows()]
+        selected = self._evidence.cells["n_selected"].sel(dataset=dataset).to_numpy()[self._rows()]
+        scores = (self._planned(dataset, each)[self._rows()] for each in self.classifiers)
+        return all(
+            (each == each[0]).all() for each in (status == Status.done, selected >= 0, *scores)
+        )
+
+    def _rows(self) -> Mask:
+        return np.isin(self._evidence.algorithms, self.algorithms)
+
+    def _planned(self, dataset: str, classifier: str | None = None) -> Integers:
+        """The repeats that were asked for by (algorithm, k), with a classifier if one is given."""
+        evidence = self._evidence
+        requests = evidence.provenance.datasets[dataset].requests
+        repeats = np.zeros((len(evidence.algorithms), len(evidence.sizes)), dtype=np.int64)
+        for own, algorithm in zip(repeats, evidence.algorithms, strict=True):
+            for request in requests[algorithm]:
+                if classifier is None or classifier in request.classifiers:
+                    asked = np.isin(evidence.sizes, request.sizes)
+                    np.maximum(own, request.repeats * asked, out=own)
+        return np.minimum(repeats, self.repeats(dataset))  # later ones count as pending trials
+
+    def _absent_sizes(self) -> list[str]:
+        datasets = defaultdict(list)
+        for label in self.datasets:
+            n_features = self._evidence.provenance.datasets[label].n_features
+            absent = [k for k in self.sizes if k not in self._evidence.sizes_of(label)]
+            if too_large := [k for k in absent if k > n_features]:
+                datasets[in_words(too_large, _MOST_NAMED), " for lack of features"].append(label)
+            if others := [k for k in absent if k <= n_features]:
+                datasets[in_words(others, _MOST_NAMED), ""].append(label)
+        return [
+            f"In {in_words(labels, _MOST_NAMED)}, k = {sizes} was left out{why}."
+            for (sizes, why), labels in datasets.items()
+        ]
+
+    def _fewer_repeats(self, dataset: str) -> Iterator[Remark]:
+        planned = self._planned(dataset)
+        sizes = np.isin(
+            self._evidence.sizes, list({*self.sizes} & {*self._evidence.sizes_of(dataset)})
+        )
+        full = np.outer(self._rows(), sizes) * self.repeats(dataset)
+        for algorithm, repeats, total, at in self._shortfalls(planned, full):
+            share = f"run on only {repeats} of the {total} repeats" if repeats else "not run"
+            yield Remark("", algorithm, f" was {share}{at}")
+
+    def _fewer_scores(self, dataset: str) -> Iterator[Remark]:
+        full = self._planned(dataset) * self._rows()[:, np.newaxis]
+        for classifier in self.classifiers:
+            planned = self._planned(dataset, classifier)
+            for algorithm, repeats, total, at in self._shortfalls(planned, full):
+                if repeats:
+                    share = f"only {repeats} of the {total} repeats"
+                    yield Remark(f"{classifier} evaluated {share} of ", algorithm, at)
+                else:
+                    yield Remark(f"{classifier} did not evaluate ", algorithm, at)
+
+    def _shortfalls(self, repeats: Integers, full: Integers) -> Iterator[tuple[str, int, int, str]]:
+        """(algorithm, repeats, full repeats, at which sizes unless at all), from two tables."""
+        sizes = np.array(self._evidence.sizes)
+        for algorithm, own, whole in zip(self._evidence.algorithms, repeats, full, strict=True):
+            for count, total in dict.fromkeys(
+                zip(own[own < whole], whole[own < whole], strict=True)
+            ):
+                alike = (own == count) & (whole == total)
+                at = f" at k = {in_words(sizes[alike], _MOST_NAMED)}"
+                yield algorithm, count, total, "" if alike[whole > 0].all() else at
+
+    def _lost_trials(self, dataset: str) -> Iterator[Remark]:
+        cells = self._evidence.cells.sel(dataset=dataset)
+        selected, reference = (
+            cells[name].to_numpy() for name in ("n_selected", "reference_n_selected")
+        )
+        for row in np.flatnonzero(self._rows()):
+            algorithm, status = self._evidence.algorithms[row], self._status[dataset][row]
+            planned = status != Status.not_planned
+            total = counted(int(planned.any(axis=-1).sum()), "trial")
+            for lost, fate in (
+                (status == Status.failed, "failed"),
+                (status == Status.pending, "had not finished"),
+                (selected[row] == 0, "selected nothing, and so had no predictions"),
+            ):
+                if count := np.count_nonzero(lost.any(axis=-1)):
+                    yield Remark(f"{count:,} of the {total} of ", algorithm, f" {fate}")
+            if (planned.any(axis=(0, 1)) & (reference[row] < 0)).any():
+                yield Remark("the selection on all samples is missing for ", algorithm, "")
+
+    def _merged(self, remarks: Callable[[str], Iterator[Remark]]) -> list[str]:
+        """One sentence for all the algorithms and datasets of which the same holds."""
+        algorithms, datasets = defaultdict(list), defaultdict(list)
+        for dataset in self.datasets:
+            for before, algorithm, after in remarks(dataset):
+                algorithms[before, after, dataset].append(algorithm)
+        for (before, after, dataset), names in algorithms.items():
+            who = agreeing(names, "", "each of ") + in_words(names, _MOST_NAMED)
+            datasets[before + who + after].append(dataset)
+        return [
+            f"In {agreeing(labels, '', 'each of ')}{in_words(labels, _MOST_NAMED)}, {text}."
+            for text, labels in datasets.items()
+        ]
+
+    def _not_begun(self) -> list[str]:
+        evidence = self._evidence
+        pending: Any = (np.array([*self._status.values()]) == Status.pending).any(axis=(2, 3))
+        names = [
+            label if isinstance(label, str) else f"k = {label}"
+            for labels, begun, others in (
+                (evidence.datasets, self.datasets, (1, 2)),
+                (evidence.algorithms, self.algorithms, (0, 2)),
+                (evidence.sizes, self.sizes, (0, 1)),
+            )
+            for label in compress(labels, pending.any(axis=others))
+            if label not in begun
+        ]
+        if not names:
+            return []
+        return [f"Nothing had been computed yet for {in_words(names, _MOST_NAMED)}."]

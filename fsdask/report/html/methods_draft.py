@@ -1,0 +1,186 @@
+"""A methods paragraph for a paper, from what the archive recorded."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+import fsdask
+from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.within_dataset import Contest
+from fsdask.analysis.provenance import Design, Method
+from fsdask.analysis.subset import Evidence
+from fsdask.analysis.wording import counted, in_words, span_of
+from fsdask.archive.log.library_versions import versions_used
+from fsdask.datasets import BUILTINS
+from fsdask.measures import MEASURES
+from fsdask.report.html.methods_coverage import Coverage
+from fsdask.report.html.methods_inference import inference
+from fsdask.selectors import SELECTORS
+
+_MOST_DATASETS = 12
+_ALL = 10**6
+
+
+def methods(
+    evidence: Evidence, measures: list[str], contests: list[Contest], rankings: list[Ranking]
+) -> list[str]:
+    """Two paragraphs. They describe what has been computed, and then say what has not."""
+    coverage = Coverage(evidence)
+    if not coverage.datasets:
+        return ["Nothing has been computed yet."]
+    designs = {label: evidence.provenance.datasets[label] for label in coverage.datasets}
+    algorithms = _described(evidence.provenance.algorithms, coverage.algorithms, cited=True)
+    study = [
+        *_data(evidence, designs),
+        _resampling(designs, coverage),
+        *_preprocessing(designs),
+        f"On each training set, and once on all samples, we selected up to k = "
+        f"{in_words(coverage.sizes, _ALL)} features with {algorithms}.",
+        "Within a split, everything fitted saw training samples only.",
+        f"Stability was measured by {in_words(map(_measure, measures), _ALL)}.",
+        *_evaluation(evidence, coverage),
+        *coverage.sentences(),
+    ]
+    tests = inference(evidence, designs, measures[0], contests, rankings)
+    return [" ".join(study), " ".join([*tests, *_software(evidence)])]
+
+
+def _evaluation(evidence: Evidence, coverage: Coverage) -> list[str]:
+    if not coverage.classifiers:
+        return []
+    classifiers = _described(evidence.provenance.classifiers, coverage.classifiers, cited=False)
+    counts = evidence.summary(evidence.metric)["n_splits"]
+    unscored = [label for label in coverage.datasets if not counts.sel(dataset=label).any()]
+    but = f", except in {in_words(unscored, _MOST_DATASETS)}" if unscored else ""
+    return [
+        f"The selected features were evaluated with {classifiers}, by {evidence.metric} on the "
+        f"held-out samples{but}."
+    ]
+
+
+def _data(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
+    # The points of a grid share a name. Two names may share values, and yet differ in labels.
+    names = evidence.cells["source"].to_series()
+    labels = {names[label]: label for label in designs}
+    unlabelled = {name: evidence.n_unlabelled(label) for name, label in labels.items()}
+    own = {name: designs[label] for name, label in labels.items()}
+    analysed = {name: each.n_samples - unlabelled[name] for name, each in own.items()}
+    if len(own) > _MOST_DATASETS:
+        features = span_of(each.n_features for each in own.values())
+        what = (
+            f"{len(own)} datasets of {span_of(analysed.values())} samples and {features} features"
+        )
+    else:
+        what = in_words((_dataset(name, each, analysed[name]) for name, each in own.items()), _ALL)
+    sentences = [f"We analysed {what}."]
+    by_values = defaultdict(list)
+    for name, each in own.items():
+        by_values[each.source].append(name)
+    sentences += [
+        f"{in_words(alike)} hold the same values." for alike in by_values.values() if len(alike) > 1
+    ]
+    if further := [f"{count:,} in {name}" for name, count in unlabelled.items() if count]:
+        sentences.append(
+            f"Samples with no label ({in_words(further, _MOST_DATASETS)}) are not counted: only "
+            "preprocessing and unsupervised or semi-supervised selectors could see them, and no "
+            "prediction for them was scored."
+        )
+    return sentences
+
+
+def _dataset(name: str, design: Design, n_samples: int) -> str:
+    kind = "unlabelled " if not design.labelled else "labelled " * (n_samples < design.n_samples)
+    cite = (
+        f"; {BUILTINS[design.builtin].cite}"
+        if design.builtin and design.builtin in BUILTINS
+        else ""
+    )
+    return f"{name} ({n_samples:,} {kind}samples, {design.n_features:,} features{cite})"
+
+
+def _resampling(designs: dict[str, Design], coverage: Coverage) -> str:
+    labels = defaultdict(list)
+    for label, each in designs.items():
+        labels[_scheme(each, coverage.repeats(label))].append(label)
+    if len(labels) == 1:
+        return f"The data were resampled by {next(iter(labels))}."
+    schemes = (f"{scheme} for {in_words(own, _MOST_DATASETS)}" for scheme, own in labels.items())
+    return f"The data were resampled by {'; '.join(schemes)}."
+
+
+def _scheme(design: Design, repeats: int) -> str:
+    settings = dict(design.settings)
+    kind = "stratified " if settings.pop("stratify", False) and design.labelled else ""
+    if design.scheme == "kfold":
+        name = f"{settings.pop('folds')}-fold cross-validation"
+    else:
+        name = {"subsample": "subsampling", "bootstrap": "bootstrapping"}.get(design.scheme, "")
+        name = name or f"the {design.scheme} scheme"
+    if settings.get("rows") is not None:
+        settings.pop("fraction", None)  # only its default, which is not used
+    settings.pop("repeats", None)
+    settings["hide_labels"] = settings.get("hide_labels") or None
+    groups = ", keeping each group of samples together" if design.grouped else ""
+    details = _settings(settings | {"seed": design.seed})
+    return f"{counted(repeats, 'repeat')} of {kind}{name} ({details}){groups}"
+
+
+def _preprocessing(designs: dict[str, Design]) -> list[str]:
+    labels = defaultdict(list)
+    for label, each in designs.items():
+        if each.preprocess:
+            labels[", then ".join(map(_step, each.preprocess))].append(label)
+    return [
+        f"Within each split, {in_words(own, _MOST_DATASETS)} went through {steps}."
+        for steps, own in labels.items()
+    ]
+
+
+def _step(step: Method) -> str:
+    return f"{step.name} ({_settings(step.settings)})" if step.settings else step.name
+
+
+def _described(known: dict[str, Method], labels: list[str], cited: bool) -> str:
+    """Each selector or classifier once, with all the values that its parameters took."""
+    variants = defaultdict(list)
+    for label in labels:
+        variants[known[label].name].append(label)
+    texts = []
+    for name, own in variants.items():
+        settings = [known[label].settings for label in own]
+        details = [
+            f"{key} = {', '.join(dict.fromkeys(_value(each.get(key)) for each in settings))}"
+            for key in dict.fromkeys(key for each in settings for key in each)
+            if any(each.get(key) is not None for each in settings)
+        ]
+        if aliases := [each for each in own if each.partition("[")[0] != name]:
+            details.insert(0, f"shown as {in_words(aliases, 3)}")
+        if cited and name in SELECTORS:
+            details = [SELECTORS[name].family, *details, SELECTORS[name].cite]
+        inside = "; ".join(filter(None, details))
+        texts.append(f"{name} ({inside})" if inside else name)
+    return in_words(texts, _ALL)
+
+
+def _settings(settings: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{key} = {_value(each)}" for key, each in settings.items() if each is not None
+    )
+
+
+def _value(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _measure(name: str) -> str:
+    measure = MEASURES[name]
+    against = "against the selection on all samples" if measure.against == "reference" else ""
+    details = "; ".join(filter(None, [against, measure.cite]))
+    return f"{name} ({details})" if details else name
+
+
+def _software(evidence: Evidence) -> list[str]:
+    versions = versions_used(evidence.provenance.runs)
+    used = [f"{library} {' or '.join(each)}" for library, each in versions.items()]
+    computed = f"was run with {in_words(used, _ALL)}, and" if used else "was"
+    return [f"The study {computed} analysed with fsdask {fsdask.__version__}."]

@@ -1,0 +1,161 @@
+"""The report: one page that holds all it needs."""
+
+import base64
+import gzip
+import hashlib
+import json
+import warnings
+from collections.abc import Iterable
+from dataclasses import is_dataclass
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import fsdask
+from fsdask.analysis.comparison import notes, sentences
+from fsdask.analysis.comparison.compare import check_choices, with_baseline
+from fsdask.analysis.results import Labels, Results, Sizes, gather_evidence
+from fsdask.analysis.subset import Evidence
+from fsdask.analysis.wording import counted
+from fsdask.archive.maintenance.status import Census
+from fsdask.errors import FsdaskWarning, QueryError
+from fsdask.measures import MEASURES
+from fsdask.report.html import findings
+from fsdask.report.html.methods_draft import methods
+from fsdask.report.html.sections import Parts
+from fsdask.report.output_path import check_destination
+from fsdask.report.plotting.algorithm_styles import is_random, styles_of
+from fsdask.report.text.markdown_latex import unbroken
+
+MEASURES_SHOWN = ("nogueira", "jaccard", "sim_id", "sim_m_v")
+_MOST_DATASETS_NAMED = 2  # in the opening findings
+_ASSETS = files("fsdask.report.html") / "assets"
+
+
+def write_report(
+    results: Results,
+    path: str | PathLike[str],
+    *,
+    dataset: Labels = None,
+    algorithm: Labels = None,
+    k: Sizes = None,
+    classifier: Labels = None,
+    measure: str | Iterable[str] = MEASURES_SHOWN,
+    metric: str | None = None,
+    positive: Any = None,
+    baseline: str | None = None,
+    alpha: float = 0.05,
+    title: str = "Feature selection report",
+) -> None:
+    """Write the findings, figures, tables and methods as one HTML page, which works offline.
+
+    `dataset`, `algorithm`, `k` and `classifier` limit what it covers. Readers can switch between
+    the measures in `measure`; the opening findings use the first, and the first classifier. The
+    other arguments are those of `Results.compare`.
+    """
+    check_destination(Path(path), (".html", ".htm"))
+    named = [measure] if isinstance(measure, str) else measure
+    if not (measures := [MEASURES[name].name for name in dict.fromkeys(named)]):
+        raise QueryError("a report needs a measure of stability. Name one, such as nogueira.")
+    algorithm = with_baseline(algorithm, baseline)
+    where = {"dataset": dataset, "algorithm": algorithm, "k": k, "classifier": classifier}
+    # The matrices are many and small, so further threads would only wait for each other.
+    with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
+        warnings.simplefilter("always", FsdaskWarning)
+        evidence = gather_evidence(results, metric, positive, **where)
+        check_choices(evidence, baseline, alpha)
+        parts = Parts(evidence=evidence, measures=measures, baseline=baseline, alpha=alpha)
+    # Readers of the page must know these too. Each caption names the positive class.
+    notices = {str(each.message): each for each in caught if "no positive class" not in str(each)}
+    for each in notices.values():
+        warnings.warn(each.message, stacklevel=2)
+    cautions = [text for text, each in notices.items() if each.category is FsdaskWarning]
+    page = _render(parts, _narrowed(results.status(), evidence), title, cautions)
+    Path(path).write_text(page, encoding="utf-8")
+
+
+def _narrowed(census: Census, evidence: Evidence) -> Census:
+    wanted = {"dataset": evidence.datasets, "algorithm": evidence.algorithms}
+    return Census(
+        *(table[table[list(wanted)].isin(wanted).all(axis="columns")] for table in census)
+    )
+
+
+def _render(parts: Parts, census: Census, title: str, cautions: list[str]) -> str:
+    evidence, measure = parts.evidence, parts.measures[0]
+    classifier = evidence.first_classifier
+    contests = [parts.contest(each, measure, classifier) for each in evidence.datasets]
+    rankings = [parts.ranking(name, classifier, None) for name in (None, measure)]
+    ranked = [each for each in rankings if each.possible]
+    sizes = evidence.sizes_of(evidence.datasets[0]) or evidence.sizes
+    k = sizes[len(sizes) // 2]
+    informed = [each for each in evidence.algorithms if not is_random(evidence, each)]
+    leader = contests[0].leader
+    start = {"k": k, "algorithm": leader if leader in informed else (informed or [leader])[0]}
+    start["classifier"] = classifier
+    data = {
+        "axes": parts.axes,
+        "start": {n: parts.axes[n].index(label) for n, label in start.items() if label},
+        "sizes": [evidence.sizes_of(each) for each in evidence.datasets],
+        "styles": [styles_of(evidence)[each] for each in evidence.algorithms],
+        "by": parts.by,
+        "items": parts.items,
+    }
+    opening = [findings.overall_null(evidence, measure, k, parts.alpha)]
+    opening += (sentences.across_datasets(evidence, each) for each in ranked)
+    if len(contests) <= _MOST_DATASETS_NAMED:
+        for each in contests:
+            opening.append(
+                f"{each.dataset}: {' '.join(sentences.best_of(evidence, each, parts.alpha))}"
+            )
+    script = "\n".join(_asset(name) for name in ("dom.js", "charts.js", "tables.js", "page.js"))
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(_asset("page.html")).render(
+        title=title,
+        scope=_scope(evidence, census),
+        version=fsdask.__version__,
+        axes=parts.axes,
+        missing=findings.what_is_missing(census),
+        findings=map(unbroken, opening),
+        optimism=notes.OPTIMISM,
+        notes=[*notes.treatment(evidence, contests, rankings, parts.baseline), *cautions],
+        unfinished=census.cells[census.cells[["pending", "failed"]].any(axis="columns")],
+        failures=census.failures,
+        methods=methods(evidence, parts.measures, contests, ranked),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        data=_base64(gzip.compress(json.dumps(data, default=_plain).encode(), 6, mtime=0)),
+    )
+
+
+def _scope(evidence: Evidence, census: Census) -> list[str]:
+    sizes, runs = evidence.sizes, evidence.provenance.runs
+    dates = sorted(each.get("last_written", each["started"])[:10] for each in runs)
+    return [
+        counted(len(evidence.datasets), "dataset"),
+        counted(len(evidence.algorithms), "algorithm"),
+        f"k = {sizes[0]}" + (f" to {sizes[-1]}" if len(sizes) > 1 else ""),
+        f"{counted(int(census.cells['done'].sum()), 'cell')} computed",
+        *(f"last run {date}" for date in dates[-1:]),
+    ]
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _plain(value: Any) -> Any:
+    """For JSON, which has no NaN."""
+    if is_dataclass(value):
+        return {"kind": type(value).__name__} | vars(value)
+    return np.where(np.isfinite(value), np.round(value, 6), np.array(None)).tolist()

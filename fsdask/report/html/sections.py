@@ -1,0 +1,220 @@
+"""Everything that the page can show, for every setting of its controls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsdask.analysis.comparison import caveats, sentences
+from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.pair_tests import against
+from fsdask.analysis.comparison.within_dataset import TESTABLE_SCHEMES, Contest, direction
+from fsdask.analysis.subset import Evidence
+from fsdask.analysis.wording import counted, in_words
+from fsdask.report.html import findings
+from fsdask.report.plotting import chart_data
+from fsdask.report.plotting.chart_types import NothingToShow
+from fsdask.report.text.markdown_latex import is_numeric, readable, unbroken
+
+MOST_FEATURE_ROWS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text:
+    sentences: list[str]
+
+    def __post_init__(self) -> None:
+        self.sentences[:] = map(unbroken, self.sentences)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    title: str
+    caption: str
+    columns: list[str]
+    numeric: list[bool]
+    cells: list[list[str]]  # by column, which compresses best
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, title: str, caption: str) -> "Table":
+        return cls(
+            title=unbroken(title),
+            caption=caption,
+            columns=frame.columns.tolist(),
+            numeric=[is_numeric(column) for _, column in frame.items()],
+            cells=[readable(column) for _, column in frame.items()],
+        )
+
+
+@dataclass(kw_only=True)
+class Parts:
+    """`items[name]` maps the positions of the controls `by[name]`, as "0,2", to what is shown."""
+
+    evidence: Evidence
+    measures: list[str]
+    baseline: str | None
+    alpha: float
+    by: dict[str, list[str]] = field(default_factory=dict)
+    items: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        evidence = self.evidence
+        self.axes: dict[str, list[Any]] = {
+            "dataset": evidence.datasets,
+            "measure": self.measures,
+            "k": evidence.sizes,
+            "algorithm": evidence.algorithms,
+            "classifier": evidence.classifiers or [None],
+            "tested": [None, *evidence.sizes],  # the k of tests and ranks; None for the mean
+        }
+        self._contests: dict[tuple[str, str, str | None], Contest] = {}
+        for dataset in evidence.datasets:
+            self._add_dataset(dataset)
+        self._add("stability_ranks", partial(self._ranks, classifier=None), "measure tested")
+        self._add("accuracy_ranks", partial(self._ranks, measure=None), "classifier tested")
+
+    def _add_dataset(self, dataset: str) -> None:
+        evidence, add = self.evidence, partial(self._add, dataset=dataset)
+        for measure, classifier in product(self.measures, self.axes["classifier"]):
+            contest = Contest.of(evidence, dataset, measure, classifier)
+            self._contests[dataset, measure, classifier] = contest
+        add("real", self._real, "measure classifier k")
+        add("method", self._method, "measure classifier")
+        add("list", self._list, "algorithm k")
+        add("stability", partial(chart_data.stability, evidence), "measure")
+        add("accuracy", partial(chart_data.accuracy, evidence), "classifier")
+        add("stability_null", self._null, "measure k")
+        add("accuracy_null", partial(self._null, measure=evidence.metric), "classifier k")
+        add("selection", partial(chart_data.selection, evidence), "k")
+        add("agreement", partial(chart_data.agreement, evidence), "k")
+        add("features", self._features, "algorithm k")
+        add("tradeoff", partial(chart_data.tradeoff, evidence), "measure classifier")
+        add("roc", partial(chart_data.roc, evidence), "classifier k")
+        add("sizes", self._sizes, "classifier")
+        add("tests", self._tests, "classifier tested")
+        add("times", partial(chart_data.times, evidence), "")
+
+    def _add(self, name: str, make: Callable[..., Any], controls: str, **fixed: str) -> None:
+        by = self.by[name] = [*fixed, *controls.split()]
+        options = self.axes | {axis: [label] for axis, label in fixed.items()}
+        if fixed:
+            sizes = self.evidence.sizes_of(fixed["dataset"])
+            options |= {"k": sizes, "tested": [None, *sizes]}
+        for labels in product(*(options[axis] for axis in by)):
+            setting = dict(zip(by, labels, strict=True))
+            key = ",".join(str(self.axes[axis].index(label)) for axis, label in setting.items())
+            try:
+                item = make(**setting)
+            except NothingToShow as reason:
+                item = str(reason)
+            self.items.setdefault(name, {})[key] = item
+
+    def contest(
+        self, dataset: str, measure: str | None, classifier: str | None, k: int | None = None
+    ) -> Contest:
+        """With the first measure or classifier, where it does not matter which."""
+        first = self.evidence.first_classifier
+        contest = self._contests[dataset, measure or self.measures[0], classifier or first]
+        return contest if k is None else contest.at(k)
+
+    def ranking(self, measure: str | None, classifier: str | None, k: int | None) -> Ranking:
+        """By the measure if one is given, and otherwise by the metric."""
+        contests = [self.contest(d, measure, classifier, k) for d in self.evidence.datasets]
+        return Ranking.of(contests, measure or self.evidence.metric, self.baseline, self.alpha)
+
+    def _ranks(self, measure: str | None, classifier: str | None, tested: int | None) -> Any:
+        if not (measure or classifier):
+            return None
+        return chart_data.ranks(self.evidence, self.ranking(measure, classifier, tested), tested)
+
+    def _real(self, measure: str, **where: Any) -> Text:
+        evidence = self.evidence
+        nulls = {n: findings.null_at(evidence, n, **where) for n in (measure, evidence.metric)}
+        if not (tested := {name: null for name, null in nulls.items() if null is not None}):
+            labelled = evidence.provenance.datasets[where["dataset"]].labelled
+            return Text(
+                sentences=[
+                    findings.untested(labelled, bool(evidence.view.permutations(where["dataset"])))
+                ]
+            )
+        sentences = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
+        if evidence.metric in tested:  # a model can beat shuffled labels, and yet not guessing
+            contest = self.contest(where["dataset"], measure, where["classifier"], where["k"])
+            sentences += caveats.no_better_than_guessing(contest)
+        return Text(sentences=[*sentences, findings.floor_of(next(iter(tested.values())))])
+
+    def _null(self, measure: str, **where: Any) -> Table | None:
+        if (null := findings.null_at(self.evidence, measure, **where)) is None:
+            return None
+        title = f"{measure} against shuffled labels, at k = {where['k']}"
+        return Table.of(findings.null_table(null), title, findings.floor_of(null))
+
+    def _method(self, dataset: str, measure: str, classifier: str | None) -> Text:
+        contest = self.contest(dataset, measure, classifier)
+        return Text(
+            sentences=sentences.on_one_dataset(self.evidence, contest, self.baseline, self.alpha)
+        )
+
+    def _list(self, dataset: str, algorithm: str, k: int) -> Text:
+        table = self._feature_table(dataset, algorithm, k)
+        return Text(sentences=findings.about_features(table))
+
+    def _features(self, dataset: str, algorithm: str, k: int) -> Table:
+        if (table := self._feature_table(dataset, algorithm, k)).empty:
+            raise NothingToShow(f"{algorithm} selects nothing on {dataset} at k = {k}.")
+        shown, caption = table, f"Over {counted(table.attrs['n_splits'], 'split')}."
+        if len(table) > MOST_FEATURE_ROWS:
+            shown = table[table["reference"] | (np.arange(len(table)) < MOST_FEATURE_ROWS)]
+            caption += f" Of {len(table):,} ever selected, {len(shown)} are shown."
+        first = [name for name in ("reference", "frequency", "fdr") if name in table]
+        shown = shown[[*first, *table.columns.drop(first)]].reset_index()
+        shown["stand_ins"] = [in_words(names, 3) for names in shown["stand_ins"]]
+        return Table.of(shown, f"Features of {algorithm} on {dataset} at k = {k}", caption)
+
+    def _feature_table(self, dataset: str, algorithm: str, k: int) -> pd.DataFrame:
+        if (table := self.evidence.features(dataset, algorithm, k)) is None:
+            raise NothingToShow(f"{algorithm} has no selections on {dataset} at k = {k}.")
+        return table
+
+    def _sizes(self, dataset: str, classifier: str | None) -> Table | None:
+        if not (contest := self.contest(dataset, None, classifier)).has_metric:
+            return None
+        table = contest.smallest_sizes().drop(columns="dataset")
+        guessing = " Guessing is what always giving one class scores on the same splits."
+        if table["guessing"].isna().all():
+            table, guessing = table.drop(columns="guessing"), ""
+        elif not contest.may_win.any():
+            guessing += " Nothing here does better."
+        return Table.of(
+            table.sort_values("best", ascending=direction(contest.metric) < 0, kind="stable"),
+            f"How few features will do on {dataset}",
+            f"k is the smallest size whose {contest.metric} is within one standard error of the "
+            "algorithm's best, and k overall the smallest within one of the best of all."
+            + guessing,
+        )
+
+    def _tests(self, dataset: str, classifier: str | None, tested: int | None) -> Table | None:
+        contest = self.contest(dataset, None, classifier, tested)
+        if not contest.has_metric or len(contest.algorithms) < 2:
+            return None
+        if contest.scheme not in TESTABLE_SCHEMES:
+            raise NothingToShow("The resampled t-test holds only for kfold and subsample.")
+        subject = self.baseline or contest.leader
+        if subject is None or (table := against(contest, subject, self.baseline, self.alpha)).empty:
+            raise NothingToShow("No two algorithms have splits in common.")
+        over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"
+        remarks = caveats.no_better_than_guessing(contest)
+        if self.baseline is None and len(contest.leaders) > 1:
+            remarks.append(f"{subject} ties with {in_words(contest.leaders[1:])}.")
+        return Table.of(
+            table[["algorithm", "difference", "p_conservative", "verdict", "lower", "upper"]],
+            f"Against {subject} on {dataset}, " + (f"at k = {tested}" if tested else "over all k"),
+            f"Each algorithm's {contest.metric} less that of {subject}, by conservative "
+            f"resampled t-tests. The verdict follows p, which is adjusted by Holm's method over "
+            f"{over}. The {100 * (1 - self.alpha):g}% interval is not adjusted, so it can leave "
+            f"out 0 where a difference is not significant. {' '.join(remarks)}".rstrip(),
+        )

@@ -1,0 +1,1 @@
+"""Charts: their data, which the report shares, and drawing them with matplotlib."""

@@ -1,0 +1,36 @@
+"""One look for each algorithm, the same in every figure and page of an archive."""
+
+from typing import NamedTuple
+
+from fsdask.analysis.subset import Evidence
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart. Their
+# yellow is too faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = ("o", "s", "^", "D", "v")
+DASHES: tuple[tuple[float, ...], ...] = ((), (4, 1.5), (6, 1.5, 1, 1.5), (2, 2))
+GREY = "#8A8F98"
+
+
+class Style(NamedTuple):
+    colour: str
+    marker: str  # as matplotlib names it
+    dashes: tuple[float, ...]  # in line widths
+
+
+def nth_style(n: int) -> Style:
+    """The first 140 all differ."""
+    rounds, colour = divmod(n, len(COLOURS))
+    return Style(COLOURS[colour], MARKERS[n % len(MARKERS)], DASHES[rounds % len(DASHES)])
+
+
+def is_random(evidence: Evidence, algorithm: str) -> bool:
+    return evidence.provenance.algorithms[algorithm].name == "random"
+
+
+def styles_of(evidence: Evidence) -> dict[str, Style]:
+    """In the archive's order, so neither narrowing a figure nor adding algorithms changes one."""
+    labels = list(evidence.provenance.algorithms)
+    grey = [label for label in labels if is_random(evidence, label)][:1]
+    styles = {label: nth_style(n) for n, label in enumerate(x for x in labels if x not in grey)}
+    return styles | dict.fromkeys(grey, Style(GREY, "o", ()))

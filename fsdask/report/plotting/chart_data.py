@@ -1,0 +1,266 @@
+"""Each chart, from the evidence. The figures and the page share these."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from fsdask.analysis.comparison import caveats
+from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.agreement import agreement as agreement_of
+from fsdask.analysis.comparison.within_dataset import Contest, direction
+from fsdask.analysis.queries.roc import FALSE_POSITIVE_RATES, mean_roc
+from fsdask.analysis.subset import Evidence
+from fsdask.analysis.wording import counted, p_is
+from fsdask.arrays import Floats
+from fsdask.measures import MEASURES
+from fsdask.metrics import METRICS
+from fsdask.report.plotting.algorithm_styles import is_random
+from fsdask.report.plotting.chart_types import Dots, Heat, Line, Lines, NothingToShow, Ranks
+
+_MOST_FEATURES = 25
+_INTERVALS = "Bars are 95% intervals over resamplings of this dataset, not over new samples."
+
+
+def stability(evidence: Evidence, dataset: str, measure: str) -> Lines:
+    guides = []
+    if not any(is_random(evidence, each) for each in evidence.algorithms):
+        sizes = evidence.sizes_of(dataset)
+        if not np.isnan(chance := evidence.chance(dataset, measure, sizes)).all():
+            guides = [Line(name="random selection", role="guide", x=np.array(sizes), y=chance)]
+    return _profile(evidence, measure, {"dataset": dataset}, f"Stability on {dataset}", guides)
+
+
+def accuracy(evidence: Evidence, dataset: str, classifier: str | None) -> Lines:
+    _require_classifier(classifier)
+    metric = evidence.metric
+    if not evidence.provenance.datasets[dataset].labelled and not METRICS[metric].of_clusters:
+        metric, classifier = "silhouette", evidence.classifier_for("silhouette")
+    what = "Clustering" if METRICS[metric].of_clusters else "Prediction"
+    where = {"dataset": dataset, "classifier": classifier}
+    guides = _guessing(evidence, dataset, classifier) if metric == evidence.metric else []
+    return _profile(evidence, metric, where, f"{what} on {dataset}, by {classifier}", guides)
+
+
+def _guessing(evidence: Evidence, dataset: str, classifier: str | None) -> list[Line]:
+    """At each k, on the splits of the algorithm that has most."""
+    values = evidence.by_split(dataset)[..., evidence.classifiers.index(classifier)]
+    fullest = (~np.isnan(values)).sum(axis=1).argmax(axis=0)
+    level = evidence.guesses(dataset).level(values)[fullest, np.arange(len(fullest))]
+    known = ~np.isnan(level)
+    line = Line(name="guessing", role="guide", x=np.array(evidence.sizes)[known], y=level[known])
+    return [line] if known.any() else []
+
+
+def _profile(
+    evidence: Evidence, name: str, where: dict[str, Any], title: str, guides: Any = ()
+) -> Lines:
+    summary = evidence.summary(name).sel(where)
+    if not (lines := _by_algorithm(summary, "algorithm", name, "lower", "upper")):
+        raise NothingToShow(f"There is no {name} on {where['dataset']}.")
+    captions = [_INTERVALS] if summary["lower"].notnull().any() else []
+    if "positive" in summary.coords:
+        captions.append(f"Positive class: {summary['positive'].item()}.")
+    nulls = []
+    if (null := evidence.null(name)) is not None:
+        nulls = _by_algorithm(null.sel(where), "null", "null_mean", "null_lower", "null_upper")
+    if nulls:
+        captions.append("Dotted: the mean with shuffled labels. Shaded: its 95% band.")
+    sizes = sorted({int(k) for line in lines for k in line.x})
+    return Lines(
+        title=title,
+        caption=" ".join(captions),
+        x_label="features selected, k",
+        y_label=_axis_label(name),
+        lines=[*guides, *nulls, *lines],
+        x_ticks=sizes,
+        y_limits=_limits([*guides, *nulls, *lines]),
+        log_x=sizes[-1] >= 4 * sizes[0],
+    )
+
+
+def _limits(lines: list[Line]) -> tuple[float, float]:
+    """With few repeats an interval can be vast. It runs off the axes, not to flatten the lines."""
+    everything, needed = [], []
+    for line in lines:
+        own = [each for each in (line.y, line.lower, line.upper) if each is not None]
+        everything += own
+        needed += own if line.role == "null" else [line.y]
+    low, high = np.nanmin(np.concatenate(needed)), np.nanmax(np.concatenate(needed))
+    room = max(high - low, 0.1)
+    low = max(low - 0.2 * room, np.nanmin(np.concatenate(everything)))
+    high = min(high + 0.2 * room, np.nanmax(np.concatenate(everything)))
+    return float(low - 0.04 * room), float(high + 0.04 * room)
+
+
+def _by_algorithm(answer: xr.Dataset, role: Any, *names: str) -> list[Line]:
+    sizes, arrays = answer["k"].to_numpy(), (answer[name].to_numpy() for name in names)
+    return [
+        Line(name=name, role=role, x=sizes[known], y=y[known], lower=low[known], upper=up[known])
+        for name, y, low, up in zip(answer["algorithm"].to_numpy(), *arrays, strict=True)
+        if (known := np.isfinite(y)).any()
+    ]
+
+
+def _axis_label(name: str) -> str:
+    label = f"stability, {name}" if name in MEASURES else name
+    return label if direction(name) > 0 else f"{label} (lower is better)"
+
+
+def _require_classifier(classifier: str | None) -> None:
+    if classifier is None:
+        raise NothingToShow("The study has no classifiers, so nothing was predicted.")
+
+
+def tradeoff(evidence: Evidence, dataset: str, measure: str, classifier: str | None) -> Lines:
+    _require_classifier(classifier)
+    contest = Contest.of(evidence, dataset, measure, classifier)
+    x, y, sizes = contest.stability, contest.mean, np.array(contest.sizes)
+    if not (known := np.isfinite(x + y)).any():
+        raise NothingToShow(f"Nothing on {dataset} has both {measure} and {contest.metric}.")
+    lines = [
+        Line(name=name, x=x[row, own], y=y[row, own], sizes=sizes[own].tolist())
+        for row, (name, own) in enumerate(zip(contest.algorithms, known, strict=True))
+        if own.any()
+    ]
+    rows, columns = np.nonzero(contest.on_front)
+    order = np.argsort(x[rows, columns], kind="stable")
+    at = rows[order], columns[order]
+    spans = [np.ptp(each[known]) or 1 for each in (x, y)]
+    labels = _where_there_is_room(x[at] / spans[0], y[at] / spans[1], sizes[at[1]])
+    guides = []
+    if np.isfinite(levels := contest.guessing[known]).any():
+        level = levels[np.where(np.isnan(levels), -1, contest.scored[known]).argmax()]
+        across = np.array([x[known].min(), x[known].max()])
+        guides = [Line(name="guessing", role="guide", x=across, y=np.full(2, level))]
+    front = Line(name="Pareto front", role="front", x=x[at], y=y[at], labels=labels)
+    return Lines(
+        title=f"Trade-off on {dataset}, by {classifier}",
+        caption="Each line follows an algorithm as k grows, and its markers grow with k. Nothing "
+        "beats a point of the Pareto front on one count without losing on the other.",
+        x_label=_axis_label(measure),
+        y_label=_axis_label(contest.metric),
+        lines=[front, *guides, *lines],
+    )
+
+
+def _where_there_is_room(x: Floats, y: Floats, sizes: Any) -> list[str]:
+    """Labels for points whose coordinates are fractions of the axes."""
+    labels, last = [], (np.inf, np.inf)
+    for across, up, k in zip(x, y, sizes, strict=True):
+        room = abs(across - last[0]) > 0.11 or abs(up - last[1]) > 0.08
+        labels.append(f"k={k}" if room else "")
+        last = (across, up) if room else last
+    return labels
+
+
+def roc(evidence: Evidence, dataset: str, k: int, classifier: str | None) -> Lines:
+    _require_classifier(classifier)
+    curves = evidence.remembered(dataset, "roc", lambda: mean_roc(evidence, dataset))
+    at = slice(None), evidence.sizes.index(k), evidence.classifiers.index(classifier)
+    if curves is None or np.isnan(curves.area[at]).all():
+        raise NothingToShow(f"There are no decision scores on {dataset} at k = {k}.")
+    x, corners = np.r_[0, FALSE_POSITIVE_RATES], np.array([0.0, 1.0])
+    lines = [
+        Line(name=name, x=x, y=np.r_[0, y], note=f"AUC {area:.3f}")
+        for name, y, area in zip(
+            evidence.algorithms, curves.rates[at], curves.area[at], strict=True
+        )
+        if not np.isnan(area)
+    ]
+    over = "repeats, each with its folds pooled" if curves.pooled else "splits"
+    return Lines(
+        title=f"ROC on {dataset}, by {classifier} at k = {k}",
+        caption=f"The mean over {over}. Positive class: {evidence.positives[dataset]}.",
+        x_label="false positive rate",
+        y_label="true positive rate",
+        lines=[Line(name="guessing", role="guide", x=corners, y=corners), *lines],
+        unit_square=True,
+    )
+
+
+def selection(evidence: Evidence, dataset: str, k: int) -> Heat:
+    frequencies: dict[str, dict[int, float]] = {}
+    for name, by_size in zip(evidence.algorithms, evidence.selections(dataset), strict=True):
+        runs = [run for place, run in by_size[evidence.sizes.index(k)].items() if place]
+        if counts := Counter(feature for run in runs for feature in run.features.tolist()):
+            frequencies[name] = {feature: count / len(runs) for feature, count in counts.items()}
+    if not frequencies or (details := evidence.details(dataset)) is None:
+        raise NothingToShow(f"Nothing has been selected on {dataset} at k = {k}.")
+    used = np.array(sorted(set().union(*frequencies.values())))
+    values = np.array(
+        [[own.get(each, 0) for own in frequencies.values()] for each in used.tolist()]
+    )
+    top = np.argsort(-values.sum(axis=1).round(12), kind="stable")[:_MOST_FEATURES]
+    names = evidence.remembered(dataset, "names", details["feature"].to_numpy)
+    return Heat(
+        title=f"Selections on {dataset} at k = {k}",
+        caption=f"The share of splits that selected each feature, for the {len(top)} most "
+        f"selected by all algorithms together. In all, {len(used):,} were ever selected.",
+        rows=names[used[top]].tolist(),
+        columns=list(frequencies),
+        values=values[top],
+        label="share of splits",
+    )
+
+
+def agreement(evidence: Evidence, dataset: str, k: int) -> Heat:
+    found = agreement_of(evidence, dataset, k)
+    if len(rows := np.flatnonzero(found.n_splits.diagonal())) < 2:
+        raise NothingToShow(f"Fewer than two algorithms have selections on {dataset} at k = {k}.")
+    names, values = [evidence.algorithms[row] for row in rows], found.jaccard[np.ix_(rows, rows)]
+    np.fill_diagonal(values, np.nan)
+    return Heat(
+        title=f"Agreement on {dataset} at k = {k}",
+        caption="The Jaccard index of two algorithms' selections on the same split, averaged over "
+        "splits: 1 if they are the same, and 0 if they share nothing.",
+        rows=names,
+        columns=names,
+        values=values,
+        label="Jaccard index",
+    )
+
+
+def times(evidence: Evidence, dataset: str) -> Dots:
+    seconds = evidence.cells["seconds"].sel(dataset=dataset).to_numpy()
+    spans = {
+        name: np.quantile(own[own > 0], [0.5, 0, 1])
+        for name, own in zip(evidence.algorithms, seconds, strict=True)
+        if (own > 0).any()
+    }
+    if not spans:
+        raise NothingToShow(f"No selection on {dataset} has finished.")
+    names = sorted(spans, key=lambda name: spans[name][0])
+    median, least, most = np.array([spans[name] for name in names]).T
+    return Dots(
+        title=f"Time to select on {dataset}",
+        caption="The median and range over splits, for all sizes together. A worker's first "
+        "selection may include compiling.",
+        x_label="seconds for one split",
+        names=names,
+        values=median,
+        lower=least,
+        upper=most,
+    )
+
+
+def ranks(evidence: Evidence, ranking: Ranking, k: int | None) -> Ranks:
+    if not ranking.possible:
+        raise NothingToShow(
+            f"Ranks need {ranking.criterion} from two algorithms on two sources of data."
+        )
+    means, sources = ranking.mean_ranks, counted(len(ranking.values), "source")
+    several = len(means) > 2
+    test, post_hoc = ("Friedman's test", "Nemenyi's") if several else ("Sign test", "that")
+    remarks = caveats.on_ranks(evidence, ranking, ranking.leaders)
+    return Ranks(
+        title=f"Mean rank by {ranking.named}, " + (f"at k = {k}" if k else "averaged over k"),
+        caption=f"Over {sources} of data; 1 is best. {test}: {p_is(ranking.test[1])}. A bar joins "
+        f"algorithms that {post_hoc} test does not tell apart at {ranking.alpha:g}. "
+        f"{' '.join(remarks)}".rstrip(),
+        names=means.index.tolist(),
+        values=means.to_numpy(),
+        critical_difference=ranking.critical_difference if several else None,
+        alike=ranking.alike(),
+    )

@@ -1,0 +1,125 @@
+"""Figures for papers and notebooks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.compare import one_classifier
+from fsdask.analysis.comparison.within_dataset import Contest
+from fsdask.analysis.results import Labels, Results, Sizes, gather_evidence
+from fsdask.analysis.subset import Evidence
+from fsdask.errors import QueryError, listed, unknown_name
+from fsdask.measures import MEASURES
+from fsdask.report.output_path import check_destination
+from fsdask.report.plotting import chart_data
+from fsdask.report.plotting.algorithm_styles import styles_of
+from fsdask.report.plotting.chart_types import Chart
+from fsdask.report.plotting.matplotlib_drawing import draw, size_of
+
+SUFFIXES = (".svg", ".pdf", ".png")
+
+
+@dataclass(frozen=True)
+class _Request:
+    evidence: Evidence
+    measure: str
+    classifier: str | None
+
+    @property
+    def dataset(self) -> str:
+        return _only("dataset", self.evidence.datasets)
+
+    @property
+    def k(self) -> int:
+        return _only("k", self.evidence.sizes_of(self.dataset) or self.evidence.sizes)
+
+    def ranks(self, criterion: str) -> Chart:
+        evidence = self.evidence
+        contests = [
+            Contest.of(evidence, d, self.measure, self.classifier) for d in evidence.datasets
+        ]
+        k = evidence.sizes[0] if len(evidence.sizes) == 1 else None
+        return chart_data.ranks(evidence, Ranking.of(contests, criterion, None, 0.05), k)
+
+
+def _only(axis: str, labels: list[Any]) -> Any:
+    if len(labels) > 1:
+        raise QueryError(f"this figure shows one {axis}. Name one of {listed(labels, most=12)}.")
+    return labels[0]
+
+
+FIGURES: dict[str, Callable[[_Request], Chart]] = {
+    "stability": lambda r: chart_data.stability(r.evidence, r.dataset, r.measure),
+    "accuracy": lambda r: chart_data.accuracy(r.evidence, r.dataset, r.classifier),
+    "tradeoff": lambda r: chart_data.tradeoff(r.evidence, r.dataset, r.measure, r.classifier),
+    "selection": lambda r: chart_data.selection(r.evidence, r.dataset, r.k),
+    "roc": lambda r: chart_data.roc(r.evidence, r.dataset, r.k, r.classifier),
+    "agreement": lambda r: chart_data.agreement(r.evidence, r.dataset, r.k),
+    "accuracy_ranks": lambda r: r.ranks(r.evidence.metric),
+    "stability_ranks": lambda r: r.ranks(r.measure),
+    "times": lambda r: chart_data.times(r.evidence, r.dataset),
+}
+
+
+class _NotebookFigure(Figure):
+    """A notebook shows it even where pyplot has not been started."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := BytesIO(), format="png", dpi=110)
+        return picture.getvalue()
+
+
+def plot(
+    results: Results,
+    figure: str,
+    path: str | PathLike[str] | None = None,
+    *,
+    dataset: Labels = None,
+    algorithm: Labels = None,
+    k: Sizes = None,
+    classifier: str | None = None,
+    measure: str = "nogueira",
+    metric: str | None = None,
+    positive: Any = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw one of the report's figures, and return the matplotlib `Figure`.
+
+    Parameters
+    ----------
+    figure
+        "stability", "accuracy", "tradeoff" or "times" on one dataset; "selection", "roc" or
+        "agreement" on one dataset at one k; "accuracy_ranks" or "stability_ranks" across datasets.
+    path
+        A file to save it to, named .svg, .pdf or .png.
+    classifier
+        The archive's first, unless given.
+    ax
+        Axes to draw on, in place of a new figure.
+    """
+    if figure not in FIGURES:
+        raise QueryError(unknown_name("figure", figure, FIGURES))
+    if path is not None:
+        check_destination(Path(path), SUFFIXES)
+    classifier = one_classifier(classifier)
+    evidence = gather_evidence(
+        results, metric, positive, dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
+    )
+    chart = FIGURES[figure](_Request(evidence, MEASURES[measure].name, evidence.first_classifier))
+    if ax is None:
+        ax = _NotebookFigure(size_of(chart), layout="constrained").add_subplot()
+    draw(chart, ax, styles_of(evidence))
+    whole: Any = ax.figure.figure  # the same as its parent, unless that is a subfigure
+    if path is not None:
+        # Text stays text, which journals ask for and editors can change.
+        with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
+            whole.savefig(path, dpi=300, bbox_inches="tight")
+    return whole

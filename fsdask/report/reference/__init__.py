@@ -1,0 +1,1 @@
+"""Listings and manual pages that are generated from the registries."""

@@ -1,0 +1,90 @@
+"""What the registries hold, in words."""
+
+import json
+from typing import NamedTuple
+
+from fsdask.datasets import BUILTINS
+from fsdask.measures import MEASURES
+from fsdask.measures.base import Measure
+from fsdask.metrics import METRICS
+from fsdask.models import CLASSIFIERS
+from fsdask.parameters import Parameters
+from fsdask.preprocessing import STEPS
+from fsdask.registry import summary
+from fsdask.resampling import SCHEMES
+from fsdask.selectors import SELECTORS
+
+
+class Listing(NamedTuple):
+    name: str
+    summary: str
+    facts: dict[str, str]
+
+
+def catalogue(kind: str) -> list[Listing]:
+    if kind == "selectors":
+        return [
+            Listing(
+                each.name,
+                summary(each.function),
+                {"family": each.family, "parameters": shown(each.parameters), "source": each.cite},
+            )
+            for each in SELECTORS.values()
+        ]
+    if kind == "measures":
+        return [
+            Listing(
+                each.name,
+                each.doc.strip().partition("\n")[0],
+                {
+                    "family": each.family,
+                    "input": each.input + (", and the data" if each.needs_data else ""),
+                    "range": span(each),
+                    "against": each.against,
+                    "properties": ", ".join(
+                        n for n, has in each.properties._asdict().items() if "Y" in has
+                    ),
+                    "options": shown(each.parameters),
+                    "source": source(each),
+                },
+            )
+            for each in MEASURES.values()
+        ]
+    if kind == "metrics":
+        return [
+            Listing(each.name, summary(each.compute), {"positive class": "yes" * each.per_class})
+            for each in METRICS.values()
+        ]
+    if kind == "classifiers":
+        return [
+            Listing(each.name, summary(each.predict), {"parameters": shown(each.parameters)})
+            for each in CLASSIFIERS.values()
+        ]
+    if kind == "preprocessing":
+        return [
+            Listing(each.name, summary(each.fit), {"parameters": shown(each.parameters)})
+            for each in STEPS.values()
+        ]
+    if kind == "schemes":
+        return [
+            Listing(each.name, summary(each.draw), {"keys": shown(each.parameters)})
+            for each in SCHEMES.values()
+        ]
+    return [Listing(each.name, each.summary, {"source": each.cite}) for each in BUILTINS.values()]
+
+
+def shown(parameters: Parameters) -> str:
+    return ", ".join(
+        name if value is None else f"{name} = {json.dumps(value)}"
+        for name in parameters.names
+        for value in [parameters.defaults.get(name)]
+    )
+
+
+def span(measure: Measure) -> str:
+    low, high = (f"{bound:g}".replace("inf", "∞").replace("-", "−") for bound in measure.bounds)
+    return f"{low} to {high}" + ("" if measure.higher_is_better else ", lower is more stable")
+
+
+def source(measure: Measure) -> str:
+    return measure.cite + ("" if measure.confirmed else " (unconfirmed)")

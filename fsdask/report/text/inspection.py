@@ -1,0 +1,121 @@
+"""An inspection as text or JSON."""
+
+import json
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fsdask.datasets.inspection import Inspection
+from fsdask.datasets.inspection.inspect import CORRELATED
+from fsdask.datasets.inspection.statistics import STATISTICS
+from fsdask.errors import listed
+
+_SPREAD = {"least": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75, "most": 1}
+
+
+def as_text(found: Inspection, width: int) -> str:
+    def wrapped(first: str, text: str) -> str:
+        text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+        indent = " " * len(first)
+        return textwrap.fill(
+            text,
+            width,
+            initial_indent=first,
+            subsequent_indent=indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+    def section(title: str, facts: dict[str, str]) -> str:
+        lines = (wrapped(f"  {name:<20}", text) for name, text in facts.items())
+        return "\n".join([title, *lines])
+
+    sections = [section("How it was read", dict(found.data.reading))] * bool(found.data.reading)
+    sections.append(section("What it holds", _facts(found)))
+    if not found.data.categorical.all():
+        table = _spread(found).to_string(float_format=lambda value: f"{value:.4g}", na_rep="-")
+        sections.append(f"Statistics of the numeric features\n{textwrap.indent(table, '  ')}")
+    warnings = [wrapped("  - ", warning) for warning in found.warnings] or ["  none"]
+    return "\n\n".join([*sections, "\n".join(["Warnings", *warnings])])
+
+
+def as_json(found: Inspection) -> str:
+    data, spread = found.data, _spread(found)
+    strongest = found.strongest_correlations
+    answer: dict[str, Any] = {
+        "reading": dict(data.reading),
+        "n_samples": data.n_samples,
+        "n_features": data.n_features,
+        "sparse": sparse.issparse(data.X),
+        "class_counts": found.class_counts,
+        "n_unlabelled": data.n_samples - sum(found.class_counts.values()),
+        "n_missing": int(found.features["missing"].sum()),
+        "categorical_features": data.feature_names[data.categorical].tolist(),
+        "constant_features": found.constant_features,
+        "duplicate_features": found.duplicate_features,
+        "duplicate_samples": found.duplicate_samples,
+        "statistics": spread.astype(object).where(np.isfinite(spread), None).to_dict("index"),
+        "redundancy": float(np.median(strongest)) if len(strongest) else None,
+        "batch_association": found.batch_association,
+        "giveaways": found.giveaways,
+        "warnings": found.warnings,
+    }
+    return json.dumps(answer, indent=2, allow_nan=False)
+
+
+def _spread(found: Inspection) -> pd.DataFrame:
+    """How each statistic ranges over the features."""
+    with np.errstate(invalid="ignore"):
+        spread = found.features[list(STATISTICS)].quantile(list(_SPREAD.values()))
+    return spread.set_axis(list(_SPREAD)).T
+
+
+def _facts(found: Inspection) -> dict[str, str]:
+    data, size = found.data, found.data.n_samples * found.data.n_features
+    classes = [
+        f"{name} {count:,} ({count / data.n_samples:.0%})"
+        for name, count in found.class_counts.items()
+    ]
+    if unlabelled := data.n_samples - sum(found.class_counts.values()):
+        classes.append(f"{unlabelled:,} without a label")
+    facts = {
+        "samples": _names(data.sample_ids),
+        "features": _names(data.feature_names),
+        "classes": ", ".join(classes),
+    }
+    if data.positive is not None:
+        facts["positive class"] = data.positive
+    for role, texts in data.annotations.items():
+        facts[role] = _names(list(dict.fromkeys(texts)))
+    if found.batch_association is not None:
+        facts["batch and class"] = f"Cramér's V = {found.batch_association:.2f}"
+    if sparse.issparse(data.X):
+        facts["storage"] = f"sparse; {data.X.nnz / size:.2%} of the values are not 0"
+    missing = found.features["missing"].sum()
+    facts |= {
+        "categorical": _names(data.feature_names[data.categorical]),
+        "missing values": f"{missing:,} ({missing / size:.2%})" if missing else "none",
+        "constant features": _names(found.constant_features),
+        "duplicate features": _copies(found.duplicate_features),
+        "duplicate samples": _copies(found.duplicate_samples),
+    }
+    if len(strongest := found.strongest_correlations):
+        facts["redundancy"] = (
+            f"a feature's strongest |r| with another has median {np.median(strongest):.2f}, and is "
+            f"at least {CORRELATED} for {np.mean(strongest >= CORRELATED):.0%} "
+            f"(of {len(strongest)} features)"
+        )
+    return facts
+
+
+def _names(names: Any) -> str:
+    return (
+        f"{len(names):,}: {listed(names[:4])}{', ...' * (len(names) > 4)}" if len(names) else "none"
+    )
+
+
+def _copies(sets: list[list[str]]) -> str:
+    return f"{sum(map(len, sets)) - len(sets):,} beyond the first of each set" if sets else "none"

@@ -1,0 +1,123 @@
+"""A query's answer as text, CSV, JSON, Markdown or LaTeX."""
+
+import json
+import math
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from fsdask.errors import QueryError, unknown_name
+from fsdask.report.text.markdown_latex import as_latex, as_markdown, joined
+
+# A spreadsheet reads a cell that starts with one of these as a formula.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def long_table(summary: xr.DataArray) -> pd.DataFrame:
+    """One row per value, sorted by its labels."""
+    dims = list(summary.dims)
+    shown = ["positive"] if "positive" in summary.coords else []
+    columns = [*dims, *shown, summary.name, "sd", "n_splits", "se", "lower", "upper"]
+    table = summary.to_dataframe().reset_index()[columns]
+    return table.sort_values(dims, ignore_index=True)
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    def as_plain_text(value: Any) -> Any:
+        return (
+            f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+        )
+
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    table = table.assign(**{name: texts[name].map(joined).map(as_plain_text) for name in texts})
+    return table.rename(columns=as_plain_text).to_csv(index=False, lineterminator="\n")
+
+
+def as_json(table: pd.DataFrame) -> str:
+    table = table.replace([math.inf, -math.inf], math.nan).astype(object)
+    rows = table.where(table.notna(), None).to_dict("records")
+    return "[\n" + ",\n".join(json.dumps(row, allow_nan=False) for row in rows) + "\n]\n"
+
+
+def as_rows(table: pd.DataFrame) -> str:
+    return table.to_string(index=False) + "\n"
+
+
+WRITERS = {  # of a long table, by format
+    "table": as_rows,
+    "csv": as_csv,
+    "json": as_json,
+    "markdown": as_markdown,
+    "latex": as_latex,
+}
+
+
+def format_table(table: pd.DataFrame | xr.DataArray | xr.Dataset, format: str) -> str:
+    """What a query returned, as "csv", "json", "markdown", "latex" or a plain "table".
+
+    A named index becomes the first columns, and a labelled array gets a row for each value.
+    """
+    if format not in WRITERS:
+        raise QueryError(unknown_name("format", format, WRITERS))
+    if isinstance(table, xr.DataArray):
+        table = table.to_dataset(name=table.name or "value")
+    if isinstance(table, xr.Dataset):
+        dims = list(next(iter(table.values())).dims)
+        counts = [
+            name for name in ("positive", "n_splits", "n_permutations") if name in table.coords
+        ]
+        rows = table.to_dataframe(dims) if dims else table.expand_dims("row").to_dataframe()
+        table = rows[[*table, *counts]].reset_index(drop=not dims)
+    named = any(name is not None for name in table.index.names)
+    return WRITERS[format](table.reset_index(drop=not named).rename(columns=str))
+
+
+def as_text(summary: xr.DataArray, title: str, interval: bool, width: int) -> str:
+    """A table of algorithms by k for each dataset and classifier."""
+    if interval:
+        sections = [f"{title}: value [95% interval over resamplings of this dataset]"]
+    else:
+        spread = summary["sd"].notnull().any()
+        sections = [f"{title}: mean ± standard deviation" if spread else title]
+    for dataset in summary.transpose("dataset", ...):
+        by_classifier = "classifier" in dataset.dims
+        for table in dataset.transpose("classifier", ...) if by_classifier else [dataset]:
+            names = [table[dim].item() for dim in ("dataset", "classifier") if dim in table.coords]
+            if "positive" in table.coords:
+                names.append(f"positive: {table['positive'].item()}")
+            sections.append(f"{', '.join(names)}\n{_algorithms_by_k(table, interval, width)}")
+    return "\n\n".join(sections)
+
+
+def _algorithms_by_k(table: xr.DataArray, interval: bool, width: int) -> str:
+    table = table.isel(k=(table["n_splits"] > 0).any("algorithm").to_numpy())
+    if not table.size:
+        return "no results"
+    rows = []
+    for row in table:
+        if interval:
+            values = map(_with_interval, row.data, row["lower"].data, row["upper"].data)
+        else:
+            values = map(_mean_and_sd, row.data, row["sd"].data)
+        rows.append([_splits(row["n_splits"].data), *values])
+    columns = ["splits", *(f"k={k}" for k in table["k"].data)]
+    with pd.option_context("display.max_colwidth", None):
+        frame = pd.DataFrame(rows, table["algorithm"].data, columns)
+        return frame.to_string(line_width=width)
+
+
+def _splits(counts: Any) -> str:
+    fewest, most = counts.min(), counts.max()
+    return str(most) if fewest == most else f"{fewest}-{most}"
+
+
+def _mean_and_sd(mean: float, sd: float) -> str:
+    if math.isnan(mean):
+        return "-"
+    return f"{mean:.3f}" if math.isnan(sd) else f"{mean:.3f}±{sd:.2f}"
+
+
+def _with_interval(value: float, lower: float, upper: float) -> str:
+    shown = _mean_and_sd(value, math.nan)
+    return shown if math.isnan(lower) else f"{shown} [{lower:.3f}, {upper:.3f}]"

@@ -1,0 +1,1 @@
+"""Finding a selector by name, and running it."""

@@ -1,0 +1,221 @@
+"""Running a selector: the one place that settles ties, constant columns and missing labels."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Integers, Mask, dense, descending
+from fsdask.errors import DataError
+from fsdask.kernels.extreme_units import check_squares, in_ordinary_units
+from fsdask.kernels.one_hot import best_level, one_hot
+from fsdask.parameters import as_json, parts_of
+from fsdask.seeds import derive_rng, permutation
+from fsdask.selectors.base import Output, Selection, Selector, Shape, Training, Trait, widened
+from fsdask.selectors.plugins.functions import read_output
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """A selector with fixed parameters."""
+
+    selector: Selector
+    params: dict[str, Any]  # those that differ from the defaults, and any that name other methods
+
+    @classmethod
+    def checked(
+        cls, selector: Selector, params: Mapping[str, Any], folder: Path | None = None
+    ) -> "Algorithm":
+        params = selector.parameters.check(params, folder=folder)
+        if selector.validate:
+            selector.validate(selector.parameters.defaults | params)
+        return cls(selector, params)
+
+    def __post_init__(self) -> None:
+        # Settled here, because the defaults do not travel to workers.
+        self.nested, self.supervised, self.depends_on_units, self.most  # noqa: B018
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.selector.parameters.defaults | self.params
+
+    @cached_property
+    def nested(self) -> bool:
+        return self._has(self.selector.nested)
+
+    @cached_property
+    def supervised(self) -> bool:
+        return self._has(self.selector.supervised)
+
+    @cached_property
+    def depends_on_units(self) -> bool:
+        return self._has(self.selector.depends_on_units)
+
+    @cached_property
+    def most(self) -> int | None:
+        return self.selector.most(self.settings) if self.selector.most else None
+
+    def _has(self, trait: Trait) -> bool:
+        return trait(self.settings) if callable(trait) else trait
+
+    @property
+    def foreign(self) -> bool:
+        """Whether any of it is a user's code."""
+        return self.selector.is_plugin or any(part.foreign for part in parts_of(self.params))
+
+    def with_members(self) -> Iterator["Algorithm"]:
+        """Itself, and every algorithm that it is made of."""
+        yield self
+        for part in parts_of(self.params):
+            if inner := getattr(part, "algorithm", None):
+                yield from inner.with_members()
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        declared = self.selector.is_plugin and not self.supervised
+        return {
+            "selector": self.selector.name,
+            "version": self.selector.version,
+            "params": as_json(self.params, "definition"),
+            "nested": self.nested,
+        } | ({"supervised": False} if declared else {})
+
+    def check_size(self, shape: Shape, k: int) -> None:
+        if self.supervised and not self.selector.unlabelled:
+            shape = shape._replace(n_samples=shape.n_labelled)
+        if self.selector.check_size:
+            self.selector.check_size(self.settings, shape, min(k, shape.n_features))
+
+    def select(self, training: Training, k: int, seed: int) -> Selection:
+        """Choose up to k features. Ties and all other chance follow from the seed."""
+        training = self._visible(training)
+        n_features = training.X.shape[1]
+        shuffled = permutation(n_features, seed, self.selector.name, "ties")
+        usable = np.full(n_features, True) if self.selector.blind else _varies(training.X)
+        columns, constants = shuffled[usable[shuffled]], shuffled[~usable[shuffled]]
+        if not len(columns):
+            raise DataError("every feature is constant in the training rows.")
+        output = self.selector.output
+        if output is not None and self.selector.blind:
+            result = self._built_in(training, min(k, len(columns)), seed)
+        elif output is not None and self.selector.orderless and not len(constants):
+            result = self._built_in(training, min(k, len(columns)), seed)[columns]
+        elif output is not None:
+            result = self._built_in(training.of_columns(columns), min(k, len(columns)), seed)
+        else:
+            output, result = self._plug_in(training, k, seed)
+            if output in ("weights", "support"):
+                result = result[columns]
+            else:
+                return _of_plug_in(output, result, shuffled, usable, k)
+        chosen = widened(_as_selection(output, result, k), columns, constants)
+        if output in ("weights", "ranking", "picks"):
+            chosen = replace(chosen, features=np.append(chosen.features, constants)[:k])
+        return chosen
+
+    def _visible(self, training: Training) -> Training:
+        """The rows that the selector may use, and class codes without gaps."""
+        if self.supervised and not self.selector.unlabelled and (training.y < 0).any():
+            training = training.of_rows(training.y >= 0)
+        y = training.y
+        present = np.unique(y[y >= 0])
+        if self.supervised and len(present) < 2:
+            raise DataError("the training rows have a single class, and selection needs two.")
+        codes = np.where(y < 0, y, np.searchsorted(present, y))
+        absent = (*training.absent, *np.delete(training.classes, present))
+        return replace(training, y=codes, classes=training.classes[present], absent=absent)
+
+    def _built_in(self, training: Training, k: int, seed: int) -> Any:
+        aware = {"categorical", "training"} & {*self.selector.parameters.supplied}
+        if aware or self.selector.blind or not training.categorical.any():
+            return self._call(training, k, seed)
+        X = dense(training.X)
+        encoded, origin = one_hot(X, training.categorical, like=X)
+        # Going deeper leaves k once a feature's levels are merged, if that changes nothing else.
+        spare = len(origin) - X.shape[1] if self.nested else 0
+        result = self._call(replace(training.of_columns(origin), X=encoded), k + spare, seed)
+        return _merged_levels(self.selector.output, result, origin)
+
+    def _plug_in(self, training: Training, k: int, seed: int) -> tuple[Output, Any]:
+        """It sees every column, in the dataset's order unless the study perturbs that."""
+        seen: Integers = np.argsort(training.columns)
+        if training.shuffle_columns:
+            seen = permutation(len(seen), seed)
+        returned = self._call(training.of_columns(seen), k, seed)
+        output, result = read_output(returned, training.feature_names[seen], self.selector.name)
+        if output == "groups":
+            return output, [seen[members] for members in result]
+        return output, seen[result] if result.dtype.kind == "i" else result[np.argsort(seen)]
+
+    def _call(self, training: Training, k: int, seed: int) -> Any:
+        if not self.selector.sparse:
+            training = replace(training, X=np.ascontiguousarray(dense(training.X)))
+        available = vars(training) | {"k": k, "training": training}
+        supplied = {
+            name: derive_rng(seed, self.selector.name) if name == "rng" else available[name]
+            for name in self.selector.parameters.supplied
+        }
+        X = self._in_safe_units(training.X)
+        return self.selector.function(X, training.y.copy(), **supplied, **self.params)
+
+    def _in_safe_units(self, X: Any) -> Any:
+        if self.selector.is_plugin or self.selector.blind:
+            return X
+        if self.depends_on_units:
+            check_squares(X, self.selector.name)
+            return X
+        return in_ordinary_units(X)
+
+
+def _varies(X: Any) -> Mask:
+    if not isinstance(X, np.ndarray):
+        return np.ravel(dense(X.min(axis=0)) < dense(X.max(axis=0)))
+    varies = (X[:4] != X[0]).any(axis=0)  # a few rows settle most columns
+    rest = X[:, ~varies]
+    varies[~varies] = (rest != rest[0]).any(axis=0)
+    return varies
+
+
+def _as_selection(output: Output, result: Any, k: int) -> Selection:
+    if output == "selection":
+        return result
+    if output == "groups":
+        features = np.array([members[0] for members in result[:k]], dtype=np.int64)
+        return Selection(features=features, groups=tuple(result[:k]))
+    if output in ("subset", "picks", "ranking"):
+        order: Integers = np.asarray(result, dtype=np.int64)
+        return Selection(features=order[:k], ranking=order if output == "ranking" else None)
+    if np.isnan(result).all():
+        raise DataError("the selector gave every feature a weight of NaN. Check the labels.")
+    order = descending(result)
+    if output == "support":
+        return Selection(features=order[result[order] > 0][:k], weights=result)
+    return Selection(features=order[:k], ranking=order, weights=result)
+
+
+def _of_plug_in(output: Output, result: Any, shuffled: Integers, usable: Mask, k: int) -> Selection:
+    """From a subset or groups, which may hold constant columns. Those go last."""
+    if output == "groups":
+        return _as_selection(output, sorted(result, key=lambda members: not usable[members[0]]), k)
+    if result.dtype == np.bool_:
+        result = shuffled[result[shuffled]]
+    return Selection(features=result[np.argsort(~usable[result], kind="stable")][:k])
+
+
+def _merged_levels(output: Output | None, result: Any, origin: Integers) -> Any:
+    """A result on one-hot columns as one on features. A feature does as well as its best level."""
+    if output in ("weights", "support"):
+        return best_level(result, origin)
+    taken: set[int] = set()
+
+    def unseen(columns: Any) -> Integers:
+        fresh = [each for each in dict.fromkeys(origin[columns].tolist()) if each not in taken]
+        taken.update(fresh)
+        return np.array(fresh, dtype=np.int64)
+
+    if output == "groups":
+        return [members for members in map(unseen, result) if len(members)]
+    return unseen(np.asarray(result, dtype=np.int64))

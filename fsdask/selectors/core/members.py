@@ -1,0 +1,162 @@
+"""Methods as the parameters of other methods, and resampling within the training rows."""
+
+import reprlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from fsdask.arrays import Integers
+from fsdask.errors import DataError, Mistakes, StudyError, unknown_name
+from fsdask.models import Classifier, find_classifier
+from fsdask.parameters import Found, Part, as_json
+from fsdask.resampling.subsample_bootstrap import (
+    has_lost_classes,
+    rows_of,
+    units_by_commonest_class,
+    units_by_rarest_class,
+)
+from fsdask.selectors.base import Selection, Shape, Training
+from fsdask.selectors.core.algorithm import Algorithm
+from fsdask.selectors.core.resolve import PLUGIN_KEYS, find_selector
+
+
+class Member(Part):
+    """An algorithm within another, perhaps with a k of its own."""
+
+    def __init__(self, algorithm: Algorithm, k: int | None) -> None:
+        self.algorithm, self.k = algorithm, k
+        name, size = algorithm.selector.name, {"k": k} if k else {}
+        self.definition, self.foreign = algorithm.definition | size, algorithm.foreign
+        params = {"params": as_json(algorithm.params, "description")} if algorithm.params else {}
+        self.description = {"selector": name} | params | size if params or size else name
+
+    @property
+    def nested(self) -> bool:
+        """With a k of its own, it selects the same whatever it is asked for."""
+        return bool(self.k) or self.algorithm.nested
+
+    def check_size(self, shape: Shape, k: int) -> None:
+        self.algorithm.check_size(shape, self.k or k)
+
+    def select(self, training: Training, k: int, rng: np.random.Generator) -> Selection:
+        return self.algorithm.select(training, self.k or k, int(rng.integers(2**60)))
+
+
+@dataclass
+class InnerClassifier(Part):
+    classifier: Classifier
+
+    def __post_init__(self) -> None:
+        name, params = self.classifier.name, self.classifier.params
+        self.definition, self.foreign = self.classifier.definition, self.classifier.kind.foreign
+        self.description = {"classifier": name, "params": params} if params else name
+
+
+def find_member(entry: Any, folder: Path | None) -> Member:
+    table = _table(entry, "selector", ("k", *PLUGIN_KEYS))
+    if (k := table.get("k")) is not None and (type(k) is bool or not _is_count(k)):
+        raise StudyError(f"k = {k!r}, but it should be a whole number of at least 1.")
+    selector = find_selector(table["selector"], folder, table)
+    return Member(Algorithm.checked(selector, table["params"], folder), k and int(k))
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and int(value) >= 1
+
+
+def find_members(entries: Any, folder: Path | None) -> list[Member]:
+    if not isinstance(entries, list | tuple) or not entries:
+        raise StudyError(
+            f"it is {reprlib.repr(entries)}, but should be a list of selectors, such as "
+            '[{ selector = "f_statistic", k = 100 }, "svm_rfe"].'
+        )
+    mistakes, members = Mistakes(), []
+    for position, entry in enumerate(entries, 1):
+        with mistakes.at(f"number {position}"):
+            members.append(find_member(entry, folder))
+    mistakes.raise_as(StudyError)
+    return members
+
+
+def find_inner_classifier(entry: Any, folder: Path | None) -> InnerClassifier:
+    table = _table(entry, "classifier", ())
+    if (kind := find_classifier(table["classifier"], folder)).clusters:
+        raise StudyError(f"{kind.name} predicts no class. Give a classifier.")
+    return InnerClassifier(Classifier.checked(kind, table["params"]))
+
+
+def _table(entry: Any, kind: str, extra: tuple[str, ...]) -> dict[str, Any]:
+    table = dict(entry) if isinstance(entry, Mapping) else {kind: entry}
+    table.setdefault("params", {})
+    for key in table.keys() - {kind, "params", *extra}:
+        unknown = unknown_name("key", key, (kind, "params", *extra))
+        raise StudyError(f"{unknown} Parameters go in params = {{ ... }}.")
+    if kind not in table or not isinstance(table["params"], Mapping):
+        raise StudyError(f'write it like {{ {kind} = "NAME", params = {{ ... }} }}.')
+    return table
+
+
+# A user gives these as names or tables, and the function receives what they stand for.
+OneMember = Annotated[Any, Found(find_member)]
+Members = Annotated[Any, Found(find_members)]
+OneClassifier = Annotated[Any, Found(find_inner_classifier)]
+
+
+Strata = list[Integers]  # the units of each
+
+
+class Resampler:
+    """Draws rows class by class, keeping groups, and copies of a row, together.
+
+    If the draws are `supervised`, each has two classes, by the rule of the sampling schemes.
+    """
+
+    def __init__(self, training: Training, rng: np.random.Generator, supervised: bool) -> None:
+        self._y, self._unit, self._rng = training.y, training.units, rng
+        self._supervised = supervised
+        self._strata = units_by_commonest_class(self._y, self._unit)
+
+    def bootstrap(self) -> Integers:
+        def draw(strata: Strata) -> list[Strata]:
+            return [[self._rng.choice(units, len(units)) for units in strata]]
+
+        return self._samples(draw)[0]
+
+    def subsample(self, fraction: float) -> Integers:
+        def draw(strata: Strata) -> list[Strata]:
+            shuffled = map(self._rng.permutation, strata)
+            return [[each[: max(1, int(fraction * len(each) + 0.5))] for each in shuffled]]
+
+        return self._samples(draw)[0]
+
+    def halves(self) -> list[Integers]:
+        """Two that share no row. Of an odd number, one is left out."""
+
+        def draw(strata: Strata) -> list[Strata]:
+            shuffled = [self._rng.permutation(units) for units in strata]
+            first = [each[: len(each) // 2] for each in shuffled]
+            second = [each[len(each) // 2 : len(each) // 2 * 2] for each in shuffled]
+            return [first, second]
+
+        return self._samples(draw)
+
+    def _samples(self, draw: Callable[[Strata], list[Strata]]) -> list[Integers]:
+        """The rows of each sample that `draw` makes."""
+        samples = self._rows(draw(self._strata))
+        if self._any_lost_classes(samples):
+            samples = self._rows(draw(units_by_rarest_class(self._y, self._unit)))
+        if self._any_lost_classes(samples):
+            raise DataError(
+                "the training rows cannot be halved so that each half has two classes, since a "
+                "class has only one sample or group there. Train on more rows, or use ensemble."
+            )
+        return samples
+
+    def _any_lost_classes(self, samples: list[Integers]) -> bool:
+        return self._supervised and any(has_lost_classes(self._y, rows) for rows in samples)
+
+    def _rows(self, samples: list[Strata]) -> list[Integers]:
+        return [rows_of(self._unit, np.concatenate(drawn)) for drawn in samples]

@@ -1,0 +1,58 @@
+"""From what a user writes to a selector."""
+
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from fsdask.errors import StudyError, unknown_name
+from fsdask.selectors.base import SELECTORS, Selector
+from fsdask.selectors.plugins.functions import as_selector
+from fsdask.user_code.importing import import_object
+
+ENTRY_POINTS = "fsdask.selectors"
+PLUGIN_KEYS = ("version", "supervised")
+
+
+def find_selector(
+    source: Any, folder: Path | None = None, table: Mapping[str, Any] | None = None
+) -> Selector:
+    """A built-in or an entry point by name; or a function or estimator, or "module:name" for one.
+
+    `table` may hold the keys that only plug-ins take. So may `source`, beside "selector".
+    """
+    if isinstance(source, Mapping) and source.keys() <= {"selector", *PLUGIN_KEYS}:
+        source, table = source.get("selector"), source
+    options = {key: value for key in PLUGIN_KEYS if (value := (table or {}).get(key)) is not None}
+    if not isinstance(version := options.get("version"), int | str | None):
+        raise StudyError(f"version = {version!r}, but it should be text or a whole number.")
+    if not isinstance(supervised := options.get("supervised", True), bool):
+        raise StudyError(f"supervised = {supervised!r}, but it should be true or false.")
+    if source in SELECTORS:
+        for key in options:
+            raise StudyError(f"{key!r} is for plug-ins, and {source!r} is built in. Remove it.")
+        return SELECTORS[source]
+    if callable(source) or hasattr(source, "get_params"):
+        return _plug_in(source, source, options)
+    if not isinstance(source, str):
+        raise StudyError(unknown_name("selector", source, SELECTORS))
+    if ":" in source:
+        return _plug_in(import_object(source, folder), source, options)
+    installed = entry_points(group=ENTRY_POINTS)
+    if source not in installed.names:
+        raise StudyError(unknown_name("selector", source, [*SELECTORS, *sorted(installed.names)]))
+    entry = installed[source]
+    found = import_object(f"{entry.module}:{entry.attr}", None)
+    return _plug_in(found, source, options, package=entry.module.partition(".")[0])
+
+
+def _plug_in(found: Any, source: Any, options: dict[str, Any], package: str = "") -> Selector:
+    if not hasattr(found, "get_params"):
+        return as_selector(found, source, package=package, **options)
+    from fsdask.selectors.plugins.sklearn_estimators import (
+        estimator_selector,  # scikit-learn is slow to import
+    )
+
+    if "version" in options:
+        raise StudyError("'version' is for functions. An estimator goes by its parameters.")
+    return estimator_selector(found, package=package, **options)

@@ -1,0 +1,83 @@
+"""One selection, without a study."""
+
+from functools import lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Integers, Texts, count_missing
+from fsdask.datasets import as_matrix, encode_labels
+from fsdask.datasets.loading.from_arrays import check_index
+from fsdask.errors import DataError, StudyError
+from fsdask.selectors.base import Selection, Shape, Training
+from fsdask.selectors.core.algorithm import Algorithm
+from fsdask.selectors.core.resolve import find_selector
+
+
+def select(
+    selector: Any, X: Any, y: Any = None, /, *, k: int, seed: int = 0, **params: Any
+) -> Selection:
+    """Run one selector on X (n_samples, n_features) and its labels y, without a study.
+
+    None or NaN in y marks a row with no label, and an unsupervised selector needs no y at all.
+    `seed` settles ties and any other chance. Other keywords are the selector's parameters.
+
+    >>> X = [[0.0, 5.1], [0.2, 4.9], [0.1, 7.0], [0.3, 7.2]]
+    >>> select("f_statistic", X, ["a", "a", "b", "b"], k=1).features
+    array([1])
+    """
+    return select_with(Algorithm.checked(find_selector(selector), params), X, y, k, seed)
+
+
+def select_with(
+    algorithm: Algorithm,
+    X: Any,
+    y: Any,
+    k: int,
+    seed: int,
+    names: Any = None,
+    groups: Integers | None = None,
+) -> Selection:
+    if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+        raise StudyError(f"k = {k!r}, but it should be a whole number of at least 1.")
+    if not isinstance(seed, Integral):
+        raise StudyError(f"seed = {seed!r}, but it should be a whole number.")
+    if hasattr(X, "columns"):
+        names = X.columns
+        check_index(y, "y", X, "X")
+    # Checking and copying X can take longer than selecting. Finite sums show that it is ready.
+    ready = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    with np.errstate(over="ignore", invalid="ignore"):
+        ready = ready and np.isfinite(np.ones(len(X)) @ X).all()
+    X = X if ready else as_matrix(X)
+    n_samples, n_features = X.shape
+    codes, classes = encode_labels([None] * n_samples if y is None else y)
+    if len(codes) != n_samples:
+        raise DataError(f"X has {n_samples} rows but y has {len(codes)} labels. Give one per row.")
+    if not ready and count_missing(X):
+        raise DataError("X has missing values. Impute them, or drop those features.")
+    if algorithm.supervised and len(classes) < 2:
+        has = f"the single class {classes[0]!r}" if len(classes) else "no labels"
+        raise DataError(f"y has {has}. This selector needs more than one class.")
+    algorithm.check_size(Shape.of(codes, n_features), int(k))
+    training = Training(
+        X=X,
+        y=codes,
+        classes=classes,
+        row_ids=np.arange(n_samples),
+        sample_groups=groups,
+        columns=np.arange(n_features),
+        categorical=np.full(n_features, False),
+        feature_names=_numbered(n_features)
+        if names is None
+        else np.array([*map(str, names)], object),
+    )
+    return algorithm.select(training, int(k), int(seed))
+
+
+@lru_cache(maxsize=1)
+def _numbered(count: int) -> Texts:
+    names = np.array([f"x{j}" for j in range(count)], dtype=object)
+    names.flags.writeable = False
+    return names

@@ -1,0 +1,1 @@
+"""Selectors that read the weights of a fitted model."""

@@ -1,0 +1,122 @@
+"""Penalised least squares on standardised features.
+
+The target is ±1 for two classes. For more, there is one such target for each class against the
+rest, and a feature's weight is the length of its vector of coefficients.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix
+from fsdask.kernels.coordinate_descent import descend
+from fsdask.kernels.one_hot import best_level, one_hot
+from fsdask.kernels.scaling import standardised, unit_points
+from fsdask.parameters import Positive
+from fsdask.selectors.base import selector
+
+FAMILY = "embedded"
+Fraction = Annotated[float, Field(ge=1e-4, lt=1)]
+_PATH_STEP = 0.9
+_ROUGH, _FINE = 1e-2, 1e-6  # changes in a coefficient that end a descent, relative to the penalty
+_BISECTIONS = 20
+
+
+@selector(family=FAMILY, output="weights", cite="Hoerl and Kennard 1970")
+def ridge(X: Matrix, y: Labels, *, penalty: Positive = 1.0) -> Floats:
+    """The size of each coefficient under a squared error plus `penalty` × Σ w²."""
+    Z, targets = standardised(X), _targets(y)
+    n, p = Z.shape
+    if p > n:
+        coefficients = Z.T @ np.linalg.solve(Z @ Z.T + penalty * np.eye(n), targets)
+    else:
+        coefficients = np.linalg.solve(Z.T @ Z + penalty * np.eye(p), Z.T @ targets)
+    return np.linalg.norm(coefficients, axis=1)
+
+
+@selector(
+    family=FAMILY,
+    output="subset",
+    nested=False,
+    cite="Tibshirani 1996",
+    departure="For more than two classes the penalty is on each feature's coefficients together.",
+)
+def lasso(
+    X: Matrix, y: Labels, *, k: int, categorical: Mask, least_penalty: Fraction = 0.01
+) -> Integers:
+    """The features with a coefficient where the L1 path first has k, largest first.
+
+    The penalty falls from where no feature has one to `least_penalty` times that. If the path
+    never has k, the features at its end are selected.
+    """
+    return _along_path(X, y, categorical, k, 1.0, least_penalty)
+
+
+@selector(family=FAMILY, output="subset", nested=False, cite="Zou and Hastie 2005")
+def elastic_net(
+    X: Matrix,
+    y: Labels,
+    *,
+    k: int,
+    categorical: Mask,
+    l1_ratio: Annotated[float, Field(ge=0.001, le=1)] = 0.5,
+    least_penalty: Fraction = 0.01,
+) -> Integers:
+    """As `lasso`, with an L2 penalty too, which lets correlated features enter together.
+
+    The penalty is `l1_ratio` × Σ|w| + (1 − `l1_ratio`) × Σ w²/2, as in scikit-learn and glmnet.
+    """
+    return _along_path(X, y, categorical, k, l1_ratio, least_penalty)
+
+
+def _targets(y: Labels) -> Matrix:
+    signs = 2.0 * np.eye(y.max() + 1)[y] - 1
+    signs = signs[:, 1:] if y.max() == 1 else signs
+    return signs - signs.mean(axis=0)
+
+
+def _along_path(
+    X: Matrix, y: Labels, categorical: Mask, k: int, l1_ratio: float, least: float
+) -> Integers:
+    levels, origin = one_hot(X, categorical, like=X)
+    features, targets = unit_points(levels) * np.sqrt(len(y)), _targets(y).T.copy()
+    coefficients = np.zeros((len(features), len(targets)))
+    residuals = targets.copy()
+
+    def solved(l1: float, tolerance: float = _FINE) -> Floats:
+        """The weights at a penalty, starting from the latest solution."""
+        working = coefficients.any(axis=1)
+        while True:
+            if working.any():
+                l2 = l1 * (1 - l1_ratio) / l1_ratio
+                descend(
+                    features,
+                    np.flatnonzero(working),
+                    l1,
+                    l2,
+                    tolerance * l1,
+                    coefficients,
+                    residuals,
+                )
+            pull = np.linalg.norm(features @ residuals.T, axis=1) / len(y)
+            if not (entering := (pull > l1 * (1 + tolerance)) & ~working).any():
+                weights = best_level(np.linalg.norm(coefficients, axis=1), origin)
+                return np.where(weights > 1e-6 * weights.max(), weights, 0)
+            working |= entering
+
+    start = high = low = np.linalg.norm(features @ targets.T, axis=1).max() / len(y)
+    weights = np.zeros(X.shape[1])
+    while np.count_nonzero(weights) < k and low > least * start:
+        high, low = low, max(low * _PATH_STEP, least * start)
+        weights = solved(low, _ROUGH)  # good enough to start the next from, while k is far off
+        if np.count_nonzero(weights) >= 0.8 * k - 2 or low == least * start:
+            weights = solved(low)
+    for _ in range(_BISECTIONS):
+        if np.count_nonzero(weights) <= k:
+            break
+        if np.count_nonzero(between := solved(middle := (high + low) / 2)) < k:
+            high = middle
+        else:
+            low, weights = middle, between
+    return np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]

@@ -1,0 +1,148 @@
+"""Selectors that read a fitted classifier."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, descending
+from fsdask.kernels.discretise import Discretisation, discretised
+from fsdask.kernels.scaling import centred_range, unit_range
+from fsdask.kernels.svm.one_against_one import eliminate, solve_pairs, squared_weights
+from fsdask.kernels.svm.tall_data import fit_pairs, is_tall
+from fsdask.parameters import Count, Positive, Rounds
+from fsdask.selectors.base import selector
+from fsdask.selectors.filters.information import Bins, validate_bins
+
+FAMILY = "embedded"
+Impurity = Literal["gini", "entropy"]
+
+
+@selector(family=FAMILY, output="ranking", cite="Guyon, Weston, Barnhill and Vapnik 2002")
+def svm_rfe(
+    X: Matrix,
+    y: Labels,
+    *,
+    row_weights: Floats | None,
+    C: Positive = 1.0,
+    halve_until: Count = 100,
+    tolerance: Annotated[float, Field(ge=1e-10, le=0.1)] = 1e-6,
+) -> Integers:
+    """Drops the features with the least squared weight in a linear SVM, again and again.
+
+    Inputs are scaled to [0, 1], and squared weights are summed over pairs of classes. Half the
+    features go at each step until `halve_until` remain, then one at a time. At libsvm's usual
+    `tolerance` of 1e-3, the order of the rows would affect the result. Tall data is always
+    solved more finely than that.
+    """
+    X = centred_range(X)  # centring changes no weight, and keeps the dot products small
+    cost = C * (np.ones(len(y)) if row_weights is None else row_weights)
+    duals = np.zeros(((y.max() + 1) * y.max() // 2, len(y)))  # each fit starts from the last
+    ranking = np.arange(X.shape[1])  # those that remain come first, in the order of X
+    while (remaining := X.shape[1]) > 1:
+        if is_tall(*X.shape):
+            weights = np.square(fit_pairs(X, y, cost, duals)[0]).sum(axis=0)
+        elif remaining > halve_until:
+            solve_pairs(X @ X.T, y, cost, tolerance, duals)
+            weights = squared_weights(X, duals)
+        else:
+            ranking[:remaining] = ranking[eliminate(X, X @ X.T, y, cost, tolerance, duals)]
+            break
+        order = descending(weights)
+        staying = remaining - max(1, min(remaining // 2, remaining - halve_until))
+        kept, gone = np.sort(order[:staying]), order[staying:]
+        ranking[:remaining] = ranking[np.append(kept, gone)]
+        X = X.take(kept, axis=1)
+    return ranking
+
+
+@selector(family=FAMILY, output="support", cite="Breiman, Friedman, Olshen and Stone 1984")
+def decision_tree(
+    X: Matrix,
+    y: Labels,
+    *,
+    rng: np.random.Generator,
+    impurity: Impurity = "gini",
+    depth: Count | None = None,
+) -> Floats:
+    """The features that one tree splits on, by their total decrease in impurity."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    return _importances(DecisionTreeClassifier(criterion=impurity, max_depth=depth), X, y, rng)
+
+
+@selector(family=FAMILY, output="support", cite="Breiman 2001")
+def random_forest(
+    X: Matrix,
+    y: Labels,
+    *,
+    rng: np.random.Generator,
+    trees: Rounds = 200,
+    impurity: Impurity = "gini",
+    depth: Count | None = None,
+) -> Floats:
+    """Mean decrease in impurity over bagged trees, each split choosing among √p features."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    model = RandomForestClassifier(trees, criterion=impurity, max_depth=depth, max_features="sqrt")
+    return _importances(model, X, y, rng)
+
+
+def _importances(model: Any, X: Matrix, y: Labels, rng: np.random.Generator) -> Floats:
+    # Trees work in single precision, where a large offset would swallow the differences.
+    model.set_params(random_state=int(rng.integers(2**32)))
+    return model.fit(unit_range(X), y).feature_importances_
+
+
+@selector(
+    family=FAMILY,
+    output="support",
+    validate=validate_bins,
+    cite="Zaidi, Cerquides, Carman and Webb 2013",
+    departure="The penalty is added, since with more features than rows the weights would not be "
+    "unique. Probabilities are smoothed by adding 1 to each count.",
+)
+def weighted_naive_bayes(
+    X: Matrix,
+    y: Labels,
+    *,
+    categorical: Mask,
+    discretise: Discretisation = "mdl",
+    bins: Bins = 5,
+    penalty: Positive = 1.0,
+) -> Floats:
+    """The exponents, from 0 to 1, on each feature's likelihood that best predict the class.
+
+    They maximise the conditional log-likelihood of naive Bayes, less `penalty` × Σ w²/2.
+    """
+    from scipy.optimize import Bounds, minimize
+    from scipy.special import log_softmax
+
+    codes = discretised(X, y, discretise, bins, categorical)
+    weights, cut = np.zeros(len(codes)), np.flatnonzero(codes.any(axis=1))
+    if not len(cut):
+        return weights
+    evidence, log_prior = _log_likelihoods(codes[cut], y), np.log(np.bincount(y) / len(y))
+    truth = np.eye(len(log_prior))[y].ravel()
+
+    def loss(w: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(log_prior + (w @ evidence).reshape(len(y), -1), axis=1).ravel()
+        return penalty * (w @ w) / 2 - truth @ logs, penalty * w + evidence @ (np.exp(logs) - truth)
+
+    options = {"ftol": 1e-14, "gtol": 1e-9}
+    weights[cut] = minimize(
+        loss, weights[cut], jac=True, method="L-BFGS-B", bounds=Bounds(0, 1), options=options
+    ).x
+    return weights
+
+
+def _log_likelihoods(codes: Integers, y: Labels) -> Matrix:
+    """log P(value | class), of shape (n_features, n_samples × n_classes)."""
+    n_bins = codes.max(axis=1, keepdims=True) + 1
+    cells = codes + int(n_bins.max()) * np.arange(len(codes))[:, np.newaxis]
+    by_class = [
+        (np.bincount(cells[:, y == code].ravel(), minlength=cells.max() + 1)[cells] + 1)
+        / (size + n_bins)
+        for code, size in enumerate(np.bincount(y))
+    ]
+    return np.log(np.stack(by_class, axis=-1)).reshape(len(codes), -1)

@@ -1,0 +1,1 @@
+"""Selectors that choose groups of correlated features."""

@@ -1,0 +1,176 @@
+"""Groups of features that lie close together, found by mean shift.
+
+Each standardised feature is a point, with a coordinate per row.
+"""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import numpy as np
+
+from fsdask.arrays import Integers, Labels, Matrix, Singles
+from fsdask.kernels.scaling import unit_points
+from fsdask.parameters import Count, Rounds
+from fsdask.selectors.base import Selection, Settings, Shape, Training, selector
+from fsdask.selectors.core.members import OneMember, Resampler
+from fsdask.selectors.feature_groups.kmeans import groups_of
+from fsdask.selectors.filters.univariate import f_statistic
+from fsdask.selectors.meta.stabilising import FAMILY, base_is_supervised
+
+_MOST_DISTANCES = 2**21  # held at once
+_ROUNDING = 1e-5  # of a squared distance in single precision
+
+
+@selector(
+    family=FAMILY,
+    output="groups",
+    cite="Yu, Ding and Loscalzo 2008",
+    departure="Each mean is scaled back to the features' length. Without that it drifts to the "
+    "origin, which is near every feature, and noisy data becomes one group. The kernel is flat, a "
+    "feature within reach of two peaks joins the nearer, and a group of one is not selected.",
+)
+def dense_groups(X: Matrix, y: Labels, *, neighbors: Count = 5) -> list[Integers]:
+    """Finds the peaks of density among the features, and ranks their groups by mean F-statistic.
+
+    Mean shift starts from every feature. Its bandwidth is the mean distance from a feature to its
+    nearest `neighbors`. Peaks within a bandwidth of a denser one give way to it, and a group is
+    the features within a bandwidth of a peak. Time grows with the square of p.
+    """
+    points = unit_points(X)
+    groups = groups_of(points, dense_clusters(points, neighbors))
+    groups = [group for group in groups if len(group) > 1] or groups
+    relevance = f_statistic(X, y)
+    means = np.array([relevance[group].mean() for group in groups])
+    return [groups[index] for index in np.argsort(-means, kind="stable")]
+
+
+def _base_is_nested(settings: Settings) -> bool:
+    return settings["base"].nested
+
+
+def _check_base(settings: Settings, shape: Shape, k: int) -> None:
+    settings["base"].check_size(shape, k)
+
+
+@selector(
+    family=FAMILY,
+    output="selection",
+    nested=_base_is_nested,
+    supervised=base_is_supervised,
+    unlabelled=True,
+    check_size=_check_base,
+    cite="Loscalzo, Yu and Ding 2009",
+)
+def consensus_groups(
+    X: Matrix,
+    y: Labels,
+    *,
+    training: Training,
+    k: int,
+    rng: np.random.Generator,
+    base: OneMember = "svm_rfe",
+    resamples: Rounds = 10,
+    neighbors: Count = 5,
+) -> Selection:
+    """Runs a base selector on the representatives of groups that recur over bootstrap samples.
+
+    Each of the `resamples` is grouped as in `dense_groups`. Features then merge by average linkage
+    while they were grouped together more than half the time; any other is a group by itself.
+    """
+    resampler = Resampler(training, rng, supervised=False)
+    memberships = np.full((X.shape[1], resamples), -1)
+    for membership in memberships.T:
+        sample = X[resampler.bootstrap()]
+        varies = np.flatnonzero((np.ptp(sample, axis=0) > 0) & ~training.categorical)
+        if len(varies):
+            points = unit_points(sample[:, varies])
+            membership[varies] = dense_clusters(points, neighbors)
+    groups = groups_of(unit_points(X), consensus(memberships))
+    heads = np.array([group[0] for group in groups])
+    chosen = base.select(training.of_columns(heads), k, rng).features[:k]
+    return Selection(features=heads[chosen], groups=tuple(groups[index] for index in chosen))
+
+
+def dense_clusters(points: Matrix, neighbors: int) -> Integers:
+    """The peak of each point of length 1, or −1 for one that is near none."""
+    singles = points.astype(np.float32)
+    if (count := min(neighbors, len(points) - 1)) == 0:
+        return np.zeros(1, dtype=np.int64)
+    nearest = [np.partition(each, count)[:, : count + 1] for each in _squared(singles, singles)]
+    distances = np.sqrt(np.maximum(0, np.sort(np.concatenate(nearest))[:, 1:]))
+    reach = float(distances.mean(dtype=np.float64)) ** 2 + _ROUNDING
+    peaks = _peaks(singles, reach)
+    return np.concatenate(
+        [np.where(each.min(1) <= reach, each.argmin(1), -1) for each in _squared(singles, peaks)]
+    )
+
+
+def _peaks(points: Singles, reach: float) -> Singles:
+    """Where mean shift ends, densest first, without those in reach of a denser one."""
+    moving, before, seen = points, [b""] * len(points), set()
+    peaks: list[tuple[int, Singles]] = []
+    while len(moving):
+        ahead, keys, previous = [], [], iter(before)
+        for block in _squared(moving, points):
+            near, fresh = block <= reach, []
+            for row, bits in enumerate(np.packbits(near, axis=1)):
+                key = blake2b(bits, digest_size=16).digest()
+                if key == next(previous):  # the same neighbours again, so it stays put
+                    peaks.append((int(near[row].sum()), _unit(points[near[row]].sum(axis=0))))
+                elif key not in seen:  # paths that meet go on as one
+                    seen.add(key)
+                    keys.append(key)
+                    fresh.append(row)
+            ahead.append(_unit(near[fresh].astype(np.float32) @ points))
+        moving, before = np.concatenate(ahead), keys
+    ordered = np.array([peak for _, peak in sorted(peaks, key=lambda each: -each[0])])
+    kept, index = np.full(len(ordered), True), 0
+    for block in _squared(ordered, ordered):
+        for row in block:
+            if kept[index]:
+                kept[index + 1 :] &= row[index + 1 :] > reach
+            index += 1
+    return ordered[kept]
+
+
+def _unit(sums: Singles) -> Singles:
+    return sums / np.maximum(np.linalg.norm(sums, axis=-1, keepdims=True), 1e-30)
+
+
+def _squared(some: Singles, others: Singles) -> Iterator[Singles]:
+    """Squared distances, for a block of `some` at a time."""
+    step, lengths = max(1, _MOST_DISTANCES // len(others)), (others**2).sum(axis=1)
+    for start in range(0, len(some), step):
+        block = some[start : start + step]
+        squared = (-2 * block) @ others.T
+        squared += lengths
+        squared += (block**2).sum(axis=1, keepdims=True)
+        yield squared
+
+
+def consensus(memberships: Integers) -> Integers:
+    """A cluster for each feature, from its cluster (or −1) in each of several clusterings."""
+    from scipy import sparse
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial.distance import pdist
+
+    p, runs = memberships.shape
+    alone = memberships.max() + 1 + np.arange(p)[:, np.newaxis]
+    labels = np.where(memberships < 0, alone, memberships)
+    # Two features that agree in most runs agree in both of some pair of runs (or an odd last one).
+    # That parts them into components, which are small enough to hold a matrix for.
+    keys = [
+        np.unique(labels[:, run : run + 2], axis=0, return_inverse=True)[1].ravel() + p * run
+        for run in range(0, runs, 2)
+    ]
+    edges = np.tile(np.arange(p), len(keys)), p + np.concatenate(keys)
+    graph = sparse.coo_array((np.ones(len(edges[0])), edges), shape=(p * (runs + 1),) * 2)
+    component = connected_components(graph, directed=False)[1][:p]
+    clusters = np.arange(p)
+    for each in np.flatnonzero(np.bincount(component) > 1):
+        members = np.flatnonzero(component == each)
+        tree = linkage(pdist(labels[members], "hamming"), "average")
+        flat = fcluster(tree, 0.5 - 1e-9, "distance")
+        clusters[members] = members[np.unique(flat, return_index=True)[1]][flat - 1]
+    return clusters

@@ -1,0 +1,169 @@
+"""Filters that judge a feature's values in the company of others."""
+
+from typing import Literal
+
+import numpy as np
+
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix
+from fsdask.kernels.discretise import Discretisation, discretised
+from fsdask.kernels.information import entropy, mutual_information
+from fsdask.kernels.manhattan import manhattan, merged, pair_sums
+from fsdask.kernels.mrmr import LEAST_REDUNDANCY, least_redundant
+from fsdask.kernels.neighbours import nearest_by_class
+from fsdask.kernels.one_hot import best_level, one_hot
+from fsdask.kernels.row_pairs import row_blocks
+from fsdask.kernels.scaling import extremes, unit_points
+from fsdask.parameters import Count, Positive
+from fsdask.selectors.base import limit_rows, selector
+from fsdask.selectors.filters.information import Bins
+from fsdask.selectors.filters.univariate import f_statistic
+
+FAMILY = "multivariate filter"
+_NOTHING = 1e-14  # a term this small is lost in the rounding of its sum
+
+
+@selector(family=FAMILY, output="weights", orderless=True, cite="Kononenko 1994")
+def relieff(
+    X: Matrix,
+    y: Labels,
+    *,
+    row_ids: Integers,
+    categorical: Mask,
+    row_weights: Floats | None,
+    neighbors: Count = 10,
+) -> Floats:
+    """How much more a feature differs to near rows of other classes than to those of its own.
+
+    Every row is visited, with its `neighbors` nearest of each class, or as many as there are.
+    Differences are divided by the feature's range, distance is their sum, and misses are weighted
+    by class prior. The weights equal those of Weka's ReliefFAttributeEval.
+    """
+    scale, n = inverse_ranges(X, categorical), len(y)
+    prior = np.bincount(y) / n
+    blocks = []
+    for block in row_blocks(n, values_per_pair=1):
+        distance = manhattan(X, categorical, scale, block.start, block.stop)
+        blocks.append(nearest_by_class(distance, block.start, y, row_ids, min(neighbors, n)))
+    nearest = np.concatenate(blocks)
+    rows, codes, _ = np.nonzero(found := nearest >= 0)
+    others = nearest[found]
+    shares = np.where(codes == y[rows], -1.0, prior[codes] / (1 - prior[y[rows]]))
+    shares /= found.sum(axis=2)[rows, codes]
+    if row_weights is not None:
+        shares *= row_weights[rows] * row_weights[others]
+    return pair_sums(X, categorical, *merged(rows, others, shares, n)) * scale / n
+
+
+def inverse_ranges(X: Matrix, categorical: Mask) -> Floats:
+    """What scales each feature's differences to at most 1."""
+    low, high = extremes(X)
+    return np.where(categorical, 1.0, 1 / (high - low))
+
+
+@selector(family=FAMILY, output="picks", cite="Ding and Peng 2005")
+def mrmr(
+    X: Matrix,
+    y: Labels,
+    *,
+    k: int,
+    categorical: Mask,
+    relevance: Literal["f_statistic", "mutual_information"] = "f_statistic",
+    redundancy: Literal["correlation", "mutual_information"] = "correlation",
+    combination: Literal["quotient", "difference"] = "quotient",
+    discretise: Discretisation = "mdl",
+    bins: Bins = 5,
+) -> Integers:
+    """Picks in turn the feature that is most relevant for its redundancy with earlier picks.
+
+    Redundancy is the mean of the absolute Pearson correlations, or of the mutual information. In
+    a quotient, a redundancy of 0 counts as 1e-12. The default is Ding and Peng's FCQ.
+    """
+    if "mutual_information" in (relevance, redundancy):
+        codes = discretised(X, y, discretise, bins, categorical)
+        own = entropy(codes)
+    # F and correlation take a categorical feature by whichever of its levels gives the most.
+    levels, origin = one_hot(X, categorical, like=X)
+    if relevance == "f_statistic":
+        merit = best_level(f_statistic(levels, y), origin)
+    else:
+        merit = mutual_information(codes, y, own)
+    if redundancy == "correlation":
+        points = unit_points(levels)
+        if len(origin) == X.shape[1]:
+            return least_redundant(points, merit, k, combination == "quotient")
+
+    picks = [int(np.argmax(merit))]
+    total = np.zeros(X.shape[1])
+    while len(picks) < k:
+        if redundancy == "correlation":
+            total += best_level(np.abs(points[origin == picks[-1]] @ points.T).max(axis=0), origin)
+        else:
+            total += mutual_information(codes, codes[picks[-1]], own)
+        mean = total / len(picks)
+        if combination == "quotient":
+            score = merit / np.maximum(mean, LEAST_REDUNDANCY)
+        else:
+            score = merit - mean
+        score[picks] = -np.inf
+        picks.append(int(np.argmax(score)))
+    return np.array(picks)
+
+
+@selector(
+    family=FAMILY,
+    output="weights",
+    check_size=limit_rows("nca"),
+    cite="Yang, Wang and Zuo 2012",
+    departure="Inputs are scaled to [0, 1].",
+)
+def nca(
+    X: Matrix,
+    y: Labels,
+    *,
+    row_ids: Integers,
+    categorical: Mask,
+    penalty: Positive = 1.0,
+    width: Positive = 1.0,
+    tolerance: Positive = 1e-4,
+    iterations: Count = 100,
+) -> Floats:
+    """Weights that make a soft nearest-neighbour vote most often right, leaving one out.
+
+    Distance is Σ w²·|difference|, and a neighbour counts as exp(−distance/`width`). Gradient
+    ascent from w = 1 raises the expected number of rows classed right, less `penalty` × Σ w², until
+    a step gains under `tolerance`, or for `iterations` steps. The weights given are w².
+    """
+    scale = inverse_ranges(X, categorical)
+
+    def objective(w: Floats) -> tuple[float, Floats]:
+        """With its gradient."""
+        weights = np.where(w**2 > _NOTHING, w**2, 0) * scale / width
+        n_right, sums = 0.0, np.zeros(len(w))
+        for block in row_blocks(len(y), values_per_pair=4):
+            distance = manhattan(X, categorical, weights, block.start, block.stop)
+            distance[row_ids[block, np.newaxis] == row_ids] = np.inf
+            vote = np.exp(distance.min(axis=1, keepdims=True) - distance)
+            vote /= vote.sum(axis=1, keepdims=True)
+            alike = y[block, np.newaxis] == y
+            right = (vote * alike).sum(axis=1)
+            n_right += right.sum()
+            # How much the objective would rise with the distance of each pair.
+            pull = vote * (right[:, np.newaxis] - alike) / width
+            pull[:, block] = np.tril(pull[:, block] + pull[:, block].T, -1)  # these come twice
+            rows, others = np.nonzero(np.abs(pull) > _NOTHING)
+            sums += pair_sums(X, categorical, rows + block.start, others, pull[rows, others])
+        return float(n_right - penalty * (w @ w)), 2 * w * (scale * sums - penalty)
+
+    w, rate = np.ones(X.shape[1]), 0.1 / penalty
+    value, slope = objective(w)
+    for _ in range(iterations):
+        tried = w + rate * slope
+        reached, slope_there = objective(tried)
+        if reached < value:
+            rate *= 0.4
+            continue
+        gain = reached - value
+        w, value, slope, rate = tried, reached, slope_there, rate * 1.01
+        if gain < tolerance:
+            break
+    return w**2

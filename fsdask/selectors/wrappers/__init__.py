@@ -1,0 +1,1 @@
+"""Selectors that search for the subset of features that does best."""

@@ -1,0 +1,118 @@
+"""How a wrapper judges a subset of the features. Higher is better."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Literal
+
+import numpy as np
+
+from fsdask.arrays import Integers, dense
+from fsdask.errors import DataError, StudyError, unknown_name
+from fsdask.kernels import information as bits
+from fsdask.kernels.discretise import Discretisation, discretised
+from fsdask.kernels.extreme_units import in_ordinary_units
+from fsdask.kernels.one_hot import one_hot
+from fsdask.kernels.scaling import standardised
+from fsdask.metrics import METRICS, Tested
+from fsdask.models import Classifier
+from fsdask.resampling.kfold import deal_groups
+from fsdask.selectors.base import Training
+
+Name = Literal["cross_validation", "mahalanobis", "consistency", "cfs"]
+MONOTONE = ("mahalanobis", "consistency")  # adding a feature never lowers them
+Criterion = Callable[[Integers], float]
+
+_RIDGE = 1e-3  # keeps the covariance invertible when features outnumber rows
+
+
+def cross_validation(
+    training: Training,
+    classifier: Classifier,
+    metric: str,
+    positive: str | int | None,
+    folds: int,
+    seed: int,
+) -> Criterion:
+    """The metric of the predictions of all inner folds together. The folds never change."""
+    X, y, classes = dense(training.X), training.y, list(training.classes)
+    units, formula = training.units, METRICS[metric]
+    fold_of_row = deal_groups(y, units, min(folds, units.max() + 1), seed)
+    tests = [fold_of_row == fold for fold in np.unique(fold_of_row)]
+    if len(tests) < 2:
+        raise DataError("the training rows are all of one group, so they cannot be split again.")
+    if positive is not None and str(positive) not in classes:
+        raise StudyError(unknown_name("positive class", positive, classes))
+    if positive is None:
+        counted = [1] if len(classes) == 2 else list(range(len(classes)))
+    else:
+        counted = [classes.index(str(positive))]
+
+    def judge(subset: Integers) -> float:
+        chosen, categorical = X[:, subset], training.categorical[subset]
+        chosen = one_hot(chosen, categorical, like=chosen)[0]
+        predictions, scores = np.empty_like(y), np.empty((len(y), len(classes)))
+        for test in tests:
+            predictions[test], scores[test] = classifier.predict(
+                chosen[~test], y[~test], chosen[test], classes, seed
+            )
+        value = formula.compute(Tested(y, predictions, scores, len(classes)))
+        value = value[counted].mean() if formula.per_class else value
+        return float(value if formula.higher_is_better else -value)
+
+    return judge
+
+
+def mahalanobis(training: Training) -> Criterion:
+    """The trace of (within + ridge)⁻¹ × between, for the covariances of standardised features."""
+    X, y = in_ordinary_units(dense(training.X)), training.y
+    levels, origin = one_hot(X, training.categorical, like=X)
+    Z, sizes = standardised(levels), np.bincount(y)
+    means = np.array([Z[y == code].mean(axis=0) for code in range(len(sizes))])
+    within = ((Z - means[y]) / np.sqrt(len(y))).T.copy()
+    between = (means * np.sqrt(sizes / len(y))[:, np.newaxis]).T.copy()
+
+    def judge(subset: Integers) -> float:
+        own = np.flatnonzero(np.isin(origin, subset)) if len(origin) > X.shape[1] else subset
+        W, B = within[own], between[own]
+        if len(own) <= len(y):
+            return (B * np.linalg.solve(W @ W.T + _RIDGE * np.eye(len(own)), B)).sum()
+        through = W.T @ B  # Woodbury's identity, to solve among the rows instead
+        solved = np.linalg.solve(W.T @ W + _RIDGE * np.eye(len(y)), through)
+        return ((B * B).sum() - (through * solved).sum()) / _RIDGE
+
+    return judge
+
+
+def consistency(training: Training, discretise: Discretisation, bins: int) -> Criterion:
+    """The share of rows that are of the commonest class among the rows with the same bins."""
+    y, n_classes = training.y, len(training.classes)
+    codes = _codes(training, discretise, bins)
+
+    def judge(subset: Integers) -> float:
+        pattern = reduce(bits.joined, codes[subset]).astype(np.int64)
+        table = np.bincount(pattern * n_classes + y, minlength=(pattern.max() + 1) * n_classes)
+        return table.reshape(-1, n_classes).max(axis=1).sum() / len(y)
+
+    return judge
+
+
+def cfs(training: Training, discretise: Discretisation, bins: int) -> Criterion:
+    """The merit that the selector `cfs` raises."""
+    codes = _codes(training, discretise, bins)
+    own = bits.entropy(codes)
+    relevance = bits.symmetrical_uncertainty(codes, training.y, own)
+
+    def judge(subset: Integers) -> float:
+        some = codes[subset]
+        pairs = sum(
+            bits.symmetrical_uncertainty(some[:at], some[at], own[subset[:at]]).sum()
+            for at in range(1, len(subset))
+        )
+        return relevance[subset].sum() / np.sqrt(len(subset) + 2 * pairs)
+
+    return judge
+
+
+def _codes(training: Training, discretise: Discretisation, bins: int) -> Integers:
+    X = in_ordinary_units(dense(training.X))
+    return discretised(X, training.y, discretise, bins, training.categorical)

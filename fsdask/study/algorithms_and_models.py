@@ -1,0 +1,89 @@
+"""The [algorithms] and [classifiers] sections."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fsdask.errors import Mistakes, unknown_name
+from fsdask.models import Classifier, find_classifier
+from fsdask.parameters import Parameters, plain
+from fsdask.seeds import digest
+from fsdask.selectors import Algorithm
+from fsdask.selectors.core.resolve import PLUGIN_KEYS, find_selector
+from fsdask.study.tables_and_grids import add_once, as_table, by_label, grid_points, point_label
+
+
+@dataclass(frozen=True)
+class StudyAlgorithm:
+    algorithm: Algorithm
+    table: str  # the label before a grid multiplied it
+    grid: tuple[str, ...]  # the parameters that the grid set
+
+
+@dataclass(frozen=True)
+class StudyClassifier:
+    classifier: Classifier
+    table: str
+    grid: tuple[str, ...]
+
+
+def read_algorithms(
+    section: Any, folder: Path | None, mistakes: Mistakes
+) -> dict[str, StudyAlgorithm]:
+    algorithms: dict[str, StudyAlgorithm] = {}
+    for label, entry in by_label(section, "algorithms").items():
+        place = f"algorithms.{label}"
+        table = dict(entry) if isinstance(entry, Mapping) else {"selector": entry}
+        with mistakes.at(place):
+            selector = find_selector(table.get("selector", label), folder, table)
+            keys = ("selector", "params", "grid", *PLUGIN_KEYS)
+            for point, params in _settings(table, keys, selector.parameters, place, mistakes):
+                with mistakes.at(place):
+                    algorithm = Algorithm.checked(selector, params, folder)
+                    entry = StudyAlgorithm(algorithm, label, tuple(point))
+                    add_once(algorithms, point_label(label, plain("grid", point)), entry)
+    first_with_key: dict[str, str] = {}
+    for label, each in algorithms.items():
+        first = first_with_key.setdefault(digest(each.algorithm.definition), label)
+        if algorithms[first].algorithm.selector.code != each.algorithm.selector.code:
+            mistakes.add(
+                f"algorithms.{label}",
+                f"it has the name and version of {first!r}, but other code. Change its version.",
+            )
+    return algorithms
+
+
+def read_classifiers(
+    section: Any, folder: Path | None, mistakes: Mistakes
+) -> dict[str, StudyClassifier]:
+    classifiers: dict[str, StudyClassifier] = {}
+    for label, entry in by_label(section, "classifiers").items():
+        place = f"classifiers.{label}"
+        table = dict(entry) if isinstance(entry, Mapping) else {"classifier": entry}
+        with mistakes.at(place):
+            kind = find_classifier(table.get("classifier", label), folder)
+            keys = ("classifier", "params", "grid")
+            for point, params in _settings(table, keys, kind.parameters, place, mistakes):
+                with mistakes.at(place):
+                    entry = StudyClassifier(Classifier.checked(kind, params), label, tuple(point))
+                    add_once(classifiers, point_label(label, plain("grid", point)), entry)
+    return classifiers
+
+
+def _settings(
+    table: dict[str, Any],
+    keys: tuple[str, ...],
+    parameters: Parameters,
+    place: str,
+    mistakes: Mistakes,
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each point of a table's grid, with all the parameters there."""
+    for key in table:
+        if key in parameters.defaults and key not in keys:
+            mistakes.add(place, f"{key!r} is a parameter. Write params = {{ {key} = ... }}.")
+        elif key not in keys:
+            mistakes.add(place, unknown_name("key", key, keys))
+    fixed = as_table(table.get("params", {}), "params")
+    for point in grid_points(table.get("grid", {}), fixed):
+        yield point, fixed | point

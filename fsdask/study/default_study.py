@@ -1,0 +1,97 @@
+"""The study that a data file gets when there is no study file."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import count_missing
+from fsdask.datasets import BUILTINS, Dataset, load_dataset
+from fsdask.datasets.dataset import UNLABELLED, sample_groups
+from fsdask.datasets.formats.base import format_by_name
+from fsdask.datasets.loading.file_access import is_url, stem
+from fsdask.datasets.loading.from_openml import is_openml
+from fsdask.errors import StudyError, listed
+from fsdask.study.study import Study
+
+_SIZES = (1, 2, 3, 5, 10, 20, 50)
+_MOST_SIZES = 4
+_REPEATS = 10
+_FOLDS = 3
+_MANY_SAMPLES = 2000  # beyond which the selectors that compare samples make a slow first study
+
+
+def is_data(source: str, keys: dict[str, Any]) -> bool:
+    """Whether this is plainly data. A study file may have any other name."""
+    if source.lower().endswith(".toml"):
+        if keys:
+            raise StudyError(
+                f"{source} is a study file, and options that say how to read data do not apply to "
+                f"it. Set {listed(keys)} in its [datasets] tables."
+            )
+        return False
+    is_builtin = source in BUILTINS and not os.path.isfile(source)
+    if keys or is_builtin or is_url(source) or is_openml(source):
+        return True
+    form = format_by_name(source)
+    return form is not None and not (form.name == "csv" and source.lower().endswith(".txt"))
+
+
+def default_archive(source: str, keys: dict[str, Any]) -> str:
+    """A folder beside the user, which differs by target so that questions do not collide.
+
+    >>> default_archive("sets/cohort 2.csv.gz", {"target": "ER status"})
+    'cohort_2-ER_status-results'
+    """
+    parts = [stem(source), keys.get("target") or "", "results"]
+    return "-".join(re.sub(r"\W+", "_", part)[:60] for part in parts if part)
+
+
+def first_study(source: str, keys: dict[str, Any], note: Callable[[str], None]) -> Study:
+    data = load_dataset(source, **keys)
+    entry: dict[str, Any] = {"data": data}
+    if n_missing := count_missing(data.X):
+        entry["preprocess"] = ["impute"]
+        note(f"{n_missing:,} values are missing, and are imputed from each split's training rows.")
+    if len(data.classes) and (unlabelled := data.sample_ids[data.y == UNLABELLED].tolist()):
+        note(f"{len(unlabelled):,} of the samples have no label: {listed(unlabelled)}.")
+    if coded := data.feature_names[data.categorical].tolist():
+        note(f"these features hold categories: {listed(coded)}. --drop leaves one out.")
+    # Selecting every feature is perfectly stable, and says nothing.
+    sizes = [k for k in _SIZES if k < data.n_features][-_MOST_SIZES:] or [1]
+    algorithms, folds = _algorithms(data), _folds(data)
+    note(
+        f"{data.n_samples:,} samples × {data.n_features:,} features. Comparing "
+        f"{', '.join(algorithms)} at k = {', '.join(map(str, sizes))}, by repeated {folds}-fold "
+        "cross-validation. For other choices, write a study file."
+    )
+    return Study(
+        datasets={stem(source): entry},
+        algorithms=algorithms,
+        k=sizes,
+        resampling={"repeats": _REPEATS, "folds": folds},
+    )
+
+
+def _algorithms(data: Dataset) -> list[str]:
+    """One of each main family, and chance as the baseline."""
+    is_large = data.n_samples > _MANY_SAMPLES
+    if not len(data.classes):
+        return ["variance", *([] if is_large else ["laplacian_score"]), "random"]
+    return ["f_statistic", "mrmr", *([] if is_large else ["relieff", "svm_rfe"]), "random"]
+
+
+def _folds(data: Dataset) -> int:
+    groups = sample_groups(data)
+    units = np.arange(data.n_samples) if groups is None else groups
+    sizes = {name: len(set(units[data.y == code])) for code, name in enumerate(data.classes)}
+    for name, size in sizes.items():
+        if size < 2:
+            raise StudyError(
+                f"the class {name!r} has a single {'sample' if groups is None else 'group'}, so it "
+                "cannot be both learnt and tested. Check the target, or name each class to keep "
+                "with --classes."
+            )
+    return min([_FOLDS, *sizes.values()])

@@ -1,0 +1,110 @@
+"""Quick fused trials share tasks, and that changes no result."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import assert_same_results, cluster_of, signal_data, small_study, stored, wait_for
+
+import fsdask
+from fsdask.execution.scheduling import batches
+from fsdask.execution.scheduling.batches import Done, Pace
+from fsdask.execution.scheduling.graph import Graph
+from fsdask.plan import blocks_of, remaining_trials
+from fsdask.records import Records
+
+TRIALS = 2 * (50 * 3 + 1)
+
+
+def long_study():
+    return small_study(algorithms=["relieff"], resampling={"repeats": 50}, datasets=two_datasets())
+
+
+def two_datasets():
+    return {"narrow": signal_data(p=40), "wide": signal_data(p=160)}
+
+
+@pytest.fixture(scope="module")
+def unfused(client, tmp_path_factory):
+    fsdask.run(long_study(), archive := tmp_path_factory.mktemp("unfused"), client)
+    return archive
+
+
+@pytest.fixture
+def all_count_as_quick(monkeypatch):
+    monkeypatch.setattr(batches, "_AIM_SECONDS", 1e6)
+
+
+@pytest.mark.usefixtures("all_count_as_quick")
+def test_batches_give_the_results_of_a_task_per_cell(client, unfused, executed, tmp_path):
+    fsdask.run(long_study(), tmp_path, client, fuse=True)
+    assert len(executed.take()["trial"]) < TRIALS / 3
+    assert_same_results(tmp_path, unfused)
+
+
+@pytest.mark.usefixtures("all_count_as_quick")
+def test_a_slow_batch_hands_back_its_other_trials(client, unfused, executed, tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "_MOST_SECONDS", -1)
+    fsdask.run(long_study(), tmp_path, client, fuse=True)
+    keys = executed.take()["trial"]
+    assert len(keys) == len(set(keys)) == TRIALS
+    assert_same_results(tmp_path, unfused)
+
+
+@pytest.mark.usefixtures("all_count_as_quick")
+def test_only_the_trial_that_crashes_fails_in_its_batch(client, tmp_path):
+    study = small_study(resampling={"repeats": 40})
+    doomed = set(study.datasets["d"].splits[35][1].train.tolist())
+
+    def crashes_on_one(X, y, row_ids):
+        if set(row_ids.tolist()) == doomed:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return X.std(axis=0)
+
+    study = small_study(algorithms={"a": crashes_on_one}, resampling={"repeats": 40})
+    with pytest.warns(fsdask.FsdaskWarning, match="1 trials failed"):
+        fsdask.run(study, tmp_path, client, fuse=True)
+    status = stored(tmp_path)["status"].squeeze()
+    assert (status[35, 1] == 3).all()
+    assert (status == 2).sum() == status.size - 2
+
+
+@pytest.mark.usefixtures("all_count_as_quick")
+def test_a_batch_whose_worker_dies_is_done_again(unfused, tmp_path, monkeypatch):
+    """With no failures allowed, Dask gives up on every task that was on the worker."""
+    nodes, hung = Graph.nodes, []
+
+    def first_batch_hangs(graph, trials, suspect):
+        made = nodes(graph, trials, suspect)
+        if len(trials) > 1 and not hung:
+            hung.append(trials)
+            made[0].dask[made[0].key].func = lambda _: (mark.touch(), signal.pause())
+        return made
+
+    mark = tmp_path / "hanging"
+    monkeypatch.setattr(Graph, "nodes", first_batch_hangs)
+    with cluster_of(1, allowed_failures=0) as fragile, ThreadPoolExecutor() as pool:
+        running = pool.submit(fsdask.run, long_study(), tmp_path / "shaken", fragile, fuse=True)
+        wait_for(mark.exists)
+        [pid] = fragile.run(os.getpid).values()
+        os.kill(pid, signal.SIGKILL)
+        running.result(timeout=200)
+    assert_same_results(tmp_path / "shaken", unfused)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "sizes"),
+    [(None, [1] * 26), (0.0, [13, 13]), (0.012, [8, 5, 2, 2, 2, 2, 2, 2, 1]), (0.2, [1] * 26)],
+)
+def test_a_batch_is_sized_by_the_latest_time_and_the_data(seconds, sizes):
+    blocks, pace = (
+        blocks_of(small_study(datasets=two_datasets(), resampling={"repeats": 4})),
+        Pace(),
+    )
+    trials = [trial for block in blocks for trial in remaining_trials(block, Records((), True))]
+    if seconds is not None:
+        pace.note(blocks[0], Done([[], []], 2 * seconds))
+    made = list(pace.batches(trials))
+    assert [len(batch) for batch in made] == sizes
+    assert [id(trial) for batch in made for trial in batch] == [*map(id, trials)]
