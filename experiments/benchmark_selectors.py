@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 import fsdask
 from fsdask.kernels.kmeans.lloyd import lloyd
 from fsdask.kernels.scaling import unit_points
-from fsdask.models import CLASSIFIERS
+from fsdask.models import MODELS
 from fsdask.selectors import SELECTORS
 
 BASELINE = Path(__file__).resolve().parents[2] / "shared/tools/baseline.py"
@@ -154,7 +154,7 @@ def classifiers(X: Any, y: Any) -> None:
         def theirs(model: Any = model) -> None:
             model.fit(minmax_scale(train), y[:3333]).predict(minmax_scale(test))
 
-        own, peer = fastest(partial(CLASSIFIERS[name].predict, train, y[:3333], test), theirs)
+        own, peer = fastest(partial(MODELS[name].predict, train, y[:3333], test), theirs)
         print(f"  {name:14} {1e3 * own:9.1f} ms, peer {1e3 * peer:9.1f} ms: {peer / own:5.1f}×")
 
 

@@ -26,25 +26,25 @@ Share = Annotated[float, Field(ge=0, le=1)]
 _NAMED = (inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-class Part:
+class InnerMethod:
     """Another method as the value of a parameter, such as a wrapper's classifier."""
 
     definition: dict[str, Any]  # all that determines it
     description: Any  # roughly as a user would write it
-    foreign: bool
+    is_user_code: bool
 
 
 @dataclass(frozen=True)
 class Found:
-    """In an annotation: the user names a `Part`, or a list of them, which `find` makes."""
+    """In an annotation: the user names a `InnerMethod`, or a list of them, which `find` makes."""
 
     find: Callable[[Any, Path | None], Any]
 
 
-def parts_of(params: Mapping[str, Any]) -> Iterator[Part]:
+def inner_methods(params: Mapping[str, Any]) -> Iterator[InnerMethod]:
     for value in params.values():
         yield from (
-            v for v in (value if isinstance(value, list) else [value]) if isinstance(v, Part)
+            v for v in (value if isinstance(value, list) else [value]) if isinstance(v, InnerMethod)
         )
 
 
@@ -54,7 +54,7 @@ def as_json(
     def shown(value: Any) -> Any:
         if isinstance(value, list):
             return [*map(shown, value)]
-        return getattr(value, view) if isinstance(value, Part) else value
+        return getattr(value, view) if isinstance(value, InnerMethod) else value
 
     return {name: shown(value) for name, value in params.items()}
 
@@ -68,7 +68,7 @@ class Parameters:
         *,
         leading: int,
         supplied: Collection[str] = (),
-        foreign: bool = False,
+        is_user_code: bool = False,
     ) -> None:
         declared = list(inspect.signature(function).parameters.values())
         named = {each.name: each for each in declared[leading:] if each.kind in _NAMED}
@@ -76,7 +76,9 @@ class Parameters:
         self._reserved = supplied
         self._settable = {name: each for name, each in named.items() if name not in supplied}
         self._takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
-        self._foreign = foreign  # a user's function: its annotations and defaults may be anything
+        self._is_user_code = (
+            is_user_code  # a user's function: its annotations and defaults may be anything
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         # Workers only call the function. The rest may refer to modules that they do not have.
@@ -99,7 +101,7 @@ class Parameters:
         release adds, recomputes nothing. A user's defaults may change, so there all values stay.
         """
         mistakes, checked = Mistakes(), {}
-        finders = {} if self._foreign else self._finders()
+        finders = {} if self._is_user_code else self._finders()
         for name, value in (
             {n: v for n, v in self.defaults.items() if n in finders} | {**given}
         ).items():
@@ -109,7 +111,9 @@ class Parameters:
         for name in self._settable.keys() - self.defaults.keys() - given.keys():
             mistakes.add("", f"{kind} {name!r} has no default. Give it a value.")
         mistakes.raise_as(StudyError)
-        defaults = {} if self._foreign else {n: repr(value) for n, value in self.defaults.items()}
+        defaults = (
+            {} if self._is_user_code else {n: repr(value) for n, value in self.defaults.items()}
+        )
         return {n: value for n, value in sorted(checked.items()) if repr(value) != defaults.get(n)}
 
     def _finders(self) -> dict[str, Callable[[Any, Path | None], Any]]:
@@ -126,7 +130,7 @@ class Parameters:
         if name not in self._settable and not self._takes_any:
             raise StudyError(unknown_name(kind, name, self._settable))
         value = plain(name, value)
-        if self._foreign:
+        if self._is_user_code:
             return value
         try:
             return _adapter(self._settable[name].annotation).validate_python(value, strict=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fsdask.datasets import Dataset
-from fsdask.models import Classifier
+from fsdask.models import Model
 from fsdask.records import ON_PERMUTED_LABELS, Records, SelectionRecord
 from fsdask.resampling import Split
 from fsdask.seeds import digest
@@ -16,7 +16,7 @@ from fsdask.study.permutations import permuted_key
 from fsdask.study.preprocessed import steps_of
 
 
-class Place(NamedTuple):
+class SplitPosition(NamedTuple):
     """Where a split stands in the study. The reference has no repeat or fold."""
 
     dataset: str
@@ -34,9 +34,9 @@ class Block:
     data: Dataset
     algorithm: Algorithm
     label: str  # the algorithm's
-    places: list[Place]  # no two with equal splits
+    places: list[SplitPosition]  # no two with equal splits
     sizes: list[int]
-    classifiers: dict[str, Classifier]  # by key
+    classifiers: dict[str, Model]  # by key
     keep_rankings: bool
     timeout: float | None  # seconds per trial
     permuted: bool = False  # whether the data's labels are shuffled
@@ -55,7 +55,7 @@ class Block:
 class Cell:
     k: int
     selection: SelectionRecord | int  # a stored one, or the depth of one that the trial makes
-    classifiers: dict[str, Classifier]  # those with no score yet
+    classifiers: dict[str, Model]  # those with no score yet
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Trial:
     """The work that remains on one split."""
 
     block: Block
-    place: Place
+    place: SplitPosition
     depths: list[int]  # of the selections to make
     cells: list[Cell]
     # Such a trial does nothing else, so that it shares no timeout with a selection.
@@ -72,15 +72,17 @@ class Trial:
 
 def blocks_of(study: Study) -> list[Block]:
     """The study's work, one set of data after another, with equal keys merged."""
-    places: dict[str, dict[str, Place]] = {}
+    places: dict[str, dict[str, SplitPosition]] = {}
     datasets = {}
     for data_key, label, dataset, permuted in _data_of(study):
         datasets[data_key] = dataset, permuted
         by_split = places.setdefault(data_key, {})
-        by_split.setdefault(dataset.reference.key, Place(label, None, None, dataset.reference))
+        by_split.setdefault(
+            dataset.reference.key, SplitPosition(label, None, None, dataset.reference)
+        )
         for repeat, folds in enumerate(dataset.splits):
             for fold, split in enumerate(folds):
-                by_split.setdefault(split.key, Place(label, repeat, fold, split))
+                by_split.setdefault(split.key, SplitPosition(label, repeat, fold, split))
     algorithms: dict[str, tuple[str, Algorithm]] = {}
     for label, entry in study.algorithms.items():
         algorithms.setdefault(digest(entry.algorithm.definition), (label, entry.algorithm))

@@ -19,7 +19,7 @@ Matrices = tuple[Any, Any, Integers]  # training rows, test rows, and their orig
 _latest: WeakKeyDictionary[Dataset, tuple[str, Matrices]] = WeakKeyDictionary()
 
 
-class Prepared:
+class SplitData:
     """Labels are perturbed or hidden, then the values are preprocessed, then perturbed."""
 
     def __init__(self, data: Dataset, split: Split) -> None:

@@ -16,20 +16,20 @@ from fsdask.datasets import Dataset
 from fsdask.datasets.dataset import UNLABELLED, sample_groups
 from fsdask.errors import FsdaskError, raise_if_machine_fault
 from fsdask.metrics import METRICS
-from fsdask.models import Classifier
+from fsdask.models import Model
 from fsdask.records import EffectRecord, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
 from fsdask.seeds import permutation
 from fsdask.selectors import Algorithm
 from fsdask.selectors.base import Training, widened
-from fsdask.split_data import Prepared
+from fsdask.split_data import SplitData
 
 
 def select_on_split(
     data: Dataset, split: Split, algorithm: Algorithm, depth: int, keep_rankings: bool
 ) -> SelectionRecord:
     """Choose up to `depth` features, seeing only the training rows."""
-    prepared, groups = Prepared(data, split), sample_groups(data)
+    prepared, groups = SplitData(data, split), sample_groups(data)
     try:
         X, columns = prepared.for_selector()
         training = Training(
@@ -69,7 +69,7 @@ def score_cell(
     split: Split,
     selection: SelectionRecord,
     k: int,
-    classifiers: Mapping[str, Classifier],
+    classifiers: Mapping[str, Model],
 ) -> list[ScoreRecord]:
     """Train each classifier on the top k features, and test it.
 
@@ -77,10 +77,10 @@ def score_cell(
     """
     if selection.error:
         return []
-    features, truth, prepared = selection.top(k), data.y[split.test], Prepared(data, split)
+    features, truth, prepared = selection.top(k), data.y[split.test], SplitData(data, split)
     sides = cache(lambda: prepared.for_classifier(features))
 
-    def outcome(classifier: Classifier) -> dict[str, Any]:
+    def outcome(classifier: Model) -> dict[str, Any]:
         try:
             if classifier.kind.clusters:
                 return _clustered(classifier, *sides(), split.seed) if len(truth) else {}
@@ -111,7 +111,7 @@ def measure_effects(data: Dataset, reference: Split) -> EffectRecord:
 
     effect = np.full(data.n_features, np.nan)
     of_class = np.full(data.n_features, NO_CLASS)
-    prepared = Prepared(data, reference)
+    prepared = SplitData(data, reference)
     try:
         X, columns = prepared.for_selector()
         effect[columns], of_class[columns] = signed_effects(
@@ -124,7 +124,7 @@ def measure_effects(data: Dataset, reference: Split) -> EffectRecord:
 
 
 def _classified(
-    classifier: Classifier,
+    classifier: Model,
     X_train: Matrix,
     X_test: Matrix,
     y_train: Labels,
@@ -140,7 +140,7 @@ def _classified(
     return {"accuracy": accuracy, "predictions": predictions, "scores": scores.ravel()}
 
 
-def _clustered(clusterer: Classifier, X_train: Matrix, X_test: Matrix, seed: int) -> dict[str, Any]:
+def _clustered(clusterer: Model, X_train: Matrix, X_test: Matrix, seed: int) -> dict[str, Any]:
     """The indices are undefined if the test rows fall into one cluster, or each into its own."""
     clusters, points = clusterer.cluster(X_train, X_test, seed)
     if not 1 < len(np.unique(clusters)) < len(clusters):

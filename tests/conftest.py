@@ -4,7 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import s3
+from deploy.processes import unavailable
 from hypothesis import settings
+from report.browser import CHROMIUM, chromium
 from report.studies import AWKWARD, fails_without_row_0
 from support import TaskRecorder, cluster_of, signal_data, small_study
 
@@ -106,3 +108,11 @@ def awkward(run):
             | {"flaky": {"selector": fails_without_row_0}},
             classifiers={"$c$": {"classifier": "1nn"}},
         )
+
+
+@pytest.fixture(scope="module")  # no longer, since it holds the thread's event loop
+def browser():
+    if CHROMIUM is None:
+        unavailable("needs chromium on the PATH")
+    with chromium() as browser:
+        yield browser

@@ -4,7 +4,7 @@ from html import escape
 
 import pandas as pd
 
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import in_words, span_of
 from fsdask.archive.published.variables import Status
 
@@ -16,16 +16,16 @@ _NEXT_STEPS = (
 )
 
 
-def overview(evidence: Evidence) -> str:
+def overview(subset: ResultSubset) -> str:
     rows = []
-    for label, status in zip(evidence.datasets, evidence.cells["status"], strict=True):
-        design, states = evidence.provenance.datasets[label], status.to_numpy()
+    for label, status in zip(subset.datasets, subset.cells["status"], strict=True):
+        design, states = subset.provenance.datasets[label], status.to_numpy()
         repeats = [max(each.repeats for each in own) for own in design.requests.values() if own]
         rows.append(
             {
                 "dataset": label,
                 "samples": design.n_samples,
-                "labelled": (design.n_samples - evidence.n_unlabelled(label)) * design.labelled,
+                "labelled": (design.n_samples - subset.n_unlabelled(label)) * design.labelled,
                 "features": design.n_features,
                 "scheme": design.scheme,
                 "repeats × folds": f"{span_of(repeats or [0])} × {design.folds}",
@@ -34,13 +34,13 @@ def overview(evidence: Evidence) -> str:
                 "failed": (states == Status.failed).sum(),
             }
         )
-    axes = {"Algorithms": evidence.algorithms, "k": evidence.sizes}
-    axes["Classifiers"] = evidence.classifiers or ["none"]
+    axes = {"Algorithms": subset.algorithms, "k": subset.sizes}
+    axes["Classifiers"] = subset.classifiers or ["none"]
     lines = [f"<b>{name}:</b> {escape(in_words(labels, 20))}" for name, labels in axes.items()]
     return (
         # Without these classes, a notebook would typeset a label such as $x$.
         '<div class="tex2jax_ignore mathjax_ignore">'
-        f"<p><b>Results</b> in {escape(str(evidence.storage.location))}</p>"
+        f"<p><b>Results</b> in {escape(str(subset.storage.location))}</p>"
         f"{pd.DataFrame(rows).to_html(index=False, border=0, max_rows=20)}"
         f"<p>{'<br>'.join(lines)}</p>"
         f"<p>Try {', '.join(f'<code>{step}</code>' for step in _NEXT_STEPS)}</p></div>"

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fsdask.archive.log.state import Binding, Ledger
+from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.parts import data_owner
 from fsdask.archive.storage.folder import Storage
 from fsdask.selectors import SELECTORS
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodDescription:
     """A selector, classifier or preprocessing step, with its parameters."""
 
     name: str
@@ -27,7 +27,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Design:
+class DatasetDescription:
     """Of one dataset."""
 
     source: str  # the same for all datasets that hold the same values
@@ -44,34 +44,34 @@ class Design:
     requests: dict[str, list[Request]]  # by algorithm
     grouped: bool
     batched: bool
-    preprocess: list[Method]
+    preprocess: list[MethodDescription]
 
 
 @dataclass(frozen=True)
 class Provenance:
-    datasets: dict[str, Design]
-    algorithms: dict[str, Method]
-    classifiers: dict[str, Method]
+    datasets: dict[str, DatasetDescription]
+    algorithms: dict[str, MethodDescription]
+    classifiers: dict[str, MethodDescription]
     unsupervised: set[str]  # the algorithms that are declared to ignore the labels
     runs: list[dict[str, Any]]  # each with its "versions" and when it "started"
 
 
 def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
     """Of the datasets in `sources`, which gives each one's label before any grid."""
-    ledger = Ledger.open(storage)
+    log = LogState.open(storage)
     datasets = {}
     by_values: dict[str, str] = {}
     for label, source in sources.items():
-        binding = ledger.bindings["dataset"][label]
+        binding = log.bindings["dataset"][label]
         definition = binding.definition
-        plans = [plan for plan in ledger.plans if label in plan.datasets]
+        plans = [plan for plan in log.plans if label in plan.datasets]
         # Earlier plans were for data that has been replaced. A retired label has no later ones.
         current = [plan for plan in plans if plan.entry >= binding.entry] or plans
         extents = [plan.datasets[label] for plan in current]
-        data = ledger.parts(data_owner(binding.about["data_key"]))
-        datasets[label] = Design(
+        data = log.parts(data_owner(binding.about["data_key"]))
+        datasets[label] = DatasetDescription(
             source=by_values.setdefault(definition["data"]["values"], source),
-            builtin=_builtin(ledger, source),
+            builtin=_builtin(log, source),
             labelled=all(part.extent.get("class_name") for part in data),
             n_samples=binding.about["n_samples"],
             n_features=binding.about["n_features"],
@@ -81,20 +81,21 @@ def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
             repeats=max(each["repeats"] for each in extents),
             folds=max(each["folds"] for each in extents),
             sizes={k for each in extents for k in each["k"]},
-            requests=_requests(ledger, binding),
+            requests=_requests(log, binding),
             grouped="groups" in definition["data"],
             batched="batch" in definition["data"],
             preprocess=[
-                Method(each["step"], each["params"]) for each in binding.about.get("preprocess", ())
+                MethodDescription(each["step"], each["params"])
+                for each in binding.about.get("preprocess", ())
             ],
         )
     algorithms, classifiers = (
-        {label: _method(each, kind) for label, each in ledger.bindings[axis].items()}
+        {label: _method(each, kind) for label, each in log.bindings[axis].items()}
         for axis, kind in (("algorithm", "selector"), ("classifier", "classifier"))
     )
     unsupervised = {
         label
-        for label, each in ledger.bindings["algorithm"].items()
+        for label, each in log.bindings["algorithm"].items()
         if not _is_supervised(each.definition)
     }
     return Provenance(
@@ -102,17 +103,17 @@ def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
         algorithms=algorithms,
         classifiers=classifiers,
         unsupervised=unsupervised,
-        runs=list(ledger.runs.values()),
+        runs=list(log.runs.values()),
     )
 
 
-def _requests(ledger: Ledger, dataset: Binding) -> dict[str, list[Request]]:
+def _requests(log: LogState, dataset: Binding) -> dict[str, list[Request]]:
     return {
         label: [
             Request(extent["repeats"], extent["k"], classifiers)
-            for extent, classifiers in ledger.planned(dataset, algorithm)
+            for extent, classifiers in log.planned(dataset, algorithm)
         ]
-        for label, algorithm in ledger.bindings["algorithm"].items()
+        for label, algorithm in log.bindings["algorithm"].items()
     }
 
 
@@ -130,9 +131,9 @@ def _is_supervised(definition: dict[str, Any]) -> bool:
     return any(map(_is_supervised, members))
 
 
-def _builtin(ledger: Ledger, source: str) -> str | None:
+def _builtin(log: LogState, source: str) -> str | None:
     """By the latest study that has the label. A user's own file may share a built-in's name."""
-    for run in reversed(ledger.runs.values()):
+    for run in reversed(log.runs.values()):
         entries = run.get("study", {}).get("datasets", ())
         if source in entries:
             entry = entries[source] if isinstance(entries, dict) else {}
@@ -142,6 +143,6 @@ def _builtin(ledger: Ledger, source: str) -> str | None:
     return None
 
 
-def _method(binding: Binding, kind: str) -> Method:
+def _method(binding: Binding, kind: str) -> MethodDescription:
     settings = binding.about.get("settings", binding.definition["params"])
-    return Method(binding.definition[kind], settings)
+    return MethodDescription(binding.definition[kind], settings)

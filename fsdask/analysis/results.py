@@ -22,13 +22,13 @@ from fsdask.analysis.queries.jackknife import contrast, summarise, with_plain_la
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
 from fsdask.analysis.queries.permutation_test import against_null
 from fsdask.analysis.queries.stability import StabilityQuery
-from fsdask.analysis.subset import Evidence
-from fsdask.archive.maintenance.status import Census, take_census
-from fsdask.archive.published.reader import View
+from fsdask.analysis.subset import ResultSubset
+from fsdask.archive.maintenance.status import ArchiveStatus, read_status
+from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.root import damage_explained
 from fsdask.archive.storage.locations import open_storage
 from fsdask.errors import FsdaskWarning, QueryError, listed, unknown_name
-from fsdask.measures import MEASURES, Comparison
+from fsdask.measures import MEASURES, AppliedMeasure
 from fsdask.measures.nogueira_variance import check_confidence
 from fsdask.metrics import METRICS
 
@@ -50,7 +50,7 @@ class Results:
 
     def __init__(self, archive: str | PathLike[str]) -> None:
         self._storage = open_storage(archive)
-        self._latest = View(self._storage)
+        self._latest = PublishedReader(self._storage)
 
     def __repr__(self) -> str:
         sizes = ", ".join(
@@ -59,7 +59,7 @@ class Results:
         return f"<Results in {self._storage.location} ({sizes})>"
 
     def _repr_html_(self) -> str:
-        return overview(gather_evidence(self, None, None))
+        return overview(subset_of(self, None, None))
 
     def to_xarray(self, dataset: str | None = None, *, permuted: bool = False) -> xr.Dataset:
         """The values of every split, unread until used; or, given a label, that dataset's own.
@@ -67,7 +67,9 @@ class Results:
         With `permuted`, they are those of the dataset's permutations.
         """
         self._view()
-        view = View(self._storage)  # of its own, since the caller may change what it loads
+        view = PublishedReader(
+            self._storage
+        )  # of its own, since the caller may change what it loads
         if dataset is None and permuted:
             raise QueryError("each dataset has permutations of its own. Name a dataset.")
         if dataset is None:
@@ -210,8 +212,8 @@ class Results:
         where = {"dataset": dataset, "k": k, "classifier": one_classifier(classifier)}
         algorithms = with_baseline(algorithm, baseline)
         with damage_explained(self._storage):
-            evidence = gather_evidence(self, metric, positive, algorithm=algorithms, **where)
-            return compare(evidence, MEASURES[measure].name, baseline, alpha)
+            subset = subset_of(self, metric, positive, algorithm=algorithms, **where)
+            return compare(subset, MEASURES[measure].name, baseline, alpha)
 
     def _answer(
         self,
@@ -234,7 +236,7 @@ class Results:
                 query = StabilityQuery(
                     view=view,
                     cells=_narrowed(view.cells, **{dim: keywords.pop(dim, None) for dim in dims}),
-                    comparison=Comparison(name, keywords.pop("against", None), keywords),
+                    comparison=AppliedMeasure(name, keywords.pop("against", None), keywords),
                     intervals=confidence is not None and not null,
                     paired=paired,
                     warn=_warn,
@@ -251,7 +253,7 @@ class Results:
             return against_null(view, query, answer[name], level) if null else answer
 
     def _score_query(
-        self, view: View, name: str, keywords: dict[str, Any], paired: bool
+        self, view: PublishedReader, name: str, keywords: dict[str, Any], paired: bool
     ) -> ScoreQuery:
         where = {
             dim: keywords.pop(dim, None) for dim in ("dataset", "algorithm", "k", "classifier")
@@ -279,13 +281,13 @@ class Results:
             warn=_warn,
         )
 
-    def status(self) -> Census:
+    def status(self) -> ArchiveStatus:
         """Two data frames: `cells` done, pending and failed, and `failures` with their reasons."""
-        return take_census(self._storage)
+        return read_status(self._storage)
 
-    def _view(self) -> View:
+    def _view(self) -> PublishedReader:
         if not self._latest.is_current():
-            self._latest = View(self._storage)
+            self._latest = PublishedReader(self._storage)
         if self._latest.lags:
             _warn(
                 f"{self._storage.location} holds results that are not shown yet: a run is still "
@@ -294,10 +296,10 @@ class Results:
         return self._latest
 
 
-def gather_evidence(results: Results, metric: str | None, positive: Any, **where: Any) -> Evidence:
+def subset_of(results: Results, metric: str | None, positive: Any, **where: Any) -> ResultSubset:
     """For comparisons, figures and reports, which ask many questions of the same cells."""
     view = results._view()
-    return Evidence(
+    return ResultSubset(
         storage=results._storage,
         view=view,
         cells=_narrowed(view.cells, **where),

@@ -13,14 +13,14 @@ from fsdask.analysis.comparison.chance_level import Guesses, constant_guesses
 from fsdask.analysis.features.feature_table import THRESHOLD, FeatureQuery
 from fsdask.analysis.provenance import Provenance, read_provenance
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
-from fsdask.archive.published.reader import View
+from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.selection_reader import Selections
 from fsdask.archive.storage.folder import Storage
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError
-from fsdask.measures import Comparison, Features, Run, Runs
+from fsdask.measures import AppliedMeasure, Features, OneSelection, SelectionList
 from fsdask.metrics import METRICS
-from fsdask.models import CLASSIFIERS
+from fsdask.models import MODELS
 from fsdask.preprocessing import STEPS
 
 Value = TypeVar("Value")
@@ -28,9 +28,9 @@ _CHANCE_RUNS = 30
 
 
 @dataclass(kw_only=True, eq=False)
-class Evidence:
+class ResultSubset:
     storage: Storage
-    view: View
+    view: PublishedReader
     cells: xr.Dataset  # only those that were asked for
     named_metric: str | None
     positive: Any
@@ -113,7 +113,7 @@ class Evidence:
 
         def clusters(label: str) -> bool:
             name = self.provenance.classifiers[label].name
-            return name in CLASSIFIERS and CLASSIFIERS[name].clusters
+            return name in MODELS and MODELS[name].clusters
 
         suitable = [x for x in self.classifiers if clusters(x) == METRICS[metric].of_clusters]
         return next(iter(suitable or self.classifiers), None)
@@ -197,7 +197,7 @@ class Evidence:
 
     def chance(self, dataset: str, measure: str, sizes: list[int]) -> Floats:
         """A measure of random sets at each size, by simulation. NaN for ranks and weights."""
-        comparison = Comparison(measure, None, {})
+        comparison = AppliedMeasure(measure, None, {})
         needs_data = comparison.measure.needs_data
         X = self.remembered(dataset, "X", lambda: self.view.data(dataset)) if needs_data else None
         if comparison.measure.input in ("ranks", "weights") or (needs_data and X is None):
@@ -205,7 +205,9 @@ class Evidence:
         p, rng = self.provenance.datasets[dataset].n_features, np.random.default_rng(0)
         draws = [rng.choice(p, max(sizes, default=0), replace=False) for _ in range(_CHANCE_RUNS)]
         features, everything = Features(p, X), np.full((1, _CHANCE_RUNS), True)
-        by_size = (Runs([Run(draw[:k]) for draw in draws], features, k) for k in sizes)
+        by_size = (
+            SelectionList([OneSelection(draw[:k]) for draw in draws], features, k) for k in sizes
+        )
         return np.array([comparison.apply(runs, everything).values[0] for runs in by_size])
 
     def remembered(self, dataset: str, name: str, compute: Callable[[], Value]) -> Value:

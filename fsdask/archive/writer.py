@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from fsdask.archive import parts
-from fsdask.archive.log.appender import Journal
+from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.label_bindings import (
     bindings_of,
     check_replaceable,
@@ -33,30 +33,30 @@ class Writer:
     """Making one writes nothing, and refuses a study that does not fit the archive."""
 
     def __init__(self, storage: Storage, study: Study, replace: Iterable[str] = ()) -> None:
-        self._ledger = open_whole(storage)
+        self._log = open_whole(storage)
         self._study = study
         self._bindings = bindings_of(study)
         self._replace = set(replace)
         check_replaceable(self._bindings, self._replace)
-        new_bindings(self._ledger, self._bindings, _REMEDY, self._replace)
-        self.journal = Journal(self._ledger)
+        new_bindings(self._log, self._bindings, _REMEDY, self._replace)
+        self.appender = LogAppender(self._log)
 
     def stored(self, block: Block, failures: bool = True) -> Records:
-        records = self._ledger.records(*block.key, skip=parts.BULKY_FIELDS)
+        records = self._log.records(*block.key, skip=parts.BULKY_FIELDS)
         if block.measures_effects:
-            records = chain(records, self._ledger.effects(block.data_key))
+            records = chain(records, self._log.effects(block.data_key))
         return Records((r for r in records if failures or not r.error), block.algorithm.nested)
 
     def versions_used(self) -> Versions:
         """Those that computed what is stored."""
-        return versions_used(self._ledger.runs.values())
+        return versions_used(self._log.runs.values())
 
     def begin(self) -> list[Part]:
         """Bind the study's labels, note its cells as planned, and store its data and splits.
 
         Return the parts that were found to be damaged, which are now given up.
         """
-        self.journal.begin(
+        self.appender.begin(
             {"study": self._study.description},
             self._bindings,
             [plan_of(self._study)],
@@ -64,15 +64,15 @@ class Writer:
             replace=self._replace,
             positives=positives_of(self._study),
         )
-        self.journal.list_parts([*self._missing_data(), *self._missing_splits()])
-        damaged = list(self._ledger.damaged.values())
-        self.journal.note_damage()
+        self.appender.list_parts([*self._missing_data(), *self._missing_splits()])
+        damaged = list(self._log.damaged.values())
+        self.appender.note_damage()
         return damaged
 
     def check_labels(self) -> None:
         """Refuse if another run has replaced one of the study's labels since `begin`."""
-        self._ledger.refresh()
-        new_bindings(self._ledger, self._bindings, "Another run replaced it while this one ran.")
+        self._log.refresh()
+        new_bindings(self._log, self._bindings, "Another run replaced it while this one ran.")
 
     def store(self, records: Mapping[tuple[str, str], list[Record]]) -> None:
         """Make records durable. They are given by the key of their block."""
@@ -83,22 +83,22 @@ class Writer:
             for record in batch:
                 owner = of_data if isinstance(record, EffectRecord) else of_algorithm
                 by_owner[owner].append(record)
-        self.journal.list_parts(
+        self.appender.list_parts(
             self._write(owner, *parts.encode_results(batch)) for owner, batch in by_owner.items()
         )
 
     def _missing_data(self) -> Iterator[Part]:
         by_key = {digest(each.content): each.data for each in self._study.datasets.values()}
         for owner, data in zip(map(parts.data_owner, by_key), by_key.values(), strict=True):
-            if next(self._ledger.contents(owner), None) is None:
+            if next(self._log.contents(owner), None) is None:
                 yield self._write(owner, *parts.encode_data(data))
 
     def _missing_splits(self) -> Iterator[Part]:
         for label, dataset in self._study.datasets.items():
             key = digest(dataset_definition(dataset))
-            if new := [SplitRecord(**each) for each in _beyond(dataset, self._ledger.splits(key))]:
+            if new := [SplitRecord(**each) for each in _beyond(dataset, self._log.splits(key))]:
                 yield self._write(parts.splits_owner(key), *parts.encode_splits(new))
-            stored = self._ledger.permuted_splits(key)
+            stored = self._log.permuted_splits(key)
             if new := [
                 PermutedSplitRecord(
                     **each, permutation=number, y=permuted.data.y if each["repeat"] < 0 else None
@@ -109,7 +109,7 @@ class Writer:
                 yield self._write(parts.permutations_owner(key), *parts.encode_splits(new))
 
     def _write(self, owner: str, arrays: parts.Arrays, extent: dict[str, int]) -> Part:
-        return parts.write_part(self._ledger.storage, owner, arrays, extent)
+        return parts.write_part(self._log.storage, owner, arrays, extent)
 
 
 def _beyond(dataset: StudyDataset, stored: Splits) -> Iterator[dict[str, Any]]:

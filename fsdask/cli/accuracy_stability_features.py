@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import fsdask
-from fsdask.cli.app import Archive, Format, Formats, app, tell
+from fsdask.cli.app import Archive, Formats, OutputFormat, app, tell
 from fsdask.errors import QueryError
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def accuracy(
     classifier: Only = None,
     interval: Interval = False,
     null: Null = False,
-    output: Formats = Format.table,
+    output: Formats = OutputFormat.table,
 ) -> None:
     """Print the mean and spread of accuracy, or another metric, over splits."""
     from fsdask.metrics import METRICS
@@ -89,7 +89,7 @@ def stability(
     k: Sizes = None,
     interval: Interval = False,
     null: Null = False,
-    output: Formats = Format.table,
+    output: Formats = OutputFormat.table,
 ) -> None:
     """Print the mean and spread of a stability measure over splits."""
     from fsdask.measures import MEASURES
@@ -134,7 +134,7 @@ def features(
     everything: Annotated[
         bool, typer.Option("--all", help="Also the features that the output would leave out.")
     ] = False,
-    output: Formats = Format.table,
+    output: Formats = OutputFormat.table,
 ) -> None:
     """Print the selected features: how often, with what effect, and whether they beat chance.
 
@@ -151,11 +151,11 @@ def features(
         table = table[table["fdr"] <= fdr]
     elif not everything:
         often = table["frequency"] > 0
-        if output is Format.table:
+        if output is OutputFormat.table:
             often.iloc[about["k"] :] = False
         table = table[often | table["reference"]]
     table = table.reset_index()
-    if output is Format.table:
+    if output is OutputFormat.table:
         table = table.assign(stand_ins=table["stand_ins"].map(_first_few)).round(3)
         print(about["verdict"])
         if len(table):
@@ -188,20 +188,22 @@ def _name_and_value(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _show(answer: "xr.Dataset", name: str, title: str, interval: bool, output: Format) -> None:
+def _show(
+    answer: "xr.Dataset", name: str, title: str, interval: bool, output: OutputFormat
+) -> None:
     from fsdask.report.text import tables
 
     if "p_value" in answer:
         _show_null(answer, name, title, output)
         return
     summary = answer.set_coords(["sd", "se", "lower", "upper"])[name]
-    if output is Format.table:
+    if output is OutputFormat.table:
         print(tables.as_text(summary, title, interval, shutil.get_terminal_size((120, 24)).columns))
     else:
         print(tables.WRITERS[output](tables.long_table(summary)), end="")
 
 
-def _show_null(answer: "xr.Dataset", name: str, title: str, output: Format) -> None:
+def _show_null(answer: "xr.Dataset", name: str, title: str, output: OutputFormat) -> None:
     from fsdask.report.text import tables
 
     if not answer["n_permutations"].any():
@@ -210,7 +212,7 @@ def _show_null(answer: "xr.Dataset", name: str, title: str, output: Format) -> N
     labels = [*dims, *(["positive"] if "positive" in answer.coords else [])]
     columns = [*labels, name, *_NULL_COLUMNS, "n_permutations", "n_splits"]
     table = answer.to_dataframe().reset_index()[columns].sort_values(dims, ignore_index=True)
-    if output is Format.table:
+    if output is OutputFormat.table:
         print(f"{title}, and on permuted labels with their middle 95%\n")
         table = table[table["n_splits"] > 0].round(4)
     print(tables.WRITERS[output](table), end="")

@@ -17,7 +17,7 @@ class Exit(IntEnum):
     TERMINATED = 143
 
 
-class Format(StrEnum):
+class OutputFormat(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
@@ -26,7 +26,7 @@ class Format(StrEnum):
 
 
 Archive = Annotated[str, typer.Argument(metavar="ARCHIVE", help="An archive made by 'fsdask run'.")]
-Formats = Annotated[Format, typer.Option("--format", help="All but table give long tables.")]
+Formats = Annotated[OutputFormat, typer.Option("--format", help="All but table give long tables.")]
 
 app = typer.Typer(
     add_completion=False,

@@ -8,10 +8,10 @@ import typer
 
 import fsdask
 from fsdask.cli.accuracy_stability_features import Only, Sizes
-from fsdask.cli.app import Archive, Format, Formats, app, tell
+from fsdask.cli.app import Archive, Formats, OutputFormat, app, tell
 
 
-class Table(StrEnum):
+class ComparisonTable(StrEnum):
     front = "front"
     sizes = "sizes"
     tests = "tests"
@@ -26,7 +26,7 @@ Metric = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="accuracy by default, or silhouette if there are no labels."),
 ]
-Classifier = Annotated[str | None, typer.Option(metavar="LABEL", help="The first by default.")]
+Model = Annotated[str | None, typer.Option(metavar="LABEL", help="The first by default.")]
 Positive = Annotated[
     list[str] | None,
     typer.Option(metavar="CLASS", help="The positive class; repeat it for other datasets."),
@@ -46,15 +46,15 @@ def compare(
     dataset: Only = None,
     algorithm: Only = None,
     k: Sizes = None,
-    classifier: Classifier = None,
+    classifier: Model = None,
     positive: Positive = None,
     baseline: Baseline = None,
     alpha: Alpha = 0.05,
     table: Annotated[
-        Table | None,
+        ComparisonTable | None,
         typer.Option(help="Print only this table. Formats other than table default to front."),
     ] = None,
-    output: Formats = Format.table,
+    output: Formats = OutputFormat.table,
 ) -> None:
     """Say which algorithm is best, at which k, and whether the differences are significant."""
     from fsdask.report.text.comparison import as_text
@@ -70,10 +70,10 @@ def compare(
         baseline=baseline,
         alpha=alpha,
     )
-    if table is None and output is Format.table:
+    if table is None and output is OutputFormat.table:
         print(as_text(comparison))
         return
-    print(fsdask.format_table(getattr(comparison, table or Table.front), output), end="")
+    print(fsdask.format_table(getattr(comparison, table or ComparisonTable.front), output), end="")
     tell("\n".join(f"Note: {note}" for note in comparison.notes))
 
 
@@ -94,7 +94,7 @@ def plot(
     dataset: Only = None,
     algorithm: Only = None,
     k: Sizes = None,
-    classifier: Classifier = None,
+    classifier: Model = None,
     positive: Positive = None,
 ) -> None:
     """Save one of the report's figures."""

@@ -11,7 +11,7 @@ from fsdask.cli.data_options import with_data_options
 from fsdask.errors import listed
 
 
-class Format(StrEnum):
+class InspectionFormat(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
@@ -24,8 +24,9 @@ def inspect(
         str, typer.Argument(metavar="DATA", help="A file, a URL, openml:ID or a built-in's name.")
     ],
     output: Annotated[
-        Format, typer.Option("--format", help="csv has one row of statistics for each feature.")
-    ] = Format.table,
+        InspectionFormat,
+        typer.Option("--format", help="csv has one row of statistics for each feature."),
+    ] = InspectionFormat.table,
     *,
     keys: dict[str, Any],
 ) -> None:
@@ -42,11 +43,11 @@ def inspect(
         such_as = f" Give --target, such as {listed(error.likely)}." if error.likely else ""
         tell(f"Note: with no target, the data is read without labels.{such_as}")
     found = inspect_dataset(dataset)
-    if output is Format.csv:
+    if output is InspectionFormat.csv:
         from fsdask.report.text.tables import as_csv
 
         print(as_csv(found.features.reset_index()), end="")
-    elif output is Format.json:
+    elif output is InspectionFormat.json:
         print(inspection.as_json(found))
     else:
         print(inspection.as_text(found, shutil.get_terminal_size((100, 24)).columns))

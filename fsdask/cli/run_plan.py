@@ -92,10 +92,10 @@ def run(
         from fsdask.execution.job import Job
         from fsdask.execution.progress.display import Progress
         from fsdask.study import Study
-        from fsdask.study.default_study import default_archive, first_study, is_data
+        from fsdask.study.default_study import default_archive, default_study, is_data
 
         if is_first := is_data(source, keys):
-            study = first_study(source, keys, _note)
+            study = default_study(source, keys, _note)
             archive = archive or default_archive(source, keys)
         elif archive is None:
             raise StudyError(
@@ -165,7 +165,7 @@ def plan(
     from fsdask.archive.storage.locations import open_storage
     from fsdask.archive.writer import Writer
     from fsdask.execution.progress.cost_estimate import estimate as estimate_cost
-    from fsdask.execution.scheduling.remaining_work import survey
+    from fsdask.execution.scheduling.remaining_work import remaining_work
     from fsdask.plan import blocks_of
     from fsdask.study import Study
 
@@ -174,7 +174,7 @@ def plan(
         _note(notice)
     writer = Writer(open_storage(archive), checked, replace or ()) if archive else None
     blocks = blocks_of(checked)
-    distinct, left = survey(blocks, None).cells, survey(blocks, writer)
+    distinct, left = remaining_work(blocks, None).cells, remaining_work(blocks, writer)
     print(f"cells in total: {checked.n_cells}")
     if distinct < checked.n_cells:
         print(f"equal to another cell: {checked.n_cells - distinct}")

@@ -5,18 +5,18 @@ from typing import Annotated
 import typer
 
 import fsdask
-from fsdask.cli.app import Archive, Exit, Format, Formats, app, tell
+from fsdask.cli.app import Archive, Exit, Formats, OutputFormat, app, tell
 
 
 @app.command()
-def status(archive: Archive, output: Formats = Format.table) -> None:
+def status(archive: Archive, output: Formats = OutputFormat.table) -> None:
     """Count the cells that are done, pending and failed, and give the reasons for failures."""
-    from fsdask.archive.maintenance.status import take_census
+    from fsdask.archive.maintenance.status import read_status
     from fsdask.archive.storage.locations import open_storage
     from fsdask.report.text import status, tables
 
-    census = take_census(open_storage(archive))
-    if output is Format.table:
+    census = read_status(open_storage(archive))
+    if output is OutputFormat.table:
         print(status.as_text(census))
     else:
         print(tables.WRITERS[output](status.long_table(census)), end="")

@@ -10,7 +10,7 @@ from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.from_arrays import from_array, from_frame
 from fsdask.datasets.loading.from_files import from_file
 from fsdask.datasets.loading.from_openml import from_openml, is_openml
-from fsdask.datasets.options import FILE_KEYS, checked_keys
+from fsdask.datasets.options import FILE_OPTIONS, checked_options
 from fsdask.datasets.text.names_as_text import is_pandas
 from fsdask.errors import DataError, machine_faults_raised, unknown_name
 
@@ -100,7 +100,7 @@ def load_dataset(
     given = {key: value for key, value in locals().items() if value is not None}
     given.pop("source", None)
     if isinstance(source, str) and source in BUILTINS:
-        keys, _ = checked_keys(given, _BUILTIN_KEYS, f"the built-in dataset {source!r}")
+        keys, _ = checked_options(given, _BUILTIN_KEYS, f"the built-in dataset {source!r}")
         data = BUILTINS[source].load()
         if not given:
             return data
@@ -109,10 +109,10 @@ def load_dataset(
     if isinstance(source, str) and source.isidentifier() and not os.path.exists(source):
         raise DataError(f"{unknown_name('dataset', source, BUILTINS)} No file has that name.")
     if isinstance(source, str | PathLike):
-        keys, _ = checked_keys(given, FILE_KEYS, "a file")
+        keys, _ = checked_options(given, FILE_OPTIONS, "a file")
         return (from_openml if is_openml(source) else from_file)(os.fspath(source), keys)
     if is_pandas(source, "DataFrame"):
-        keys, values = checked_keys(given, _FRAME_KEYS, "a data frame", _VALUES)
+        keys, values = checked_options(given, _FRAME_KEYS, "a data frame", _VALUES)
         return from_frame(source, keys, **values)
-    keys, values = checked_keys(given, _ARRAY_KEYS, "an array", _VALUES)
+    keys, values = checked_options(given, _ARRAY_KEYS, "an array", _VALUES)
     return from_array(source, keys, **values)

@@ -19,7 +19,7 @@ _LISTS = ("drop", "categorical", "missing", "classes")
 
 
 @dataclass(frozen=True)
-class Keys:
+class Options:
     """The keys of `load_dataset` that hold names and settings, as opposed to values."""
 
     format: str | None = None
@@ -57,9 +57,9 @@ class Keys:
         return [*self.roles.values(), *ids]
 
 
-def checked_keys(
+def checked_options(
     given: Mapping[str, Any], allowed: Collection[str], source: str, values: Collection[str] = ()
-) -> tuple[Keys, dict[str, Any]]:
+) -> tuple[Options, dict[str, Any]]:
     """The keys, and apart from them those of `values` that hold one value per row or feature."""
     mistakes = Mistakes()
     settings, arrays = {}, {}
@@ -78,7 +78,7 @@ def checked_keys(
     for key in ("join", "id_pattern"):
         if key in settings and "labels" not in given:
             mistakes.add("", f"{key} says how to join a sample sheet. Give labels, or remove it.")
-    keys = Keys(**settings)
+    keys = Options(**settings)
     for name in keys.drop:
         if name in keys.names:
             mistakes.add("", f"{name!r} is in drop, but another key uses it. Remove one of them.")
@@ -86,7 +86,7 @@ def checked_keys(
     return keys, arrays
 
 
-FILE_KEYS = tuple(field.name for field in fields(Keys))
+FILE_OPTIONS = tuple(field.name for field in fields(Options))
 
 
 def _is_name(value: object) -> bool:

@@ -14,10 +14,10 @@ from fsdask.errors import FsdaskError, RunError, listed
 from fsdask.execution.cluster.library_warning import VersionWatch
 from fsdask.execution.cluster.worker_watch import Workers
 from fsdask.execution.progress.display import Progress
-from fsdask.execution.progress.time_left import Forecast
+from fsdask.execution.progress.time_left import TimeLeft
 from fsdask.execution.result_recorder import Recorder
-from fsdask.execution.scheduling.remaining_work import Survey, survey
-from fsdask.execution.scheduling.submitter import Window
+from fsdask.execution.scheduling.remaining_work import RemainingWork, remaining_work
+from fsdask.execution.scheduling.submitter import Submitter
 from fsdask.plan import blocks_of, remaining_trials
 from fsdask.records import SelectionRecord
 from fsdask.study import Study
@@ -37,7 +37,7 @@ class Job:
     replace: Sequence[str]
     retry_failed: bool
 
-    def run(self) -> Survey:
+    def run(self) -> RemainingWork:
         """Compute what the archive lacks, and return the study's failures."""
         try:
             return self._run()
@@ -47,11 +47,11 @@ class Job:
                 "command continues from what has been stored."
             ) from error
 
-    def _run(self) -> Survey:
+    def _run(self) -> RemainingWork:
         writer = Writer(self.storage, self.study, self.replace)
         for notice in self.study.notices:
             self.warn(notice)
-        left = survey(blocks_of(self.study), writer, self.retry_failed)
+        left = remaining_work(blocks_of(self.study), writer, self.retry_failed)
         self.progress.say(f"{self.study.n_cells:,} cells, {left.cells:,} to compute.")
 
         if damaged := writer.begin():
@@ -68,13 +68,13 @@ class Job:
             with suppress(OSError, FsdaskError):  # it must not hide why the run stopped
                 publisher.publish()
             raise
-        publisher.finish(writer.journal)
+        publisher.finish(writer.appender)
         writer.check_labels()
         return left
 
     def _complete(
-        self, client: Client, left: Survey, writer: Writer, publisher: Publisher
-    ) -> Survey:
+        self, client: Client, left: RemainingWork, writer: Writer, publisher: Publisher
+    ) -> RemainingWork:
         if client.dashboard_link:
             self.progress.say(f"Dashboard: {client.dashboard_link}")
         versions = VersionWatch(writer.versions_used(), self.warn)
@@ -88,22 +88,22 @@ class Job:
                     for trial in remaining_trials(block, writer.stored(block, not retrying))
                 )
                 with (
-                    closing(Window(client, workers, trials, self.fuse)) as window,
+                    closing(Submitter(client, workers, trials, self.fuse)) as submitter,
                     closing(Recorder(writer, publisher)) as recorder,
                 ):
-                    self._follow(window, recorder, Forecast(left.workloads), versions)
-                left = survey(blocks, writer)
+                    self._follow(submitter, recorder, TimeLeft(left.workloads), versions)
+                left = remaining_work(blocks, writer)
                 left.failures += failures
                 if not left.workloads:
                     return left
         raise RunError("what it stores cannot be read back; check the disk with 'fsdask verify'")
 
     def _follow(
-        self, window: Window, recorder: Recorder, forecast: Forecast, versions: VersionWatch
+        self, submitter: Submitter, recorder: Recorder, time_left: TimeLeft, versions: VersionWatch
     ) -> None:
         advised = self.fuse or self.study.timeout is not None
         with self.progress:
-            for arrivals in window:
+            for arrivals in submitter:
                 for arrival in arrivals:
                     versions.see(arrival.versions)
                 recorder.record(arrivals)
@@ -111,11 +111,11 @@ class Job:
                     for record in arrival.records:
                         if isinstance(record, SelectionRecord):
                             seconds = 0.0 if math.isnan(record.seconds) else record.seconds
-                            forecast.selected(arrival.trial.block, seconds)
+                            time_left.selected(arrival.trial.block, seconds)
                     if arrival.completes_trial:
-                        forecast.completed(arrival.trial)
-                if not advised and arrivals and forecast.overhead_dominates:
+                        time_left.completed(arrival.trial)
+                if not advised and arrivals and time_left.overhead_dominates:
                     advised = True
                     self.progress.say("These selections are quick, so --fuse would save time.")
-                self.progress.update(forecast)
-            self.progress.update(forecast, final=True)
+                self.progress.update(time_left)
+            self.progress.update(time_left, final=True)

@@ -55,7 +55,7 @@ class Recorder:
                     records[arrival.trial.block.key] += arrival.records
                 if arrival.versions not in versions:
                     versions.append(arrival.versions)
-            self._writer.journal.note_versions(versions)
+            self._writer.appender.note_versions(versions)
             self._writer.store(records)
 
     def _keep_publishing(self) -> None:

@@ -1,7 +1,7 @@
 """Stability measures, one module per family."""
 
 from fsdask.measures.api import stability
-from fsdask.measures.applying import Comparison
+from fsdask.measures.applying import AppliedMeasure
 from fsdask.measures.base import MEASURES
 from fsdask.measures.formulas import (  # noqa: F401  (these declare the measures)
     frequency,
@@ -10,17 +10,17 @@ from fsdask.measures.formulas import (  # noqa: F401  (these declare the measure
     ranks_and_weights,
     similarity_adjusted,
 )
-from fsdask.measures.nogueira_variance import Estimate, nogueira_estimate
+from fsdask.measures.nogueira_variance import NogueiraEstimate, nogueira_estimate
 from fsdask.measures.register import register_measure
-from fsdask.measures.selections import Features, Run, Runs
+from fsdask.measures.selections import Features, OneSelection, SelectionList
 
 __all__ = [
     "MEASURES",
-    "Comparison",
-    "Estimate",
+    "AppliedMeasure",
     "Features",
-    "Run",
-    "Runs",
+    "NogueiraEstimate",
+    "OneSelection",
+    "SelectionList",
     "nogueira_estimate",
     "register_measure",
     "stability",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.errors import QueryError
-from fsdask.measures.applying import Comparison
+from fsdask.measures.applying import AppliedMeasure
 from fsdask.measures.parse_selections import read_runs
 
 
@@ -49,7 +49,7 @@ def stability(
     """
     if "against" in options:
         raise QueryError("'against' is for archives. Here pass reference=, or nothing for pairs.")
-    comparison = Comparison(measure, "pairs" if reference is None else "reference", options)
+    comparison = AppliedMeasure(measure, "pairs" if reference is None else "reference", options)
     runs = read_runs(
         comparison.measure,
         selections,

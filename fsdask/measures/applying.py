@@ -10,7 +10,7 @@ import numpy as np
 from fsdask.arrays import Floats, Mask
 from fsdask.errors import QueryError, StudyError, unknown_name
 from fsdask.measures.base import MEASURES
-from fsdask.measures.selections import Runs
+from fsdask.measures.selections import SelectionList
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Outcome:
     parts: Floats  # one per pair that was compared; none for a measure of the whole collection
 
 
-class Comparison:
+class AppliedMeasure:
     """A measure with its options checked, and the choice of which runs to compare."""
 
     def __init__(self, name: str, against: str | None, options: Mapping[str, Any]) -> None:
@@ -48,7 +48,7 @@ class Comparison:
             low, high = min(low, float(self.undefined)), max(high, float(self.undefined))
         return low, high
 
-    def apply(self, runs: Runs, subsets: Mask) -> Outcome:
+    def apply(self, runs: SelectionList, subsets: Mask) -> Outcome:
         """The measure on subsets of the runs, which are the rows of a mask.
 
         Against the reference, that is the first run, and every subset must hold it.

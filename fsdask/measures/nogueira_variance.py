@@ -22,7 +22,7 @@ class Significance(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
+class NogueiraEstimate:
     """Nogueira's stability. The interval is asymptotic, and too narrow with few runs."""
 
     value: float
@@ -35,7 +35,7 @@ class Estimate:
         statistic = _standardised(self.value - threshold, self.variance)
         return Significance(statistic, float(norm.sf(statistic)))
 
-    def test_against(self, other: "Estimate") -> Significance:
+    def test_against(self, other: "NogueiraEstimate") -> Significance:
         """Two-sided, for independent collections. It is positive where this one is more stable."""
         statistic = _standardised(self.value - other.value, self.variance + other.variance)
         return Significance(statistic, float(2 * norm.sf(abs(statistic))))
@@ -43,7 +43,7 @@ class Estimate:
 
 def nogueira_estimate(
     selections: Iterable[Any], /, *, n_features: int | None = None, confidence: float = 0.95
-) -> Estimate:
+) -> NogueiraEstimate:
     """Nogueira's stability with its variance, for runs that are independent of each other.
 
     The folds of a cross-validation are not; for those, `Results.summary` has an interval.
@@ -56,7 +56,7 @@ def nogueira_estimate(
     m, p = len(runs), runs.features.count
     value = float(nogueira(frequencies(runs, np.full(m, True))))
     if np.isnan(value):
-        return Estimate(nan, nan, nan, nan)
+        return NogueiraEstimate(nan, nan, nan, nan)
     own, mean = runs.sizes / p, runs.sizes.mean() / p
     agreement = runs.shared.sum(axis=1) / (m * p)
     influence = agreement - own * mean + value / 2 * (2 * own * mean - own - mean + 1)
@@ -64,7 +64,7 @@ def nogueira_estimate(
     variance = variance if variance > 1e-24 else 0.0  # all that rounding can leave of none
     margin = float(norm.isf((1 - confidence) / 2)) * sqrt(variance)
     low, high = MEASURES["nogueira"].bounds
-    return Estimate(
+    return NogueiraEstimate(
         value, variance, max(value - margin, float(low)), min(value + margin, float(high))
     )
 

@@ -13,7 +13,7 @@ from fsdask.datasets.text.names_as_text import is_pandas
 from fsdask.errors import QueryError
 from fsdask.measures.base import Measure
 from fsdask.measures.feature_similarity import checked_matrix
-from fsdask.measures.selections import Features, Run, Runs, ranks_from
+from fsdask.measures.selections import Features, OneSelection, SelectionList, ranks_from
 
 
 def read_runs(
@@ -25,7 +25,7 @@ def read_runs(
     X: Any = None,
     similarity: Any = None,
     k: int | None = None,
-) -> Runs:
+) -> SelectionList:
     """The runs, with the reference first if there is one."""
     for name, value in (("n_features", n_features), ("k", k)):
         if value is not None and (not isinstance(value, Integral) or value < 1):
@@ -68,7 +68,7 @@ def read_runs(
     )
     if count is not None and highest >= count:
         raise QueryError(f"the selections hold more than {count} features. Check n_features.")
-    return Runs(runs, Features(count, X, similarity), k)
+    return SelectionList(runs, Features(count, X, similarity), k)
 
 
 def _is_list(value: object) -> bool:
@@ -93,7 +93,7 @@ class _Reader:
         self._labels = names  # or else the index of the first pandas vector
         self._count_given = n_features is not None
 
-    def run(self, selection: Any, place: str) -> Run:
+    def run(self, selection: Any, place: str) -> OneSelection:
         if hasattr(selection, "features") and hasattr(selection, "groups"):
             if selection.ranking is not None:
                 self._has_length(len(selection.ranking), place)
@@ -102,11 +102,11 @@ class _Reader:
             selection = self._in_column_order(selection, place)
         items = _items(selection, place)
         if not items or not all(map(_is_list, items)):
-            return Run(self._indices(items, place))
+            return OneSelection(self._indices(items, place))
         groups = [self._indices(_items(group, place), f"a group of {place}") for group in items]
         if not all(map(len, groups)):
             raise QueryError(f"{place} has an empty group. Remove it.")
-        return Run(np.array([group[0] for group in groups]), groups)
+        return OneSelection(np.array([group[0] for group in groups]), groups)
 
     def _in_column_order(self, series: Any, place: str) -> Any:
         """A pandas vector's values, matched by label to X's columns or to the first such vector."""
@@ -117,7 +117,7 @@ class _Reader:
             raise QueryError(f"{place} has another index than the features. Reindex it to match.")
         return series.loc[labels].to_numpy()
 
-    def vector(self, selection: Any, kind: str, place: str) -> Run:
+    def vector(self, selection: Any, kind: str, place: str) -> OneSelection:
         """A run with each feature's rank or weight."""
         if hasattr(selection, "ranking") and hasattr(selection, "weights"):
             if (given := selection.ranking if kind == "ranks" else selection.weights) is None:
@@ -131,7 +131,7 @@ class _Reader:
                     "from 0. Give each feature's rank from 1: of an order, argsort(order) + 1."
                 )
         self._has_length(len(vector), place)
-        return Run(np.arange(0), vector=vector)
+        return OneSelection(np.arange(0), vector=vector)
 
     def _numbers(self, selection: Any, place: str) -> Floats:
         if is_pandas(selection, "Series"):

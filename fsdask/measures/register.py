@@ -10,7 +10,7 @@ import numpy as np
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.errors import QueryError, unknown_name
 from fsdask.measures.base import MEASURES, Measure, Properties
-from fsdask.measures.selections import Runs
+from fsdask.measures.selections import SelectionList
 from fsdask.metrics import METRICS
 from fsdask.parameters import Parameters
 
@@ -53,22 +53,22 @@ def register_measure(
     if input not in _INPUTS:
         raise QueryError(unknown_name("input", input, _INPUTS))
     parameters = Parameters(
-        function, leading=2 if pairwise else 1, supplied=("n_features", "k"), foreign=True
+        function, leading=2 if pairwise else 1, supplied=("n_features", "k"), is_user_code=True
     )
 
-    def prepare(runs: Runs, options: dict[str, Any]) -> list[Any]:
+    def prepare(runs: SelectionList, options: dict[str, Any]) -> list[Any]:
         for each in parameters.supplied:
             options[each] = runs.depth if each == "k" else runs.features.count
         if input == "sets":
             return [frozenset(run.features.tolist()) for run in runs.each]
         return [np.array(run.vector) for run in runs.each]
 
-    def of_pairs(runs: Runs, left: Integers, right: Integers, **options: Any) -> Floats:
+    def of_pairs(runs: SelectionList, left: Integers, right: Integers, **options: Any) -> Floats:
         each = prepare(runs, options)
         pairs = zip(left, right, strict=True)
         return np.array([float(function(each[i], each[j], **options)) for i, j in pairs])
 
-    def of_subsets(runs: Runs, subsets: Mask, **options: Any) -> Floats:
+    def of_subsets(runs: SelectionList, subsets: Mask, **options: Any) -> Floats:
         each = prepare(runs, options)
         kept = ([each[index] for index in np.flatnonzero(subset)] for subset in subsets)
         return np.array([float(function(own, **options)) for own in kept])

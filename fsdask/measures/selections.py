@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(eq=False)
-class Run:
+class OneSelection:
     """One selection. Each group starts with its representative, then nearest its centre first."""
 
     features: Integers
@@ -67,10 +67,12 @@ class Features:
         return self._memory[key]
 
 
-class Runs:
+class SelectionList:
     """Runs on the same features, with what several measures derive from them."""
 
-    def __init__(self, runs: Sequence[Run], features: Features, k: int | None = None) -> None:
+    def __init__(
+        self, runs: Sequence[OneSelection], features: Features, k: int | None = None
+    ) -> None:
         self.each, self.features, self.k = runs, features, k
 
     def __len__(self) -> int:
@@ -83,7 +85,7 @@ class Runs:
             raise QueryError("this measure depends on k. Pass k.")
         return self.k
 
-    def on(self, features: Features) -> "Runs":
+    def on(self, features: Features) -> "SelectionList":
         """The same runs, with what has been derived from them, under other knowledge."""
         other = copy(self)
         other.features = features

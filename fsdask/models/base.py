@@ -25,39 +25,39 @@ Predict = Callable[..., tuple[Labels, Floats]]
 
 
 @dataclass(frozen=True)
-class ClassifierKind:
+class ModelKind:
     name: str
     predict: Predict
     parameters: Parameters
     version: int | str  # rises only when the definition changes or a wrong result is corrected
-    foreign: bool = False
+    is_user_code: bool = False
     clusters: bool = False
 
     def validate(self, params: dict[str, Any]) -> None:
         """Refuse values that the signature alone does not rule out."""
 
 
-CLASSIFIERS: Registry[ClassifierKind] = Registry("classifier", StudyError)
+MODELS: Registry[ModelKind] = Registry("classifier", StudyError)
 
 
 def classifier(name: str, version: int = 1, clusters: bool = False) -> Callable[[Predict], Predict]:
     def declare(predict: Predict) -> Predict:
         parameters = Parameters(predict, leading=3, supplied=SUPPLIED)
-        CLASSIFIERS.add(name, ClassifierKind(name, predict, parameters, version, clusters=clusters))
+        MODELS.add(name, ModelKind(name, predict, parameters, version, clusters=clusters))
         return predict
 
     return declare
 
 
 @dataclass(frozen=True)
-class Classifier:
+class Model:
     """A kind of classifier with fixed parameters."""
 
-    kind: ClassifierKind
+    kind: ModelKind
     params: dict[str, Any]
 
     @classmethod
-    def checked(cls, kind: ClassifierKind, params: dict[str, Any]) -> "Classifier":
+    def checked(cls, kind: ModelKind, params: dict[str, Any]) -> "Model":
         params = kind.parameters.check(params)
         kind.validate(params)
         return cls(kind, params)

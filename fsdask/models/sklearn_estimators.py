@@ -9,19 +9,19 @@ from sklearn.base import is_classifier
 
 from fsdask.arrays import Floats, Labels, Matrix
 from fsdask.errors import StudyError
-from fsdask.models.base import SUPPLIED, ClassifierKind, fit_and_predict
+from fsdask.models.base import SUPPLIED, ModelKind, fit_and_predict
 from fsdask.user_code.sklearn_estimators import Estimator, as_estimator, name_classes
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Foreign(ClassifierKind):
+class _Foreign(ModelKind):
     estimator: Estimator
 
     def validate(self, params: dict[str, Any]) -> None:
         self.estimator.validate(params)
 
 
-def as_classifier(source: Any, folder: Path | None) -> ClassifierKind:
+def as_classifier(source: Any, folder: Path | None) -> ModelKind:
     if (model := as_estimator(source, folder)) is None or not is_classifier(model):
         raise StudyError(f"{source!r} is not a scikit-learn classifier. Give one, or a name.")
     estimator = Estimator(model)
@@ -30,7 +30,7 @@ def as_classifier(source: Any, folder: Path | None) -> ClassifierKind:
         predict=partial(_predict, estimator),
         parameters=estimator.parameters(SUPPLIED),
         version=estimator.key,
-        foreign=True,
+        is_user_code=True,
         estimator=estimator,
     )
 

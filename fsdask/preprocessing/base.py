@@ -42,7 +42,7 @@ class StepKind:
     parameters: Parameters
     sparse: bool = False  # takes a CSR matrix as it is
     version: int | str = 1
-    foreign: bool = False
+    is_user_code: bool = False
 
 
 STEPS: Registry[StepKind] = Registry("preprocessing step", StudyError)

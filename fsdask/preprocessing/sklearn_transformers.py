@@ -26,7 +26,7 @@ def as_step(source: Any, params: dict[str, Any], folder: Path | None) -> Step:
         fit=partial(_fit, estimator),
         parameters=estimator.parameters(SUPPLIED),
         version=estimator.key,
-        foreign=True,
+        is_user_code=True,
     )
     checked = kind.parameters.check(params)
     estimator.validate(checked)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fsdask.errors import Mistakes, unknown_name
-from fsdask.models import Classifier, find_classifier
+from fsdask.models import Model, find_model
 from fsdask.parameters import Parameters, plain
 from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
@@ -22,8 +22,8 @@ class StudyAlgorithm:
 
 
 @dataclass(frozen=True)
-class StudyClassifier:
-    classifier: Classifier
+class StudyModel:
+    classifier: Model
     table: str
     grid: tuple[str, ...]
 
@@ -56,17 +56,17 @@ def read_algorithms(
 
 def read_classifiers(
     section: Any, folder: Path | None, mistakes: Mistakes
-) -> dict[str, StudyClassifier]:
-    classifiers: dict[str, StudyClassifier] = {}
+) -> dict[str, StudyModel]:
+    classifiers: dict[str, StudyModel] = {}
     for label, entry in by_label(section, "classifiers").items():
         place = f"classifiers.{label}"
         table = dict(entry) if isinstance(entry, Mapping) else {"classifier": entry}
         with mistakes.at(place):
-            kind = find_classifier(table.get("classifier", label), folder)
+            kind = find_model(table.get("classifier", label), folder)
             keys = ("classifier", "params", "grid")
             for point, params in _settings(table, keys, kind.parameters, place, mistakes):
                 with mistakes.at(place):
-                    entry = StudyClassifier(Classifier.checked(kind, params), label, tuple(point))
+                    entry = StudyModel(Model.checked(kind, params), label, tuple(point))
                     add_once(classifiers, point_label(label, plain("grid", point)), entry)
     return classifiers
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from fsdask.errors import Mistakes, listed
-from fsdask.models import CLASSIFIERS, Classifier
+from fsdask.models import MODELS, Model
 from fsdask.selectors.base import Shape
 from fsdask.selectors.wrappers.base import check_positive
-from fsdask.study.algorithms_and_models import StudyAlgorithm, StudyClassifier
+from fsdask.study.algorithms_and_models import StudyAlgorithm, StudyModel
 from fsdask.study.datasets import Source, StudyDataset
 from fsdask.study.preprocessed import most_features
 from fsdask.study.untrained_rows import untrained_notice, untrained_rows
@@ -40,15 +40,13 @@ def check_pairings(sources: list[Source], algorithms: Algorithms, mistakes: Mist
                     each.algorithm.check_size(shape, k)
 
 
-def with_clusterer(
-    classifiers: dict[str, StudyClassifier], datasets: Datasets
-) -> dict[str, StudyClassifier]:
+def with_clusterer(classifiers: dict[str, StudyModel], datasets: Datasets) -> dict[str, StudyModel]:
     """Data with no labels is scored by clustering, unless the study scores nothing at all."""
     labelled = [len(each.data.classes) > 0 for each in datasets.values()]
     if all(labelled) or not classifiers:
         return classifiers
     clusterers = {label: c for label, c in classifiers.items() if c.classifier.kind.clusters}
-    default = {"kmeans": StudyClassifier(Classifier(CLASSIFIERS["kmeans"], {}), "kmeans", ())}
+    default = {"kmeans": StudyModel(Model(MODELS["kmeans"], {}), "kmeans", ())}
     return (clusterers or default) | (classifiers if any(labelled) else {})
 
 

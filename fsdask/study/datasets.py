@@ -16,7 +16,7 @@ from fsdask.seeds import digest
 from fsdask.study.data_paths import expanded, located
 from fsdask.study.draw_splits import count_splits, draw_splits
 from fsdask.study.preprocessed import check_preprocessing, steps_of, with_steps
-from fsdask.study.resampling import Design, overridden, read_designs
+from fsdask.study.resampling import ResamplingDesign, overridden, read_designs
 from fsdask.study.tables_and_grids import add_once, as_table, by_label, known_keys, point_label
 
 _TRIAL_DESIGNS, _TRIAL_ROWS = 20, 100_000
@@ -31,7 +31,7 @@ class Source:
 
     label: str
     data: Dataset
-    designs: list[Design]
+    designs: list[ResamplingDesign]
     reference: Split
     sizes: list[int]  # the study's k, without those above the number of features
 
@@ -43,7 +43,7 @@ class StudyDataset:
     source: str  # the label before a resampling grid multiplied it
     data: Dataset
     content: dict[str, str]
-    design: Design
+    design: ResamplingDesign
     splits: list[list[Split]]  # by repeat, then fold
     reference: Split
     sizes: list[int]
@@ -58,7 +58,7 @@ def read_sources(
     folder: Path | None,
     mistakes: Mistakes,
 ) -> list[Source]:
-    general: list[Design] = []
+    general: list[ResamplingDesign] = []
     with mistakes.at("resampling"):
         general = read_designs(resampling, seed, "resampling", mistakes)
 

@@ -49,7 +49,7 @@ def default_archive(source: str, keys: dict[str, Any]) -> str:
     return "-".join(re.sub(r"\W+", "_", part)[:60] for part in parts if part)
 
 
-def first_study(source: str, keys: dict[str, Any], note: Callable[[str], None]) -> Study:
+def default_study(source: str, keys: dict[str, Any], note: Callable[[str], None]) -> Study:
     data = load_dataset(source, **keys)
     entry: dict[str, Any] = {"data": data}
     if n_missing := count_missing(data.X):

@@ -9,10 +9,10 @@ from fsdask.errors import StudyError
 from fsdask.resampling import Split
 from fsdask.resampling.splits import ClassTooSmall
 from fsdask.resampling.subsample_bootstrap import has_lost_classes
-from fsdask.study.resampling import Design
+from fsdask.study.resampling import ResamplingDesign
 
 
-def count_splits(data: Dataset, designs: list[Design]) -> list[int]:
+def count_splits(data: Dataset, designs: list[ResamplingDesign]) -> list[int]:
     """For each design, without drawing them."""
     groups = sample_groups(data)
     n_units = data.n_samples if groups is None else int(groups.max()) + 1
@@ -22,7 +22,7 @@ def count_splits(data: Dataset, designs: list[Design]) -> list[int]:
     ]
 
 
-def draw_splits(data: Dataset, design: Design) -> list[list[Split]]:
+def draw_splits(data: Dataset, design: ResamplingDesign) -> list[list[Split]]:
     groups = sample_groups(data)
     splits: list[list[Split]] = []
     try:
@@ -35,7 +35,7 @@ def draw_splits(data: Dataset, design: Design) -> list[list[Split]]:
     return splits
 
 
-def _strata(data: Dataset, design: Design, groups: Integers | None) -> Labels:
+def _strata(data: Dataset, design: ResamplingDesign, groups: Integers | None) -> Labels:
     """The classes, each divided by batch as far as the scheme can spread the parts over splits."""
     if (batch := sample_batch(data)) is None:
         return data.y
@@ -56,7 +56,9 @@ def _strata(data: Dataset, design: Design, groups: Integers | None) -> Labels:
             return strata
 
 
-def _check_training_classes(data: Dataset, design: Design, folds: list[Split], repeat: int) -> None:
+def _check_training_classes(
+    data: Dataset, design: ResamplingDesign, folds: list[Split], repeat: int
+) -> None:
     for fold, split in enumerate(folds):
         if has_lost_classes(data.y, split.train):
             raise StudyError(
@@ -65,7 +67,7 @@ def _check_training_classes(data: Dataset, design: Design, folds: list[Split], r
             )
 
 
-def _remedy_for_a_single_class(design: Design) -> str:
+def _remedy_for_a_single_class(design: ResamplingDesign) -> str:
     settings = design.resampling.settings
     if "stratify" not in settings:
         return "Give that split training rows of another class."

@@ -73,7 +73,9 @@ def check_preprocessing(data: Dataset, reference: Split) -> None:
     except Exception as error:  # a user's transformer may raise anything
         raise_if_machine_fault(error)
         raise DataError(f"preprocessing failed ({type(error).__name__}: {error}).") from error
-    if gaps and not any(each.kind.name == "impute" or each.kind.foreign for each in steps_of(data)):
+    if gaps and not any(
+        each.kind.name == "impute" or each.kind.is_user_code for each in steps_of(data)
+    ):
         raise DataError(
             "a feature that is whole in the training rows may still have a gap in a test row. "
             'Add "impute" to its preprocess list.'
@@ -82,5 +84,5 @@ def check_preprocessing(data: Dataset, reference: Split) -> None:
 
 def most_features(data: Dataset) -> int:
     """How many features a selector may be given."""
-    limits = [each.params.get("keep") for each in steps_of(data) if not each.kind.foreign]
+    limits = [each.params.get("keep") for each in steps_of(data) if not each.kind.is_user_code]
     return min([data.n_features, *(n + int(data.categorical.sum()) for n in limits if n)])

@@ -14,7 +14,7 @@ DEFAULT_SCHEME = "kfold"
 
 
 @dataclass(frozen=True)
-class Design:
+class ResamplingDesign:
     """One point of a resampling grid."""
 
     resampling: Resampling
@@ -31,7 +31,9 @@ def _every_scheme(
 _COMMON = Parameters(_every_scheme, leading=0)
 
 
-def read_designs(table: dict[str, Any], seed: int, place: str, mistakes: Mistakes) -> list[Design]:
+def read_designs(
+    table: dict[str, Any], seed: int, place: str, mistakes: Mistakes
+) -> list[ResamplingDesign]:
     scheme = SCHEMES[table.get("scheme", DEFAULT_SCHEME)]
     allowed = ["scheme", "grid", *_COMMON.names, *scheme.parameters.names]
     fixed = known_keys(table, allowed, place, mistakes)
@@ -49,7 +51,7 @@ def read_designs(table: dict[str, Any], seed: int, place: str, mistakes: Mistake
             repeats = scheme.repeats(resampling.settings)
             if common.get("repeats", repeats) != repeats:
                 raise StudyError(f"here {scheme.name} has repeats = {repeats}. Remove 'repeats'.")
-        designs.append(Design(resampling, repeats, plain("grid", point)))
+        designs.append(ResamplingDesign(resampling, repeats, plain("grid", point)))
     return designs
 
 

@@ -47,7 +47,7 @@ class Estimator:
                 if name.isidentifier()
             ]
         )
-        return Parameters(accepts, leading=0, supplied=supplied, foreign=True)
+        return Parameters(accepts, leading=0, supplied=supplied, is_user_code=True)
 
     def validate(self, params: Mapping[str, Any]) -> None:
         try:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer
 from support import fsdask_command, small_study
 
 import fsdask
-from fsdask.archive.log.state import Ledger
+from fsdask.archive.log.state import LogState
 from fsdask.archive.storage.locations import open_storage
 
 # The second class is sequenced deeper, which hides that it has less of the first gene.
@@ -50,9 +50,9 @@ def assert_mann_whitneys(table, X, y=Y, among=("1",)):
 
 
 def effect_parts(archive):
-    ledger = Ledger.open(open_storage(archive))
-    owners = [owner for owner in ledger.owners() if owner.startswith("effects/")]
-    return [archive / part.path for owner in owners for part in ledger.parts(owner)]
+    log = LogState.open(open_storage(archive))
+    owners = [owner for owner in log.owners() if owner.startswith("effects/")]
+    return [archive / part.path for owner in owners for part in log.parts(owner)]
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from scipy import stats
 from support import signal_data
 
 from fsdask.analysis.comparison.pair_tests import against, pair_tests
-from fsdask.analysis.comparison.within_dataset import Contest
-from fsdask.analysis.results import gather_evidence
+from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.results import subset_of
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def two_algorithms(run):
     """A contest on 60 rows, whose values the tests replace."""
     datasets = {"d": signal_data(n=60)}
     results = run(datasets=datasets, algorithms=["random", "f_statistic"], k=[10])
-    return Contest.of(gather_evidence(results, None, None), "d", "nogueira", "svm")
+    return DatasetComparison.of(subset_of(results, None, None), "d", "nogueira", "svm")
 
 
 @pytest.mark.parametrize("design", ["10 folds", "subsample 0.9"])
@@ -29,11 +29,11 @@ def test_equivalent_algorithms_are_seldom_called_different_and_better_ones_are_f
     two_algorithms, design
 ):
     values, test_over_train = simulation.simulate(simulation.DESIGNS[design], n_datasets=12)
-    contest = replace(two_algorithms, test_over_train=test_over_train)
+    comparison = replace(two_algorithms, test_over_train=test_over_train)
 
     def tested(pairs):
         tables = [
-            pair_tests(replace(contest, by_split=blocks[[a, b], :, np.newaxis]), None, 0.05)
+            pair_tests(replace(comparison, by_split=blocks[[a, b], :, np.newaxis]), None, 0.05)
             for blocks, (a, b) in product(values, pairs)
         ]
         return pd.concat(tables)
@@ -74,9 +74,9 @@ def test_the_interval_and_the_p_beside_a_verdict_agree_with_it(two_algorithms):
     disputed = 0
     for gap in np.linspace(0, 0.2, 21):
         by_split = 0.6 + noise + np.reshape([0, gap], (2, 1, 1))
-        contest = replace(two_algorithms, by_split=by_split, test_over_train=1 / 9)
-        [test] = pair_tests(contest, None, 0.05).itertuples()
-        [shown] = against(contest, "random", None, 0.05).itertuples()
+        comparison = replace(two_algorithms, by_split=by_split, test_over_train=1 / 9)
+        [test] = pair_tests(comparison, None, 0.05).itertuples()
+        [shown] = against(comparison, "random", None, 0.05).itertuples()
         significant = test.better == "f_statistic"
         assert significant == (test.p_conservative <= 0.05) == (test.upper < 0)
         assert significant == (shown.p_conservative <= 0.05) == (shown.lower > 0)

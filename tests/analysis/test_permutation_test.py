@@ -12,7 +12,7 @@ from support import signal_data, small_study
 from typer.testing import CliRunner
 
 import fsdask
-from fsdask.archive.log.state import Ledger
+from fsdask.archive.log.state import LogState
 from fsdask.archive.storage.locations import open_storage
 from fsdask.cli import app
 
@@ -119,9 +119,9 @@ def test_merging_carries_them_and_a_run_mends_them(original, client, executed, t
     expected = fsdask.open_results(original).null("accuracy")
     xr.testing.assert_equal(fsdask.open_results(merged).null("accuracy"), expected)
 
-    ledger = Ledger.open(open_storage(merged))
-    for owner in ledger.result_owners(ledger.bindings["dataset"]["d"], 1)[0]:
-        for part in ledger.parts(owner):
+    log = LogState.open(open_storage(merged))
+    for owner in log.result_owners(log.bindings["dataset"]["d"], 1)[0]:
+        for part in log.parts(owner):
             (merged / part.path).unlink()
     assert "'f_statistic' on 'd', permutation 1" in fsdask.verify(merged, repair=True)[0]
     assert fsdask.open_results(merged).status().cells["pending"].tolist() == [12, 0]

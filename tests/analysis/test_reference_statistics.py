@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from fsdask.analysis.comparison.across_datasets import POST_HOC_COLUMNS, Ranking
+from fsdask.analysis.comparison.across_datasets import POST_HOC_COLUMNS, CrossDatasetRanking
 from fsdask.analysis.comparison.significance import corrected_t_test, holm
 
 
@@ -23,7 +23,7 @@ def test_friedman_and_its_post_hoc_tests(criterion, oracle):
 
     def ranking(baseline):
         keys = {"criterion": criterion, "named": criterion, "left_out": [], "alpha": 0.05}
-        return Ranking(values=values, baseline=baseline, **keys)
+        return CrossDatasetRanking(values=values, baseline=baseline, **keys)
 
     def adjusted(baseline):
         table = pd.DataFrame(ranking(baseline).post_hoc(), columns=POST_HOC_COLUMNS)

@@ -9,8 +9,7 @@ from typer.testing import CliRunner
 import fsdask
 from fsdask.cli import run_plan
 from fsdask.cli.app import app
-from fsdask.study import default_study
-from fsdask.study.default_study import first_study, is_data
+from fsdask.study.default_study import default_study, is_data
 
 
 def table(seed=0, n=24, p=8):
@@ -106,12 +105,12 @@ def test_a_first_study_fits_the_data(tmp_path):
     frame.loc[1, "g0"] = np.nan
     frame.to_csv(path := tmp_path / "small.csv")
     notes = []
-    study = first_study(str(path), {"target": "kind"}, notes.append)
+    study = default_study(str(path), {"target": "kind"}, notes.append)
     assert (study.sizes, len(study.datasets["small"].splits[0])) == ([1, 2, 3], 2)
     assert len(study.datasets["small"].splits) == 10
     assert "imputed" in notes[0]
     with pytest.raises(fsdask.StudyError, match="class 'ill' has a single sample"):
-        first_study(str(path), {"target": "kind", "drop": ["2"]}, notes.append)
+        default_study(str(path), {"target": "kind", "drop": ["2"]}, notes.append)
 
 
 def test_unlabelled_samples_and_categories_are_pointed_out(tmp_path):
@@ -119,7 +118,7 @@ def test_unlabelled_samples_and_categories_are_pointed_out(tmp_path):
     frame.loc[3, "kind"] = None
     frame.to_csv(path := tmp_path / "a.csv")
     notes = []
-    data = first_study(str(path), {"target": "kind"}, notes.append).datasets["a"].data
+    data = default_study(str(path), {"target": "kind"}, notes.append).datasets["a"].data
     assert "no label: '3'" in notes[0]
     assert "categories: 'plate'" in notes[1]
     assert any("no label for 1 sample" in each for each in fsdask.inspect_dataset(data).warnings)
@@ -134,7 +133,7 @@ def test_a_study_file_may_have_any_name_but_that_of_data():
 
 
 def test_a_data_file_and_a_target_are_a_complete_first_study(tmp_path, client, monkeypatch):
-    monkeypatch.setattr(default_study, "_REPEATS", 2)
+    monkeypatch.setattr("fsdask.study.default_study._REPEATS", 2)
     monkeypatch.setattr(run_plan.signal, "signal", lambda *_: None)  # pytest keeps its handlers
     monkeypatch.chdir(tmp_path)
     frame = table(p=3).assign(g1=[np.nan, *range(23)], g2=["x", "x", "y", "y"] * 6)

@@ -8,17 +8,17 @@ from sklearn.ensemble import RandomForestClassifier
 from support import signal_data
 
 import fsdask
-from fsdask.models import CLASSIFIERS, Classifier
+from fsdask.models import MODELS, Model
 from fsdask.preprocessing import preprocess, read_steps
 from fsdask.resampling.noise_shuffle import with_value_noise
 
 UNITS = [1e-300, 1e-170, 1e-40, 5e-9, 1e-6, 1e9, 1e40, 1e160, 1e300]
-PREDICTORS = [each.name for each in CLASSIFIERS.values() if not each.clusters]
+PREDICTORS = [each.name for each in MODELS.values() if not each.clusters]
 
 
 def predict(name, X, y):
     params = {"trees": 10} if name == "random_forest" else {}
-    return Classifier(CLASSIFIERS[name], params).predict(X[:60], y[:60], X[60:], "ab")
+    return Model(MODELS[name], params).predict(X[:60], y[:60], X[60:], "ab")
 
 
 @pytest.mark.parametrize("name", PREDICTORS)
@@ -58,7 +58,7 @@ def test_a_forest_sees_small_values_beside_a_large_one():
 def test_a_forest_gets_ordinary_data_as_it_is(load):
     X, y = load(return_X_y=True)
     X = np.column_stack([X, 2020 + y % 3, 7.4 + X[:, 1].round(1) / 1000])
-    _, scores = CLASSIFIERS["random_forest"].predict(X[::2], y[::2], X[1::2], seed=0, trees=10)
+    _, scores = MODELS["random_forest"].predict(X[::2], y[::2], X[1::2], seed=0, trees=10)
     forest = RandomForestClassifier(10, random_state=0).fit(X[::2], y[::2])
     assert_array_equal(scores, forest.predict_proba(X[1::2]))
 
@@ -70,7 +70,7 @@ def test_clusters_noise_standardising_and_correlations_are_the_same_in_any_units
 
     def outcomes(unit):
         values = X * unit
-        clusters, points = Classifier(CLASSIFIERS["kmeans"], {}).cluster(values, values, seed=0)
+        clusters, points = Model(MODELS["kmeans"], {}).cluster(values, values, seed=0)
         noisy = with_value_noise(values, numeric, 0.5, seed=0) / unit
         stability = fsdask.stability("zucknick", [[0, 1], [2, 3]], X=values, threshold=0.1)
         return clusters, points, noisy, preprocessed(["standardise"], values, y), stability

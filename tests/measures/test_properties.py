@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fsdask
-from fsdask.measures import MEASURES, Features, Run, Runs
+from fsdask.measures import MEASURES, Features, OneSelection, SelectionList
 from fsdask.measures.base import Properties
 from fsdask.report.reference.measures_page import page
 
@@ -37,7 +37,7 @@ def on_slots(measure, runs, slots):
 def world(measure, features, collections):
     """The measure's value for each collection of sets where it is defined, higher for better."""
     sets, m = sorted({each for own in collections for each in own}), len(collections[0])
-    runs = Runs([Run(np.array(each, dtype=int)) for each in sets] * m, features)
+    runs = SelectionList([OneSelection(np.array(each, dtype=int)) for each in sets] * m, features)
     slots = np.array([[sets.index(each) for each in own] for own in collections])
     slots += len(sets) * np.arange(m)
     values = on_slots(measure, runs, slots)
@@ -98,7 +98,9 @@ def counter_examples_of_vectors(measure):
         orders = list(permutations(range(1, p + 1)))
         x, rescaled = orders[0], [tuple(range(2, 2 * p + 1, 2))] * (measure.input == "weights")
         every = orders + rescaled
-        runs = Runs([Run(np.arange(0), vector=np.array(y)) for y in every * 2], Features(p), k)
+        runs = SelectionList(
+            [OneSelection(np.arange(0), vector=np.array(y)) for y in every * 2], Features(p), k
+        )
         first, each = np.zeros(len(every), dtype=int), np.arange(len(every))
         raw = on_slots(measure, runs, np.column_stack([first, each + len(every)]))
         assert measure.bounds[0] <= raw.min() <= raw.max() <= measure.bounds[1]

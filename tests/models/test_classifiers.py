@@ -12,11 +12,11 @@ from sklearn.svm import SVC
 from support import signal_data
 
 import fsdask
-from fsdask.models import CLASSIFIERS, Classifier, find_classifier
+from fsdask.models import MODELS, Model, find_model
 
 
 def named(name, **params):
-    return Classifier(CLASSIFIERS[name], params)
+    return Model(MODELS[name], params)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -40,7 +40,7 @@ def test_predictions_equal_scikit_learns(ours, theirs, classes):
     assert np.mean(scores.argmax(axis=1) == expected) > 0.95  # tied votes aside
 
 
-@pytest.mark.parametrize("name", [c.name for c in CLASSIFIERS.values() if not c.clusters])
+@pytest.mark.parametrize("name", [c.name for c in MODELS.values() if not c.clusters])
 def test_scores_stay_aligned_when_a_class_is_not_trained_on(name):
     X = np.array([[0.0], [0.1], [0.2], [0.8], [0.9], [1.0]])
     predictions, scores = named(name).predict(X, np.repeat([0, 2], 3), X[[0, 5]], "abc")
@@ -77,7 +77,7 @@ def test_a_random_forest_learns_what_no_line_can_and_follows_its_seed():
 )
 def test_an_estimators_settings_name_classes_not_codes(model):
     X, y = signal_data(p=1)
-    own = Classifier(find_classifier(model, None), {})
+    own = Model(find_model(model, None), {})
     assert own.predict(X, y, X, ["1", "2"])[0].tolist() == [0] * 30
     with pytest.raises(fsdask.StudyError, match="unknown class '1'"):
         own.predict(X, y, X, ["ill", "well"])
@@ -85,4 +85,4 @@ def test_an_estimators_settings_name_classes_not_codes(model):
 
 def test_a_fitted_estimator_is_refused():
     with pytest.raises(fsdask.StudyError, match="already fitted"):
-        find_classifier(FrozenEstimator(LogisticRegression().fit(*signal_data())), None)
+        find_model(FrozenEstimator(LogisticRegression().fit(*signal_data())), None)

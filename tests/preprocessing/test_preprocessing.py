@@ -17,7 +17,7 @@ from support import signal_data, small_study, stored
 import fsdask
 from fsdask.arrays import dense
 from fsdask.preprocessing import STEPS, preprocess, read_steps
-from fsdask.split_data import Prepared
+from fsdask.split_data import SplitData
 from fsdask.trial import select_on_split
 
 X, y = signal_data()
@@ -118,7 +118,7 @@ def test_changing_only_the_test_rows_moves_neither_preprocessing_nor_selection()
             select_on_split(changed, split, a.algorithm, 8, True) for a in study.algorithms.values()
         ]
         assert not any(record.error for record in records)
-        arrays = [*Prepared(changed, split).for_selector(), *(r.features for r in records)]
+        arrays = [*SplitData(changed, split).for_selector(), *(r.features for r in records)]
         return [each.tobytes() for each in (*arrays, records[0].weights)]
 
     untouched = outcome(split.test[:0])

@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 from support import selection_by, signal_data, small_study, training_of
 
 import fsdask
-from fsdask.models import Classifier, find_classifier
+from fsdask.models import Model, find_model
 from fsdask.selectors.wrappers import criteria
 
 SEPARATION = {"criterion": "mahalanobis"}
@@ -153,7 +153,7 @@ def test_cross_validation_scores_the_pooled_predictions(metric):
         "f1": lambda: f1_score(y, out, pos_label=0),
         "auc": lambda: roc_auc_score(y, out[:, 1]),
     }[metric]()
-    classifier = Classifier(find_classifier(GaussianNB(), None), {})
+    classifier = Model(find_model(GaussianNB(), None), {})
     positive = 0 if metric == "f1" else None
     judge = criteria.cross_validation(training_of(X, y), classifier, metric, positive, 30, seed=0)
     assert judge(np.array([0, 5])) == pytest.approx(expected)

@@ -10,44 +10,48 @@ import pandas as pd
 from scipy.stats import norm
 
 from fsdask.analysis.comparison import significance
-from fsdask.analysis.comparison.within_dataset import Contest, direction, pairs_of
+from fsdask.analysis.comparison.within_dataset import DatasetComparison, direction, pairs_of
 from fsdask.arrays import Floats
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ranking:
+class CrossDatasetRanking:
     """By one metric or measure."""
 
     criterion: str
     named: str  # the criterion, with any classifier
     values: pd.DataFrame  # by source and algorithm, with no gaps
     gains: pd.DataFrame  # likewise: how much better than guessing; NaN if there is no such level
-    contests: list[Contest]  # of the datasets that count
+    comparisons: list[DatasetComparison]  # of the datasets that count
     left_out: list[str]  # sources that some algorithm has no value for
     baseline: str | None
     alpha: float
 
     @classmethod
     def of(
-        cls, contests: list[Contest], criterion: str, baseline: str | None, alpha: float
-    ) -> "Ranking":
+        cls,
+        comparisons: list[DatasetComparison],
+        criterion: str,
+        baseline: str | None,
+        alpha: float,
+    ) -> "CrossDatasetRanking":
         """Datasets that share a source are no independent evidence, so they are averaged."""
-        labels = [each.source for each in contests], contests[0].algorithms
-        values = pd.DataFrame([each.over_sizes(criterion) for each in contests], *labels)
+        labels = [each.source for each in comparisons], comparisons[0].algorithms
+        values = pd.DataFrame([each.over_sizes(criterion) for each in comparisons], *labels)
         values = values.dropna(how="all", axis="columns")
         whole = values.notna().all(axis="columns").to_numpy() & (not values.empty)
         complete = values[whole].groupby(level=0, sort=False).mean()
         started = values.dropna(how="all").index.unique()
-        predicted = criterion == contests[0].metric and contests[0].classifier
+        predicted = criterion == comparisons[0].metric and comparisons[0].classifier
         gains = pd.DataFrame(np.nan, *labels)
         if predicted:
-            gains = pd.DataFrame([each.gain_over_sizes for each in contests], *labels)
+            gains = pd.DataFrame([each.gain_over_sizes for each in comparisons], *labels)
         return cls(
             criterion=criterion,
-            named=f"{criterion} with {contests[0].classifier}" if predicted else criterion,
+            named=f"{criterion} with {comparisons[0].classifier}" if predicted else criterion,
             values=complete,
             gains=gains.loc[whole, values.columns].groupby(level=0, sort=False).mean(),
-            contests=list(compress(contests, whole)),
+            comparisons=list(compress(comparisons, whole)),
             left_out=[each for each in started if each not in complete.index],
             baseline=baseline,
             alpha=alpha,

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fsdask.analysis.comparison.within_dataset import pairs_of
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.arrays import Floats
-from fsdask.measures import Features, Runs
+from fsdask.measures import Features, SelectionList
 from fsdask.metrics import ratio
 
 
@@ -21,15 +21,15 @@ class Agreement(NamedTuple):
     n_splits: Floats
 
 
-def agreement(evidence: Evidence, dataset: str, k: int) -> Agreement:
-    by_algorithm = [each[evidence.sizes.index(k)] for each in evidence.selections(dataset)]
-    p, n = evidence.provenance.datasets[dataset].n_features, len(by_algorithm)
+def agreement(subset: ResultSubset, dataset: str, k: int) -> Agreement:
+    by_algorithm = [each[subset.sizes.index(k)] for each in subset.selections(dataset)]
+    p, n = subset.provenance.datasets[dataset].n_features, len(by_algorithm)
     sums = np.zeros((4, n, n))
     for place in sorted({place for each in by_algorithm for place in each if place}):
         rows = [i for i, each in enumerate(by_algorithm) if place in each]
         if not (rows := [i for i in rows if len(by_algorithm[i][place].features)]):
             continue
-        runs = Runs([by_algorithm[row][place] for row in rows], Features(p))
+        runs = SelectionList([by_algorithm[row][place] for row in rows], Features(p))
         a, b, shared = runs.sizes[:, np.newaxis], runs.sizes, runs.shared
         values = shared / (a + b - shared), shared, a * b / p, np.ones_like(shared)
         sums[np.ix_(range(4), rows, rows)] += values
@@ -37,11 +37,11 @@ def agreement(evidence: Evidence, dataset: str, k: int) -> Agreement:
     return Agreement(jaccard, shared, by_chance, sums[3])
 
 
-def agreement_table(evidence: Evidence, dataset: str, baseline: str | None) -> pd.DataFrame:
-    first, second = pairs_of(evidence.algorithms, baseline)
-    labels, tables = np.array(evidence.algorithms, dtype=object), []
-    for k in evidence.sizes:
-        values = {n: v[first, second] for n, v in agreement(evidence, dataset, k)._asdict().items()}
+def agreement_table(subset: ResultSubset, dataset: str, baseline: str | None) -> pd.DataFrame:
+    first, second = pairs_of(subset.algorithms, baseline)
+    labels, tables = np.array(subset.algorithms, dtype=object), []
+    for k in subset.sizes:
+        values = {n: v[first, second] for n, v in agreement(subset, dataset, k)._asdict().items()}
         pairs = {"dataset": dataset, "k": k, "first": labels[first], "second": labels[second]}
         tables.append(pd.DataFrame(pairs | values).astype({"n_splits": int}))
     table = pd.concat(tables)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fsdask.analysis.comparison.across_datasets import Ranking
-from fsdask.analysis.comparison.within_dataset import Contest
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
+from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import agreeing, counted, in_words, p_is
 from fsdask.arrays import Mask
 from fsdask.metrics import METRICS
@@ -12,14 +12,16 @@ from fsdask.metrics import METRICS
 _LARGEST_CLASS = "always guessing the largest class"
 
 
-def guess_at(contest: Contest, cells: Mask) -> str:
+def guess_at(comparison: DatasetComparison, cells: Mask) -> str:
     """The level to beat at the first of some (algorithm, k), and the guess that gives it."""
-    level = contest.guessing[cells][0]
-    reach = np.isclose(contest.guesses.means(contest.by_split)[cells][0], level, rtol=0, atol=1e-12)
+    level = comparison.guessing[cells][0]
+    reach = np.isclose(
+        comparison.guesses.means(comparison.by_split)[cells][0], level, rtol=0, atol=1e-12
+    )
     # Unless there is a positive class, the best guess is the largest class of these very splits.
-    if reach[0] or not METRICS[contest.metric].per_class:
+    if reach[0] or not METRICS[comparison.metric].per_class:
         return f"{_LARGEST_CLASS} ({level:z.3f})"
-    return f"always guessing the class {contest.guesses.classes[reach.argmax()]} ({level:z.3f})"
+    return f"always guessing the class {comparison.guesses.classes[reach.argmax()]} ({level:z.3f})"
 
 
 def guess_in_general(metric: str) -> str:
@@ -33,29 +35,31 @@ def advice_on_classes(metric: str) -> list[str]:
     return ["Compare by balanced accuracy (metric balanced_accuracy), which weighs classes alike."]
 
 
-def no_better_than_guessing(contest: Contest) -> list[str]:
+def no_better_than_guessing(comparison: DatasetComparison) -> list[str]:
     """Which algorithms, by their mean over the contest's sizes."""
-    if not (names := contest.named(contest.gain_over_sizes <= 0)):
+    if not (names := comparison.named(comparison.gain_over_sizes <= 0)):
         return []
-    guess = guess_in_general(contest.metric)
+    guess = guess_in_general(comparison.metric)
     return [f"{in_words(names, 3)} {agreeing(names, 'does', 'do')} no better than {guess}."]
 
 
-def on_stability(evidence: Evidence, contest: Contest, winners: Mask, alpha: float) -> list[str]:
+def on_stability(
+    subset: ResultSubset, comparison: DatasetComparison, winners: Mask, alpha: float
+) -> list[str]:
     """For each most stable algorithm, at the smallest k where it is."""
     blind, sentences = [], []
-    null = evidence.null(contest.measure)
+    null = subset.null(comparison.measure)
     for row in np.flatnonzero(winners.any(axis=1)):
-        name, k = contest.algorithms[row], contest.sizes[winners[row].argmax()]
-        ignores = evidence.ignores_labels(contest.dataset, name)
-        own = None if null is None else null.sel(dataset=contest.dataset, algorithm=name, k=k)
+        name, k = comparison.algorithms[row], comparison.sizes[winners[row].argmax()]
+        ignores = subset.ignores_labels(comparison.dataset, name)
+        own = None if null is None else null.sel(dataset=comparison.dataset, algorithm=name, k=k)
         if own is None or own["p_value"].isnull():
             blind += [name] if ignores else []
             continue
         if ignores:
             sentences.append(f"{name} ignores the labels.")
         mean, p = own["null_mean"].item(), own["p_value"].item()
-        there = "" if np.isnan(mean) else f"{contest.measure} {mean:z.2f} on those, "
+        there = "" if np.isnan(mean) else f"{comparison.measure} {mean:z.2f} on those, "
         subject = "Its stability" if ignores else f"The stability of {name}"
         if p > max(alpha, own["p_floor"].item()):
             sentences.append(
@@ -79,27 +83,29 @@ def _ignoring_labels(names: list[str]) -> list[str]:
     ]
 
 
-def on_ranks(evidence: Evidence, ranking: Ranking, names: list[str]) -> list[str]:
+def on_ranks(subset: ResultSubset, ranking: CrossDatasetRanking, names: list[str]) -> list[str]:
     """Where algorithms that rank well across datasets fall short on some of them."""
     sentences, blind = [], []
     for name in names:
         if ranking.criterion in METRICS:
             if len(sources := ranking.gains.index[ranking.gains[name] <= 0]):
                 sentences.append(f"On {in_words(sources)}, {name} does no better than guessing.")
-        elif all(evidence.ignores_labels(each.dataset, name) for each in ranking.contests):
+        elif all(subset.ignores_labels(each.dataset, name) for each in ranking.comparisons):
             blind.append(name)
-        elif datasets := _never_beats_null(evidence, ranking, name):
+        elif datasets := _never_beats_null(subset, ranking, name):
             sentences.append(
                 f"On {in_words(datasets)}, the stability of {name} beats shuffled labels at no k."
             )
     return _ignoring_labels(blind) + sentences
 
 
-def _never_beats_null(evidence: Evidence, ranking: Ranking, algorithm: str) -> list[str]:
+def _never_beats_null(
+    subset: ResultSubset, ranking: CrossDatasetRanking, algorithm: str
+) -> list[str]:
     """The datasets on which some permutation is as stable, and p exceeds alpha, at every size."""
-    if (null := evidence.null(ranking.criterion)) is None:
+    if (null := subset.null(ranking.criterion)) is None:
         return []
-    own = null.sel(algorithm=algorithm, dataset=[each.dataset for each in ranking.contests])
+    own = null.sel(algorithm=algorithm, dataset=[each.dataset for each in ranking.comparisons])
     fails = own["p_value"] > np.maximum(ranking.alpha, own["p_floor"])
     everywhere = fails.any("k") & (fails | own["p_value"].isnull()).all("k")
     return own["dataset"][everywhere].to_numpy().tolist()

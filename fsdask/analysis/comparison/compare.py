@@ -12,12 +12,12 @@ from fsdask.analysis.comparison.across_datasets import (
     FRIEDMAN_COLUMNS,
     POST_HOC_COLUMNS,
     RANK_COLUMNS,
-    Ranking,
+    CrossDatasetRanking,
 )
 from fsdask.analysis.comparison.agreement import agreement_table
 from fsdask.analysis.comparison.pair_tests import pair_tests
-from fsdask.analysis.comparison.within_dataset import Contest
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.subset import ResultSubset
 from fsdask.errors import QueryError, unknown_name
 
 
@@ -56,35 +56,40 @@ def one_classifier(classifier: object) -> str | None:
     return classifier
 
 
-def check_choices(evidence: Evidence, baseline: str | None, alpha: float) -> None:
+def check_choices(subset: ResultSubset, baseline: str | None, alpha: float) -> None:
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise QueryError(f"alpha = {alpha!r}, but it should lie between 0 and 1, such as 0.05.")
-    if baseline is not None and baseline not in evidence.algorithms:
-        raise QueryError(unknown_name("baseline", baseline, evidence.algorithms))
+    if baseline is not None and baseline not in subset.algorithms:
+        raise QueryError(unknown_name("baseline", baseline, subset.algorithms))
 
 
 def compare(
-    evidence: Evidence, measure: str, baseline: str | None, alpha: float
+    subset: ResultSubset, measure: str, baseline: str | None, alpha: float
 ) -> MethodComparison:
-    check_choices(evidence, baseline, alpha)
-    classifier = evidence.first_classifier
-    contests = [Contest.of(evidence, each, measure, classifier) for each in evidence.datasets]
-    rankings = [Ranking.of(contests, name, baseline, alpha) for name in (evidence.metric, measure)]
+    check_choices(subset, baseline, alpha)
+    classifier = subset.first_classifier
+    comparisons = [
+        DatasetComparison.of(subset, each, measure, classifier) for each in subset.datasets
+    ]
+    rankings = [
+        CrossDatasetRanking.of(comparisons, name, baseline, alpha)
+        for name in (subset.metric, measure)
+    ]
     ranked = [each for each in rankings if each.possible]
-    findings = [sentences.across_datasets(evidence, each) for each in ranked] + [
-        f"{each.dataset}: {' '.join(sentences.on_one_dataset(evidence, each, baseline, alpha))}"
-        for each in contests
+    findings = [sentences.across_datasets(subset, each) for each in ranked] + [
+        f"{each.dataset}: {' '.join(sentences.on_one_dataset(subset, each, baseline, alpha))}"
+        for each in comparisons
     ]
     return MethodComparison(
-        front=_joined([each.front() for each in contests]),
-        sizes=_joined([each.smallest_sizes() for each in contests]),
-        tests=_joined([pair_tests(each, baseline, alpha) for each in contests]),
+        front=_joined([each.front() for each in comparisons]),
+        sizes=_joined([each.smallest_sizes() for each in comparisons]),
+        tests=_joined([pair_tests(each, baseline, alpha) for each in comparisons]),
         friedman=_rows([each.friedman() for each in ranked], FRIEDMAN_COLUMNS),
         ranks=_rows([each.ranks() for each in ranked], RANK_COLUMNS),
         post_hoc=_rows([each.post_hoc() for each in ranked], POST_HOC_COLUMNS),
-        agreement=_joined([agreement_table(evidence, d, baseline) for d in evidence.datasets]),
+        agreement=_joined([agreement_table(subset, d, baseline) for d in subset.datasets]),
         findings=findings,
-        notes=notes.treatment(evidence, contests, rankings, baseline),
+        notes=notes.treatment(subset, comparisons, rankings, baseline),
     )
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fsdask.analysis.comparison.across_datasets import Ranking
-from fsdask.analysis.comparison.within_dataset import TESTABLE_SCHEMES, Contest
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
+from fsdask.analysis.comparison.within_dataset import TESTABLE_SCHEMES, DatasetComparison
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import in_words
 from fsdask.measures import MEASURES
 
@@ -15,10 +15,13 @@ OPTIMISM = (
 
 
 def treatment(
-    evidence: Evidence, contests: list[Contest], rankings: list[Ranking], baseline: str | None
+    subset: ResultSubset,
+    comparisons: list[DatasetComparison],
+    rankings: list[CrossDatasetRanking],
+    baseline: str | None,
 ) -> list[str]:
     """How sizes, failures and multiple tests were dealt with, and what could not be done."""
-    metric, sizes = contests[0].metric, contests[0].sizes
+    metric, sizes = comparisons[0].metric, comparisons[0].sizes
     notes = [
         f"Tests and ranks are at k = {sizes[0]}."
         if len(sizes) == 1
@@ -28,7 +31,7 @@ def treatment(
         f"{metric}. A mean rests on the splits that the algorithm has, and a t-test on those that "
         "both algorithms have.",
     ]
-    measure = MEASURES[contests[0].measure]
+    measure = MEASURES[comparisons[0].measure]
     if len(sizes) > 1 and not measure.of_vectors and measure.properties.chance_corrected == "N":
         notes.append(
             f"{measure.name} is not corrected for chance, so it can change with k even for random "
@@ -36,22 +39,22 @@ def treatment(
         )
     unshuffled = [
         each.dataset
-        for each in contests
-        if evidence.provenance.datasets[each.dataset].labelled
-        and not evidence.view.permutations(each.dataset)
+        for each in comparisons
+        if subset.provenance.datasets[each.dataset].labelled
+        and not subset.view.permutations(each.dataset)
     ]
     if unshuffled:
         notes.append(
             f"There are no permutations of {in_words(unshuffled)}, so an algorithm may be as "
             "stable there on shuffled labels."
         )
-    if gaps := [each.dataset for each in contests if _has_gaps(each)]:
+    if gaps := [each.dataset for each in comparisons if _has_gaps(each)]:
         notes.append(
             f"Some algorithms or sizes lack splits on {in_words(gaps)}, so means there rest on "
             "different splits; see n_splits."
         )
-    scored = [each for each in contests if each.has_metric]
-    if len(evidence.algorithms) > 1 and any(each.scheme in TESTABLE_SCHEMES for each in scored):
+    scored = [each for each in comparisons if each.has_metric]
+    if len(subset.algorithms) > 1 and any(each.scheme in TESTABLE_SCHEMES for each in scored):
         family = "all pairs" if baseline is None else f"the comparisons with {baseline}"
         notes.append(
             f"On each dataset, significance in {metric} is decided by p_conservative: a resampled "
@@ -60,14 +63,14 @@ def treatment(
             "tests, t, p_value and p_adjusted are those of Nadeau and Bengio's test, which finds "
             "too many differences and decides nothing."
         )
-    if unscored := [each.dataset for each in contests if not each.has_metric]:
+    if unscored := [each.dataset for each in comparisons if not each.has_metric]:
         notes.append(f"There is no {metric} on {in_words(unscored)}, so only stability counts.")
     if other := [each.dataset for each in scored if each.scheme not in TESTABLE_SCHEMES]:
         notes.append(
             f"There are no t-tests on {in_words(other)}: the correction holds only for kfold and "
             "subsample."
         )
-    if len({each.source for each in contests}) < len(contests):
+    if len({each.source for each in comparisons}) < len(comparisons):
         notes.append("Datasets that hold the same values are averaged, and count as one source.")
     for each in rankings:
         if each.left_out:
@@ -75,7 +78,7 @@ def treatment(
                 f"Ranks by {each.criterion} leave out {in_words(each.left_out)}, where some "
                 "algorithm has no value. Name fewer algorithms to include them."
             )
-        absent = [name for name in contests[0].algorithms if name not in each.values.columns]
+        absent = [name for name in comparisons[0].algorithms if name not in each.values.columns]
         if absent and each.possible:
             notes.append(f"{in_words(absent)} cannot be ranked, having no {each.criterion}.")
     if any(each.possible for each in rankings):
@@ -89,8 +92,8 @@ def treatment(
     return [*notes, OPTIMISM]
 
 
-def _has_gaps(contest: Contest) -> bool:
-    if contest.has_metric:  # equal counts may still be of different splits
-        scored = ~np.isnan(contest.by_split[..., contest.scored.any(axis=0)])
+def _has_gaps(comparison: DatasetComparison) -> bool:
+    if comparison.has_metric:  # equal counts may still be of different splits
+        scored = ~np.isnan(comparison.by_split[..., comparison.scored.any(axis=0)])
         return bool((scored.any(axis=(0, 2)) != scored.all(axis=(0, 2))).any())
-    return len(np.unique(contest.selected[:, contest.selected.any(axis=0)])) > 1
+    return len(np.unique(comparison.selected[:, comparison.selected.any(axis=0)])) > 1

@@ -6,7 +6,7 @@ import pandas as pd
 from fsdask.analysis.comparison.significance import conservative_t_test, corrected_t_test, holm
 from fsdask.analysis.comparison.within_dataset import (
     TESTABLE_SCHEMES,
-    Contest,
+    DatasetComparison,
     direction,
     pairs_of,
     shared_sizes,
@@ -15,26 +15,26 @@ from fsdask.analysis.queries.jackknife import bounds_of_difference, cut_interval
 from fsdask.metrics import METRICS, ratio
 
 
-def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataFrame:
+def pair_tests(comparison: DatasetComparison, baseline: str | None, alpha: float) -> pd.DataFrame:
     """Resampled t-tests of the metric, averaged over the sizes that all have.
 
     The conservative test gives the interval and decides `better`. `t`, `p_value` and `p_adjusted`
     are those of Nadeau and Bengio's test, which other work reports, and which rejects too often.
     """
-    first, second = pairs_of(contest.algorithms, baseline)
-    shared = shared_sizes(contest.mean) & (contest.scheme in TESTABLE_SCHEMES)
-    values = ratio(contest.by_split[..., shared].sum(axis=-1), shared.sum())
+    first, second = pairs_of(comparison.algorithms, baseline)
+    shared = shared_sizes(comparison.mean) & (comparison.scheme in TESTABLE_SCHEMES)
+    values = ratio(comparison.by_split[..., shared].sum(axis=-1), shared.sum())
     differences = values[first] - values[second]
-    corrected = corrected_t_test(differences, contest.test_over_train)
-    test = conservative_t_test(differences, contest.test_over_train, contest.n_units)
-    bounds = bounds_of_difference(METRICS[contest.metric].bounds)
+    corrected = corrected_t_test(differences, comparison.test_over_train)
+    test = conservative_t_test(differences, comparison.test_over_train, comparison.n_units)
+    bounds = bounds_of_difference(METRICS[comparison.metric].bounds)
     lower, upper = cut_interval(test.difference, test.margin(alpha), bounds)
     p_conservative = holm(test.p_value)
-    labels = np.array(contest.algorithms, dtype=object)
-    ahead = np.where(direction(contest.metric) * test.difference > 0, first, second)
+    labels = np.array(comparison.algorithms, dtype=object)
+    ahead = np.where(direction(comparison.metric) * test.difference > 0, first, second)
     table = pd.DataFrame(
         {
-            "dataset": contest.dataset,
+            "dataset": comparison.dataset,
             "first": labels[first],
             "second": labels[second],
             "difference": test.difference,
@@ -51,9 +51,11 @@ def pair_tests(contest: Contest, baseline: str | None, alpha: float) -> pd.DataF
     return table[test.n_splits > 0]
 
 
-def against(contest: Contest, subject: str, baseline: str | None, alpha: float) -> pd.DataFrame:
+def against(
+    comparison: DatasetComparison, subject: str, baseline: str | None, alpha: float
+) -> pd.DataFrame:
     """The tests that involve one algorithm, as each other one less that, best first."""
-    tests = pair_tests(contest, baseline, alpha)
+    tests = pair_tests(comparison, baseline, alpha)
     first, second, better, p = (
         tests[name].to_numpy() for name in ("first", "second", "better", "p_conservative")
     )
@@ -72,5 +74,5 @@ def against(contest: Contest, subject: str, baseline: str | None, alpha: float) 
             "verdict": np.select(list(verdicts.values()), list(verdicts), "better"),
         }
     )
-    order = np.argsort(-direction(contest.metric) * difference, kind="stable")
+    order = np.argsort(-direction(comparison.metric) * difference, kind="stable")
     return table.iloc[order[((first == subject) | (second == subject))[order]]]

@@ -5,82 +5,86 @@ from collections import defaultdict
 import numpy as np
 
 from fsdask.analysis.comparison import caveats
-from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.pair_tests import against
-from fsdask.analysis.comparison.within_dataset import Contest, best_among, shared_sizes
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.comparison.within_dataset import DatasetComparison, best_among, shared_sizes
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import agreeing, in_words, p_is
 from fsdask.arrays import Integers, Mask
 
 _MOST_TIED = 8  # named in a sentence
 
 
-def best_of(evidence: Evidence, contest: Contest, alpha: float) -> list[str]:
-    sentences = _best_metric(contest) if contest.has_metric else []
-    return sentences + _most_stable(evidence, contest, alpha) or ["There are no results."]
+def best_of(subset: ResultSubset, comparison: DatasetComparison, alpha: float) -> list[str]:
+    sentences = _best_metric(comparison) if comparison.has_metric else []
+    return sentences + _most_stable(subset, comparison, alpha) or ["There are no results."]
 
 
-def _best_metric(contest: Contest) -> list[str]:
-    metric, advice = contest.metric, caveats.advice_on_classes(contest.metric)
-    top = best_among(metric, contest.mean)
-    if not contest.may_win.any():
-        guess = caveats.guess_at(contest, top)
+def _best_metric(comparison: DatasetComparison) -> list[str]:
+    metric, advice = comparison.metric, caveats.advice_on_classes(comparison.metric)
+    top = best_among(metric, comparison.mean)
+    if not comparison.may_win.any():
+        guess = caveats.guess_at(comparison, top)
         return [
-            f"In {metric} with {contest.classifier}, nothing does better than {guess}.",
+            f"In {metric} with {comparison.classifier}, nothing does better than {guess}.",
             *advice,
         ]
 
-    best = best_among(metric, contest.mean, contest.may_win)
+    best = best_among(metric, comparison.mean, comparison.may_win)
     # A higher mean can rest on fewer and easier splits, where guessing does as well.
     what = metric if (best & top).any() else f"{metric} that beats guessing"
     tie = " a tie:" if np.count_nonzero(best.any(axis=1)) > 1 else ""
-    places = _places(contest, best, contest.scored, f" with {contest.classifier}")
+    places = _places(comparison, best, comparison.scored, f" with {comparison.classifier}")
     sentences = [
-        f"The best {what} is {contest.mean[best][0]:.3f},{tie} from {'; from '.join(places)}."
+        f"The best {what} is {comparison.mean[best][0]:.3f},{tie} from {'; from '.join(places)}."
     ]
-    if (doubtful := best & (contest.gain <= contest.se)).any():
-        guess = caveats.guess_at(contest, doubtful)
+    if (doubtful := best & (comparison.gain <= comparison.se)).any():
+        guess = caveats.guess_at(comparison, doubtful)
         sentences += [f"That is within one standard error of {guess}.", *advice]
-    near = contest.near_best(contest.may_win)
+    near = comparison.near_best(comparison.may_win)
     smallest = near.any(axis=0).argmax()
     if not best[:, smallest].any():
         sentences.append(
-            f"With {in_words(contest.named(near[:, smallest]), 3)}, k = "
-            f"{contest.sizes[smallest]} comes within one standard error of the best."
+            f"With {in_words(comparison.named(near[:, smallest]), 3)}, k = "
+            f"{comparison.sizes[smallest]} comes within one standard error of the best."
         )
     return sentences
 
 
-def _most_stable(evidence: Evidence, contest: Contest, alpha: float) -> list[str]:
+def _most_stable(subset: ResultSubset, comparison: DatasetComparison, alpha: float) -> list[str]:
     def winners(among: Mask, subject: str) -> list[str]:
-        if not (best := best_among(contest.measure, contest.stability, among[:, np.newaxis])).any():
+        if not (
+            best := best_among(comparison.measure, comparison.stability, among[:, np.newaxis])
+        ).any():
             return []
-        value = f"{contest.measure} {contest.stability[best][0]:z.2f}"
-        places = "; ".join(_places(contest, best, contest.selected))
+        value = f"{comparison.measure} {comparison.stability[best][0]:z.2f}"
+        places = "; ".join(_places(comparison, best, comparison.selected))
         tie = np.count_nonzero(best.any(axis=1)) > 1
         return [
             f"{subject} ({value}) are tied: {places}."
             if tie
             else f"{subject} is {places} ({value}).",
-            *caveats.on_stability(evidence, contest, best, alpha),
+            *caveats.on_stability(subset, comparison, best, alpha),
         ]
 
-    blind = np.array([evidence.ignores_labels(contest.dataset, a) for a in contest.algorithms])
+    blind = np.array([subset.ignores_labels(comparison.dataset, a) for a in comparison.algorithms])
     sentences = winners(np.full(len(blind), True), "The most stable")
-    if not best_among(contest.measure, contest.stability)[~blind].any():
+    if not best_among(comparison.measure, comparison.stability)[~blind].any():
         sentences += winners(~blind, "Of those that use the labels, the most stable")
     return sentences
 
 
-def _places(contest: Contest, cells: Mask, n_splits: Integers, ending: str = "") -> list[str]:
+def _places(
+    comparison: DatasetComparison, cells: Mask, n_splits: Integers, ending: str = ""
+) -> list[str]:
     """Some (algorithm, k) as phrases such as "a and b at k = 2 and 5".
 
     A mean of fewer splits than its rivals have wins more easily by luck, so that is said too.
     """
     most, algorithms = n_splits.max(), defaultdict(list)
-    for name, own, counts in zip(contest.algorithms, cells, n_splits, strict=True):
+    for name, own, counts in zip(comparison.algorithms, cells, n_splits, strict=True):
         for count in np.unique(counts[own]):
-            sizes = np.array(contest.sizes)[own & (counts == count)]
+            sizes = np.array(comparison.sizes)[own & (counts == count)]
             algorithms[most - count, *sizes].append(name)
     phrases = [
         f"{in_words(names, _MOST_TIED)} at k = {in_words(sizes, _MOST_TIED)}{ending}"
@@ -91,39 +95,41 @@ def _places(contest: Contest, cells: Mask, n_splits: Integers, ending: str = "")
 
 
 def on_one_dataset(
-    evidence: Evidence, contest: Contest, baseline: str | None, alpha: float
+    subset: ResultSubset, comparison: DatasetComparison, baseline: str | None, alpha: float
 ) -> list[str]:
-    sentences = best_of(evidence, contest, alpha)
-    if contest.may_win.any() and len(contest.algorithms) > 1:
-        sentences += _front(evidence, contest) + _tested(contest, baseline, alpha)
+    sentences = best_of(subset, comparison, alpha)
+    if comparison.may_win.any() and len(comparison.algorithms) > 1:
+        sentences += _front(subset, comparison) + _tested(comparison, baseline, alpha)
     return sentences
 
 
-def _front(evidence: Evidence, contest: Contest) -> list[str]:
-    members = np.asarray((contest.on_front & contest.may_win).any(axis=1))
+def _front(subset: ResultSubset, comparison: DatasetComparison) -> list[str]:
+    members = np.asarray((comparison.on_front & comparison.may_win).any(axis=1))
     names = [
         f"{name} (which ignores the labels)"
-        if evidence.ignores_labels(contest.dataset, name)
+        if subset.ignores_labels(comparison.dataset, name)
         else name
-        for name in contest.named(members)
+        for name in comparison.named(members)
     ]
     if not names:
         return []
-    whole = np.array_equal(members, contest.on_front.any(axis=1))
+    whole = np.array_equal(members, comparison.on_front.any(axis=1))
     rest = "" if whole else "; the rest of it does no better than guessing"
-    return [f"The Pareto front of stability and {contest.metric} holds {in_words(names, 3)}{rest}."]
+    return [
+        f"The Pareto front of stability and {comparison.metric} holds {in_words(names, 3)}{rest}."
+    ]
 
 
-def _tested(contest: Contest, baseline: str | None, alpha: float) -> list[str]:
-    subjects = contest.leaders if baseline is None else [baseline]
+def _tested(comparison: DatasetComparison, baseline: str | None, alpha: float) -> list[str]:
+    subjects = comparison.leaders if baseline is None else [baseline]
     if not subjects:
         return []
-    idle = contest.named(contest.gain_over_sizes <= 0)
-    how = f"In {contest.metric} {_over_sizes(contest)},"
+    idle = comparison.named(comparison.gain_over_sizes <= 0)
+    how = f"In {comparison.metric} {_over_sizes(comparison)},"
     if baseline is None and set(subjects) <= set(idle):
         return [f"{how} even the best mean is no better than guessing."]
     subjects = [name for name in subjects if name not in idle] or subjects
-    better, level, worse = _shared_verdicts(contest, subjects, baseline, alpha)
+    better, level, worse = _shared_verdicts(comparison, subjects, baseline, alpha)
     if not (better or level or worse):
         return []
     winners = [name for name in better if name not in idle]
@@ -148,10 +154,10 @@ def _tested(contest: Contest, baseline: str | None, alpha: float) -> list[str]:
 
 
 def _shared_verdicts(
-    contest: Contest, subjects: list[str], baseline: str | None, alpha: float
+    comparison: DatasetComparison, subjects: list[str], baseline: str | None, alpha: float
 ) -> list[list[str]]:
     """Who is better than, level with and worse than every one of the subjects, best first."""
-    tables = [against(contest, subject, baseline, alpha) for subject in subjects]
+    tables = [against(comparison, subject, baseline, alpha) for subject in subjects]
     by_subject = [dict(zip(each["algorithm"], each["verdict"], strict=True)) for each in tables]
     return [
         [name for name in by_subject[0] if all(own.get(name) == verdict for own in by_subject)]
@@ -159,16 +165,16 @@ def _shared_verdicts(
     ]
 
 
-def _over_sizes(contest: Contest) -> str:
-    shared = shared_sizes(contest.mean)
-    sizes = in_words(np.array(contest.sizes)[shared])
+def _over_sizes(comparison: DatasetComparison) -> str:
+    shared = shared_sizes(comparison.mean)
+    sizes = in_words(np.array(comparison.sizes)[shared])
     if np.count_nonzero(shared) == 1:
         return f"at k = {sizes}"
-    everywhere = np.array_equal(shared, contest.scored.any(axis=0))
+    everywhere = np.array_equal(shared, comparison.scored.any(axis=0))
     return "averaged over k" if everywhere else f"averaged over k = {sizes}"
 
 
-def across_datasets(evidence: Evidence, ranking: Ranking) -> str:
+def across_datasets(subset: ResultSubset, ranking: CrossDatasetRanking) -> str:
     n_sources, n_algorithms = ranking.values.shape
     across = f"Across {n_sources} sources of data,"
     if not (leaders := [name for name in ranking.leaders if ranking.may_win(name)]):
@@ -184,11 +190,11 @@ def across_datasets(evidence: Evidence, ranking: Ranking) -> str:
     )
     sentences, ahead = _tested_across(ranking, opening, leaders)
     named = list(dict.fromkeys(leaders + ahead))
-    return " ".join([*sentences, *caveats.on_ranks(evidence, ranking, named)])
+    return " ".join([*sentences, *caveats.on_ranks(subset, ranking, named)])
 
 
 def _tested_across(
-    ranking: Ranking, opening: str, leaders: list[str]
+    ranking: CrossDatasetRanking, opening: str, leaders: list[str]
 ) -> tuple[list[str], list[str]]:
     """The sentences, and who is said to beat the baseline. A claim about a pair has its own p."""
     two = len(ranking.mean_ranks) == 2

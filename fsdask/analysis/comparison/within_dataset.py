@@ -10,7 +10,7 @@ import pandas as pd
 
 from fsdask.analysis.comparison.chance_level import Guesses
 from fsdask.analysis.comparison.significance import DECIMALS
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.measures import MEASURES
 from fsdask.metrics import METRICS, ratio
@@ -40,7 +40,7 @@ def pairs_of(algorithms: list[str], baseline: str | None) -> tuple[Integers, Int
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contest:
+class DatasetComparison:
     dataset: str
     source: str
     algorithms: list[str]
@@ -59,32 +59,32 @@ class Contest:
 
     @classmethod
     def of(
-        cls, evidence: Evidence, dataset: str, measure: str, classifier: str | None
-    ) -> "Contest":
-        design = evidence.provenance.datasets[dataset]
-        stability = evidence.summary(measure)[measure].sel(dataset=dataset)
-        values = evidence.by_split(dataset)
+        cls, subset: ResultSubset, dataset: str, measure: str, classifier: str | None
+    ) -> "DatasetComparison":
+        design = subset.provenance.datasets[dataset]
+        stability = subset.summary(measure)[measure].sel(dataset=dataset)
+        values = subset.by_split(dataset)
         return cls(
             dataset=dataset,
             source=design.source,
-            algorithms=evidence.algorithms,
-            sizes=evidence.sizes,
-            metric=evidence.metric,
+            algorithms=subset.algorithms,
+            sizes=subset.sizes,
+            metric=subset.metric,
             measure=measure,
             classifier=classifier,
             by_split=np.full(values.shape[:3], np.nan)
             if classifier is None
-            else values[..., evidence.classifiers.index(classifier)],
-            guesses=evidence.guesses(dataset),
+            else values[..., subset.classifiers.index(classifier)],
+            guesses=subset.guesses(dataset),
             stability=stability.to_numpy(),
             selected=stability["n_splits"].to_numpy(),
             scheme=design.scheme,
             folds=design.folds,
-            test_over_train=evidence.test_over_train(dataset),
-            n_units=evidence.n_units(dataset),
+            test_over_train=subset.test_over_train(dataset),
+            n_units=subset.n_units(dataset),
         )
 
-    def at(self, k: int) -> "Contest":
+    def at(self, k: int) -> "DatasetComparison":
         column = [self.sizes.index(k)]
         return replace(
             self,

@@ -14,8 +14,8 @@ from fsdask.analysis.features.correlated_stand_ins import stand_ins
 from fsdask.analysis.features.effect_columns import direction_and_size, effects
 from fsdask.analysis.features.fdr import LEVEL, false_discovery_rates
 from fsdask.analysis.queries.permutation_test import comparable, left_out_notice
-from fsdask.archive.published.reader import View
-from fsdask.archive.published.selection_reader import Chosen, Reader
+from fsdask.archive.published.reader import PublishedReader
+from fsdask.archive.published.selection_reader import Chosen, SelectionReader
 from fsdask.arrays import Floats, Integers, Mask, Texts
 from fsdask.errors import QueryError
 from fsdask.measures.selections import ranks_from
@@ -27,7 +27,7 @@ MOST_WITH_STAND_INS = 5000  # the rows of the table, from the top
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureQuery:
-    view: View
+    view: PublishedReader
     dataset: str
     algorithms: list[str]
     k: int
@@ -105,7 +105,7 @@ class FeatureQuery:
         }
         return table
 
-    def _chosen(self, reader: Reader) -> list[Chosen]:
+    def _chosen(self, reader: SelectionReader) -> list[Chosen]:
         rows, column = self._indices
         return [reader.chosen(self.dataset, row, column, self.k) for row in rows]
 

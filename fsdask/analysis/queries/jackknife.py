@@ -19,7 +19,7 @@ Bounds = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Figures:
+class DatasetValues:
     """Of one dataset, by (algorithm, k) and perhaps classifier."""
 
     value: Floats
@@ -29,7 +29,7 @@ class Figures:
     present: Mask  # likewise: whether the repeat has any part in the value
 
     @classmethod
-    def blank(cls, shape: tuple[int, ...], repeats: int) -> "Figures":
+    def blank(cls, shape: tuple[int, ...], repeats: int) -> "DatasetValues":
         value, sd = np.full((2, *shape), np.nan)
         left_out, present = np.full((*shape, repeats), np.nan), np.full((*shape, repeats), False)
         return cls(value, sd, np.zeros(shape, dtype=np.int64), left_out, present)
@@ -39,7 +39,7 @@ def summarise(
     cells: xr.Dataset,
     name: str,
     dims: tuple[str, ...],
-    figures: Iterable[Figures],
+    figures: Iterable[DatasetValues],
     confidence: float,
     bounds: Bounds,
 ) -> xr.Dataset:
@@ -53,7 +53,7 @@ def summarise(
 def contrast(
     cells: xr.Dataset,
     dims: tuple[str, ...],
-    figures: Iterable[Figures],
+    figures: Iterable[DatasetValues],
     confidence: float,
     bounds: Bounds,
 ) -> xr.Dataset:

@@ -9,9 +9,9 @@ import pandas as pd
 import xarray as xr
 from sklearn.metrics import roc_curve
 
-from fsdask.analysis.queries.jackknife import Figures
-from fsdask.archive.published.reader import PermutedView, View
-from fsdask.archive.published.selection_reader import Reader
+from fsdask.analysis.queries.jackknife import DatasetValues
+from fsdask.archive.published.reader import PermutationReader, PublishedReader
+from fsdask.archive.published.selection_reader import SelectionReader
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError, listed
 from fsdask.metrics import Metric, Tested, ratio
@@ -21,7 +21,7 @@ _ROC_COLUMNS = ["dataset", "algorithm", "k", "classifier", "positive", "repeat",
 
 
 def positive_classes(
-    view: View, cells: xr.Dataset, positive: Any, warn: Callable[[str], None]
+    view: PublishedReader, cells: xr.Dataset, positive: Any, warn: Callable[[str], None]
 ) -> dict[str, str]:
     """By dataset: the class asked for, or else the study's, or else the second of two."""
     chosen: dict[str, str] = {}
@@ -58,7 +58,7 @@ def positive_classes(
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreQuery:
-    view: Reader
+    view: SelectionReader
     cells: xr.Dataset
     metric: Metric
     positives: Mapping[str, str]  # by dataset, if the metric needs them
@@ -74,12 +74,12 @@ class ScoreQuery:
     def bounds(self) -> tuple[float, float]:
         return self.metric.bounds
 
-    def under(self, permuted: PermutedView, cells: xr.Dataset) -> Floats:
+    def under(self, permuted: PermutationReader, cells: xr.Dataset) -> Floats:
         """The values that a permutation gives to the cells of its dataset."""
         query = replace(self, view=permuted, cells=permuted.cells_like(cells), warn=lambda _: None)
         return next(query.figures()).value
 
-    def figures(self) -> Iterator[Figures]:
+    def figures(self) -> Iterator[DatasetValues]:
         """For each dataset in turn."""
         for index in range(self.cells.sizes["dataset"]):
             values, folds = self.by_split(index)
@@ -189,7 +189,7 @@ class ScoreQuery:
                     yield row, repeat, 0 if self.pooled else folds[0], len(folds), tested
 
 
-def _mean_over_splits(values: Floats, folds: Any) -> Figures:
+def _mean_over_splits(values: Floats, folds: Any) -> DatasetValues:
     """From values by (algorithm, repeat, fold, k, classifier). NaN ones are left out."""
     values = np.moveaxis(values, (1, 2), (-2, -1))
     known = ~np.isnan(values)
@@ -198,7 +198,7 @@ def _mean_over_splits(values: Floats, folds: Any) -> Figures:
 
     mean = ratio(total, count)
     squares = ((values - mean[..., np.newaxis]) ** 2).sum(axis=(-2, -1), where=known)
-    return Figures(
+    return DatasetValues(
         value=mean[..., 0],
         sd=np.sqrt(ratio(squares, count[..., 0] - 1)),
         n_splits=(known * folds).sum(axis=(-2, -1)),

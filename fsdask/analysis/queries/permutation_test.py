@@ -9,7 +9,7 @@ import xarray as xr
 
 from fsdask.analysis.queries.metric_values import ScoreQuery
 from fsdask.analysis.queries.stability import StabilityQuery
-from fsdask.archive.published.reader import PermutedView, View
+from fsdask.archive.published.reader import PermutationReader, PublishedReader
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.errors import listed
 from fsdask.metrics import ratio
@@ -18,8 +18,8 @@ _ROUNDING = 1e-9  # a figure this near to the observed one ties with it
 
 
 def comparable(
-    view: View, dataset: str, algorithms: Any, sizes: Any
-) -> Iterator[tuple[PermutedView, Mask]]:
+    view: PublishedReader, dataset: str, algorithms: Any, sizes: Any
+) -> Iterator[tuple[PermutationReader, Mask]]:
     """Each permutation, and by (algorithm, k) whether it has finished the same splits.
 
     Most measures move with the number of splits, so one on fewer or more is no fair comparison.
@@ -39,7 +39,10 @@ def left_out_notice(datasets: list[str]) -> str:
 
 
 def against_null(
-    view: View, query: ScoreQuery | StabilityQuery, observed: xr.DataArray, confidence: float
+    view: PublishedReader,
+    query: ScoreQuery | StabilityQuery,
+    observed: xr.DataArray,
+    confidence: float,
 ) -> xr.Dataset:
     cells = query.cells
     algorithms, sizes = (cells[dim].to_numpy() for dim in ("algorithm", "k"))

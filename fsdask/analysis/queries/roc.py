@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.arrays import Floats, Mask
 from fsdask.metrics import Tested, auc, ratio
 
@@ -18,13 +18,13 @@ class MeanRoc(NamedTuple):
     pooled: bool  # whether each repeat's folds made one curve, because some fold lacks a class
 
 
-def mean_roc(evidence: Evidence, dataset: str) -> MeanRoc | None:
+def mean_roc(subset: ResultSubset, dataset: str) -> MeanRoc | None:
     """Of the positive class, or else averaged over each class against the rest."""
-    details = evidence.details(dataset)
-    if details is None or not evidence.classifiers or not details["scores"].size:
+    details = subset.details(dataset)
+    if details is None or not subset.classifiers or not details["scores"].size:
         return None
     classes, y = details["class_name"].to_numpy().tolist(), details["y"].to_numpy()
-    positive = evidence.positives[dataset]
+    positive = subset.positives[dataset]
     codes = [classes.index(positive)] if positive in classes else list(range(len(classes)))
     rows = details["test_rows"].to_numpy()
     truth = np.where(rows >= 0, y[rows], -1)  # by (repeat, fold, test)
@@ -32,11 +32,11 @@ def mean_roc(evidence: Evidence, dataset: str) -> MeanRoc | None:
     pooled = any(len(np.unique(each[each >= 0])) < len(classes) for each in folds)
     truth = truth.reshape(len(truth), -1) if pooled else truth.reshape(-1, truth.shape[-1])
 
-    labels = {"k": evidence.sizes, "classifier": evidence.classifiers}
+    labels = {"k": subset.sizes, "classifier": subset.classifiers}
     step = max(1, _MOST_VALUES * details.sizes["algorithm"] // details["scores"].size)
     blocks = []
-    for start in range(0, len(evidence.algorithms), step):
-        own = details["scores"].sel(labels | {"algorithm": evidence.algorithms[start:][:step]})
+    for start in range(0, len(subset.algorithms), step):
+        own = details["scores"].sel(labels | {"algorithm": subset.algorithms[start:][:step]})
         scores = own.load().transpose("algorithm", "k", "classifier", ...).to_numpy()
         scores = scores.reshape(*scores.shape[:3], *truth.shape, len(classes))
         total, count = np.zeros((*scores.shape[:3], len(FALSE_POSITIVE_RATES) + 1)), 0

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fsdask.analysis.queries.jackknife import Figures
-from fsdask.archive.published.reader import PermutedView
-from fsdask.archive.published.selection_reader import Place, Reader, Selections
+from fsdask.analysis.queries.jackknife import DatasetValues
+from fsdask.archive.published.reader import PermutationReader
+from fsdask.archive.published.selection_reader import SelectionReader, Selections, SplitPosition
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError, listed
-from fsdask.measures import Comparison, Features, Run, Runs
+from fsdask.measures import AppliedMeasure, Features, OneSelection, SelectionList
 from fsdask.measures.selections import ranks_from
 
 _BYTES_PER_RUN = 1000  # roughly, with its share of what is derived from a collection
@@ -22,15 +22,15 @@ _BYTES_PER_RUN = 1000  # roughly, with its share of what is derived from a colle
 class _Collection:
     """What one algorithm selected at one k. The reference, if it is wanted, comes first."""
 
-    places: list[Place]
-    runs: Runs
+    places: list[SplitPosition]
+    runs: SelectionList
 
 
 @dataclass(frozen=True, kw_only=True)
 class StabilityQuery:
-    view: Reader
+    view: SelectionReader
     cells: xr.Dataset
-    comparison: Comparison
+    comparison: AppliedMeasure
     intervals: bool
     paired: bool  # use only the splits that every algorithm has
     warn: Callable[[str], None]
@@ -43,17 +43,17 @@ class StabilityQuery:
     def bounds(self) -> tuple[float, float]:
         return self.comparison.bounds
 
-    def under(self, permuted: PermutedView, cells: xr.Dataset) -> Floats:
+    def under(self, permuted: PermutationReader, cells: xr.Dataset) -> Floats:
         """The values that a permutation gives to the cells of its dataset."""
         return next(replace(self, view=permuted, cells=cells).figures()).value
 
-    def figures(self) -> Iterator[Figures]:
+    def figures(self) -> Iterator[DatasetValues]:
         """For each dataset in turn."""
         measure, found = self.comparison.measure, False
         lacking: set[str] = set()
         algorithms = self.cells["algorithm"].to_numpy().tolist()
         for dataset, n_features in self.cells["n_features"].to_series().items():
-            figures = Figures.blank(
+            figures = DatasetValues.blank(
                 (len(algorithms), self.cells.sizes["k"]), self.cells.sizes["repeat"]
             )
             X = self.view.data(dataset) if measure.needs_data else None
@@ -120,7 +120,7 @@ class StabilityQuery:
             selections = {place: run for place, run in selections.items() if place}
         elif () not in selections:
             selections = {}
-        runs = Runs(list(selections.values()), Features(None), k)
+        runs = SelectionList(list(selections.values()), Features(None), k)
         if len(runs):
             runs.shared  # noqa: B018  (computed once here, for every later measure)
         return _Collection(list(selections), runs)
@@ -155,13 +155,17 @@ class StabilityQuery:
             if not vectors and any(each.places for each in by_size):
                 lacking.add(algorithm)
             runs = {
-                place: Run(np.arange(0), vector=ranks_from(vector) if ranks else vector)
+                place: OneSelection(np.arange(0), vector=ranks_from(vector) if ranks else vector)
                 for place, vector in vectors.items()
             }
             yield [self._narrowed(each, runs) for each in by_size]
 
     def _assess(
-        self, collection: _Collection, features: Features, figures: Figures, index: tuple[int, int]
+        self,
+        collection: _Collection,
+        features: Features,
+        figures: DatasetValues,
+        index: tuple[int, int],
     ) -> None:
         if len(collection.places) < 2:
             return

@@ -9,15 +9,15 @@ from typing import Any
 from fsdask.archive.log import entries
 from fsdask.archive.log.label_bindings import Bindings, new_bindings
 from fsdask.archive.log.library_versions import as_record, combined
-from fsdask.archive.log.state import Ledger
+from fsdask.archive.log.state import LogState
 from fsdask.archive.parts import Part
 from fsdask.library_versions import library_versions
 
 
-class Journal:
-    def __init__(self, ledger: Ledger) -> None:
+class LogAppender:
+    def __init__(self, log: LogState) -> None:
         self.run = uuid.uuid4().hex
-        self._ledger = ledger
+        self._log = log
 
     def begin(
         self,
@@ -31,15 +31,15 @@ class Journal:
         positives: dict[str, str] | None = None,
     ) -> None:
         """Bind the labels and note the plans that the archive does not have yet."""
-        ledger = self._ledger
+        log = self._log
         about = about | {"versions": {}, "client_versions": library_versions()}
-        entries.check_creation_is_exclusive(ledger.storage)
+        entries.check_creation_is_exclusive(log.storage)
         while True:  # another writer may bind the same labels first, so each attempt checks anew
-            new = new_bindings(ledger, bindings, remedy, replace)
+            new = new_bindings(log, bindings, remedy, replace)
             replaces = [
-                each["label"] for a in new for each in new[a] if each["label"] in ledger.bindings[a]
+                each["label"] for a in new for each in new[a] if each["label"] in log.bindings[a]
             ]
-            known = [p for p in ledger.plans if p.entry >= ledger.last_replacement and not replaces]
+            known = [p for p in log.plans if p.entry >= log.last_replacement and not replaces]
             if self._try_append(
                 about=about,
                 bindings=new,
@@ -49,12 +49,12 @@ class Journal:
                 positives=positives or {},
             ):
                 break
-        if ledger.length == 1:  # there was nothing to try it on before
-            entries.check_creation_is_exclusive(ledger.storage)
+        if log.length == 1:  # there was nothing to try it on before
+            entries.check_creation_is_exclusive(log.storage)
 
     def note_versions(self, of_workers: Iterable[dict[str, str]]) -> None:
         """Add to the run's record the versions of workers whose results are about to be listed."""
-        about = self._ledger.runs[self.run]
+        about = self._log.runs[self.run]
         versions = as_record(combined([about["versions"], *of_workers]))
         if versions != about["versions"]:
             # An entry with `about` replaces the record, and its time is read as the run's start.
@@ -66,8 +66,8 @@ class Journal:
 
     def note_damage(self) -> None:
         """Record the parts that the ledger has seen go bad, or come back."""
-        lost = {name: part.owner for name, part in self._ledger.damaged.items()}
-        found = {name: part.owner for name, part in self._ledger.found.items()}
+        lost = {name: part.owner for name, part in self._log.damaged.items()}
+        found = {name: part.owner for name, part in self._log.found.items()}
         if lost or found:
             self._append(lost=lost, found=found)
 
@@ -81,4 +81,4 @@ class Journal:
 
     def _try_append(self, **fields: Any) -> bool:
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        return self._ledger.try_append({"run": self.run, "time": time, **fields})
+        return self._log.try_append({"run": self.run, "time": time, **fields})

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from fsdask.archive.log.state import Ledger
+from fsdask.archive.log.state import LogState
 from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
 from fsdask.seeds import digest
@@ -76,7 +76,7 @@ def positives_of(study: Study) -> dict[str, str]:
 
 
 def new_bindings(
-    ledger: Ledger, wanted: Bindings, remedy: str, replace: Collection[str] = ()
+    log: LogState, wanted: Bindings, remedy: str, replace: Collection[str] = ()
 ) -> Bindings:
     """The bindings that the archive lacks.
 
@@ -87,7 +87,7 @@ def new_bindings(
     mistakes = Mistakes()
     new: Bindings = {axis: [] for axis in wanted}
     for axis, bindings in wanted.items():
-        stored = {label: each for label, each in ledger.bindings[axis].items() if each.key}
+        stored = {label: each for label, each in log.bindings[axis].items() if each.key}
         by_label = {each["label"]: each for each in bindings}
         by_table = {each["about"]["table"]: each for each in bindings}
         new[axis] = [each for label, each in by_label.items() if label not in stored]
@@ -108,7 +108,7 @@ def new_bindings(
                     f"{axis} {table!r} has changed since its results were stored",
                     f"{'; '.join(changes)}. {remedy.replace('{label}', shlex.quote(table))}",
                 )
-    mistakes.raise_as(ArchiveError, ledger.storage.location)
+    mistakes.raise_as(ArchiveError, log.storage.location)
     return new
 
 

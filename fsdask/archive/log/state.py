@@ -78,7 +78,7 @@ class Span:
     ended: bool = False
 
 
-class Ledger:
+class LogState:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self.checksums: list[str] = []  # of the entries read
@@ -98,21 +98,21 @@ class Ledger:
         self._serials = dict.fromkeys(AXES, 0)
 
     @classmethod
-    def open(cls, storage: Storage) -> "Ledger":
+    def open(cls, storage: Storage) -> "LogState":
         """The whole log of an archive, or an empty one where there is room for an archive."""
-        ledger = cls(storage)
+        log = cls(storage)
         if entries.exists(storage):
-            ledger.refresh()
-            entries.check_no_gap(storage, ledger.length)
-        return ledger
+            log.refresh()
+            entries.check_no_gap(storage, log.length)
+        return log
 
     @classmethod
-    def as_it_was(cls, storage: Storage, length: int) -> "Ledger":
+    def as_it_was(cls, storage: Storage, length: int) -> "LogState":
         """The first entries of an archive's log, to read from."""
-        ledger = cls(storage)
+        log = cls(storage)
         for entry in islice(entries.read_from(storage, 0), length):
-            ledger._apply(entry)
-        return ledger
+            log._apply(entry)
+        return log
 
     @property
     def length(self) -> int:

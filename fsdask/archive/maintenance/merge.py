@@ -6,10 +6,10 @@ from os import PathLike
 from typing import Any
 
 from fsdask.archive.log import entries
-from fsdask.archive.log.appender import Journal
+from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.label_bindings import Bindings, new_bindings
 from fsdask.archive.log.library_versions import conflicts, versions_used
-from fsdask.archive.log.state import AXES, Ledger
+from fsdask.archive.log.state import AXES, LogState
 from fsdask.archive.maintenance.verify import describe_damage
 from fsdask.archive.parts import (
     Part,
@@ -33,71 +33,71 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
     The sources are left as they are. If a label means different things in two of the archives,
     nothing is written. Merging again copies only what is new.
     """
-    ledgers = []
+    logs = []
     for source in [sources] if isinstance(sources, str | PathLike) else sources:
         entries.require(storage := open_storage(source))
-        ledgers.append(Ledger.open(storage))
-    if not ledgers:
+        logs.append(LogState.open(storage))
+    if not logs:
         raise ArchiveError("there is nothing to merge. Name at least one archive to copy from.")
     target = open_whole(open_storage(archive))
     bindings: Bindings = {axis: [] for axis in AXES}
-    for index, ledger in enumerate(ledgers):
-        own = _bindings(ledger)
+    for index, log in enumerate(logs):
+        own = _bindings(log)
         remedy = (
-            f"The other meaning is in {ledger.storage.location}. "
+            f"The other meaning is in {log.storage.location}. "
             "Run one of the two studies again with --replace {label}, so that they agree."
         )
-        for earlier in (target, *ledgers[:index]):
+        for earlier in (target, *logs[:index]):
             new_bindings(earlier, own, remedy)
         for axis, known in bindings.items():
             labels = {each["label"] for each in known}
             known += [each for each in own[axis] if each["label"] not in labels]
 
-    journal = Journal(target)
-    journal.begin(
-        {"merged": [ledger.storage.location for ledger in ledgers]},
+    appender = LogAppender(target)
+    appender.begin(
+        {"merged": [log.storage.location for log in logs]},
         bindings,
-        [plan for ledger in ledgers for plan in _plans(ledger)],
+        [plan for log in logs for plan in _plans(log)],
         remedy="Another run has just changed it.",
-        earlier_runs={run: about for ledger in ledgers for run, about in ledger.runs.items()},
-        positives={label: name for each in ledgers for label, name in each.positives.items()},
+        earlier_runs={run: about for log in logs for run, about in log.runs.items()},
+        positives={label: name for each in logs for label, name in each.positives.items()},
     )
-    for ledger in ledgers:
-        for owners in _owners_by_dataset(ledger):
-            journal.list_parts(part for owner in owners for part in _copy(ledger, target, owner))
-    journal.note_damage()
+    for log in logs:
+        for owners in _owners_by_dataset(log):
+            appender.list_parts(part for owner in owners for part in _copy(log, target, owner))
+    appender.note_damage()
     publisher = Publisher(target.storage)
     publisher.resume()
-    publisher.finish(journal)
+    publisher.finish(appender)
     mixed = conflicts(versions_used(target.runs.values()))
     if mixed:
         names = "; ".join(f"{library} {', '.join(each)}" for library, each in mixed.items())
         warnings.warn(f"the results come from several versions: {names}.", FsdaskWarning, 2)
     if faults := [
-        f"in {ledger.storage.location}, {describe_damage(ledger, part)}"
-        for ledger in ledgers
-        for part in ledger.damaged.values()
+        f"in {log.storage.location}, {describe_damage(log, part)}"
+        for log in logs
+        for part in log.damaged.values()
     ]:
         raise RunError(
             "\n".join([*faults, "The rest is merged. Run the study again for what is lost."])
         )
 
 
-def _bindings(ledger: Ledger) -> Bindings:
+def _bindings(log: LogState) -> Bindings:
     fields = ("label", "key", "definition", "about")
     return {
         axis: [
             {name: getattr(each, name) for name in fields} for each in bindings.values() if each.key
         ]
-        for axis, bindings in ledger.bindings.items()
+        for axis, bindings in log.bindings.items()
     }
 
 
-def _plans(ledger: Ledger) -> Iterator[dict[str, Any]]:
+def _plans(log: LogState) -> Iterator[dict[str, Any]]:
     """The ledger's plans, without the labels that have been replaced since."""
-    for plan in ledger.plans:
+    for plan in log.plans:
         datasets, algorithms, classifiers = (
-            [label for label in labels if ledger.bindings[axis][label].entry <= plan.entry]
+            [label for label in labels if log.bindings[axis][label].entry <= plan.entry]
             for axis, labels in zip(
                 AXES, (plan.datasets, sorted(plan.algorithms), plan.classifiers), strict=True
             )
@@ -107,18 +107,18 @@ def _plans(ledger: Ledger) -> Iterator[dict[str, Any]]:
             yield {"datasets": extents, "algorithms": algorithms, "classifiers": classifiers}
 
 
-def _owners_by_dataset(ledger: Ledger) -> Iterator[list[str]]:
+def _owners_by_dataset(log: LogState) -> Iterator[list[str]]:
     """The owners that a label stands for. Replaced results are left behind."""
-    for dataset in ledger.bindings["dataset"].values():
+    for dataset in log.bindings["dataset"].values():
         inputs = [data_owner(dataset.about["data_key"]), splits_owner(dataset.key)]
-        results = ledger.all_result_owners(dataset, permuted=False) + ledger.all_result_owners(
+        results = log.all_result_owners(dataset, permuted=False) + log.all_result_owners(
             dataset, permuted=True
         )
         effects = effects_owner(dataset.about["data_key"])
         yield [*inputs, permutations_owner(dataset.key), effects, *dict.fromkeys(results)]
 
 
-def _copy(source: Ledger, target: Ledger, owner: str) -> Iterator[Part]:
+def _copy(source: LogState, target: LogState, owner: str) -> Iterator[Part]:
     """Copy the parts whose content the target lacks, or has only in damaged form."""
     held = {part.sha256 for part, _ in target.contents(owner)}
     for part, content in source.contents(owner):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsdask.archive.log import entries
-from fsdask.archive.log.state import Ledger
+from fsdask.archive.log.state import LogState
 from fsdask.archive.published.coordinates import shared_axes
 from fsdask.archive.published.records_to_arrays import Splits, blank, fill_results
 from fsdask.archive.published.variables import RESULTS, Status
@@ -17,27 +17,27 @@ from fsdask.records import ON_PERMUTED_LABELS
 _STATES = (Status.done, Status.pending, Status.failed)
 
 
-class Census(NamedTuple):
+class ArchiveStatus(NamedTuple):
     cells: pd.DataFrame  # dataset, algorithm, done, pending, failed; permutations count too
     failures: pd.DataFrame  # dataset, algorithm, reason, trials
 
 
-def take_census(storage: Storage) -> Census:
+def read_status(storage: Storage) -> ArchiveStatus:
     entries.require(storage)
-    ledger = Ledger.open(storage)
-    lengths = {each.name: len(labels) for each, labels in shared_axes(ledger).items()}
+    log = LogState.open(storage)
+    lengths = {each.name: len(labels) for each, labels in shared_axes(log).items()}
     variables = [each for each in RESULTS if "position" not in each.dims]
     cells, failures = [], []
-    for dataset in ledger.bindings["dataset"].values():
-        splits: dict[int | None, Splits] = {None: ledger.splits(dataset.key)}
-        permuted = ledger.permuted_splits(dataset.key)
-        splits |= {number: permuted[number] for number in range(ledger.n_permutations(dataset))}
-        own = lengths | ledger.extent(dataset) | {"algorithm": 1}
-        for algorithm in ledger.bindings["algorithm"].values():
+    for dataset in log.bindings["dataset"].values():
+        splits: dict[int | None, Splits] = {None: log.splits(dataset.key)}
+        permuted = log.permuted_splits(dataset.key)
+        splits |= {number: permuted[number] for number in range(log.n_permutations(dataset))}
+        own = lengths | log.extent(dataset) | {"algorithm": 1}
+        for algorithm in log.bindings["algorithm"].values():
             counts, reasons = np.zeros(len(_STATES), dtype=np.int64), Counter[str]()
             for permutation, drawn in splits.items():
                 tables = {name: table[0] for name, table in blank(variables, own).items()}
-                failed = fill_results(tables, ledger, dataset, algorithm, drawn, permutation)
+                failed = fill_results(tables, log, dataset, algorithm, drawn, permutation)
                 prefix = "" if permutation is None else ON_PERMUTED_LABELS
                 reasons.update(prefix + reason for reason in failed.values())
                 counts += [np.count_nonzero(tables["status"] == state) for state in _STATES]
@@ -45,7 +45,7 @@ def take_census(storage: Storage) -> Census:
             if counts.any():
                 cells.append((*labels, *counts))
             failures += [(*labels, reason, count) for reason, count in reasons.most_common()]
-    return Census(
+    return ArchiveStatus(
         pd.DataFrame(cells, columns=["dataset", "algorithm", *(state.name for state in _STATES)]),
         pd.DataFrame(failures, columns=["dataset", "algorithm", "reason", "trials"]),
     )

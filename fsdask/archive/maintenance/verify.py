@@ -8,8 +8,8 @@ import numpy as np
 import zarr
 
 from fsdask.archive.log import entries
-from fsdask.archive.log.appender import Journal
-from fsdask.archive.log.state import Ledger
+from fsdask.archive.log.appender import LogAppender
+from fsdask.archive.log.state import LogState
 from fsdask.archive.parts import Part, data_owner, effects_owner, permutations_owner, splits_owner
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.published.root import open_whole, read_root
@@ -26,50 +26,50 @@ def verify(archive: str | PathLike[str], *, repair: bool = False) -> list[str]:
     """
     storage = open_storage(archive)
     entries.require(storage)
-    ledger = open_whole(storage)
-    for owner in ledger.owners():
-        for _ in ledger.contents(owner):
+    log = open_whole(storage)
+    for owner in log.owners():
+        for _ in log.contents(owner):
             pass
-    faults = [describe_damage(ledger, part) for part in ledger.damaged.values()]
-    faults += _faults_of_results(ledger, compare=not faults)
-    if repair and (faults or ledger.found):
-        journal = Journal(ledger)
-        journal.begin({"repaired": faults[:100]}, {}, [])
-        journal.note_damage()
+    faults = [describe_damage(log, part) for part in log.damaged.values()]
+    faults += _faults_of_results(log, compare=not faults)
+    if repair and (faults or log.found):
+        appender = LogAppender(log)
+        appender.begin({"repaired": faults[:100]}, {}, [])
+        appender.note_damage()
         storage.remove(RESULTS_FOLDER)
-        Publisher(storage).finish(journal)
+        Publisher(storage).finish(appender)
     return faults + [
         f"the data or splits of {label!r} are not stored. Run its study again."
-        for label, dataset in ledger.bindings["dataset"].items()
-        if dataset.key and not ledger.has_inputs(dataset)
+        for label, dataset in log.bindings["dataset"].items()
+        if dataset.key and not log.has_inputs(dataset)
     ]
 
 
-def describe_damage(ledger: Ledger, part: Part) -> str:
-    state = "missing" if ledger.storage.read(part.path) is None else "damaged"
+def describe_damage(log: LogState, part: Part) -> str:
+    state = "missing" if log.storage.read(part.path) is None else "damaged"
     content = "results that no label stands for"
-    for dataset in ledger.bindings["dataset"].values():
+    for dataset in log.bindings["dataset"].values():
         data_key = dataset.about["data_key"]
         inputs = data_owner(data_key), splits_owner(dataset.key), permutations_owner(dataset.key)
         if part.owner in (*inputs, effects_owner(data_key)):
             content = f"the {part.owner.partition('/')[0]} of {dataset.label!r}"
-        for number in (None, *range(ledger.n_permutations(dataset))):
-            by_algorithm = ledger.result_owners(dataset, number)
-            for algorithm, owners in zip(ledger.bindings["algorithm"], by_algorithm, strict=True):
+        for number in (None, *range(log.n_permutations(dataset))):
+            by_algorithm = log.result_owners(dataset, number)
+            for algorithm, owners in zip(log.bindings["algorithm"], by_algorithm, strict=True):
                 if part.owner in owners:
                     content = f"results of {algorithm!r} on {dataset.label!r}"
                     content += "" if number is None else f", permutation {number}"
     return f"{part.path} is {state}; it held {content}."
 
 
-def _faults_of_results(ledger: Ledger, compare: bool) -> list[str]:
-    if (root := read_root(ledger.storage)) is None:
+def _faults_of_results(log: LogState, compare: bool) -> list[str]:
+    if (root := read_root(log.storage)) is None:
         return [f"{RESULTS_FOLDER} is missing, or its root is damaged."]
-    checker = _Checker(ledger.storage)
-    if compare and root["attributes"]["log_entries"] >= ledger.content_length:
+    checker = _Checker(log.storage)
+    if compare and root["attributes"]["log_entries"] >= log.content_length:
         checker.publish()
-    ledger.refresh()  # a run may be writing
-    if root["attributes"]["log_entries"] < ledger.content_length:
+    log.refresh()  # a run may be writing
+    if root["attributes"]["log_entries"] < log.content_length:
         return [f"{RESULTS_FOLDER} lags behind the log, as it does while a run is writing."]
     return [f"{RESULTS_FOLDER}/{path} does not match the parts." for path in checker.different]
 

@@ -7,7 +7,7 @@ Value = TypeVar("Value")
 _MOST_BYTES = 400 * 2**20
 
 
-class Memory:
+class QueryCache:
     """Forgets what was used longest ago, once it holds too much. The newest value always stays."""
 
     def __init__(self) -> None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fsdask.archive.log.state import Binding, Ledger
+from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.published.variables import RESULTS, Variable
 
 Coordinates = dict[Variable, list[Any]]
@@ -19,31 +19,29 @@ def permutations_path(dataset_path: str) -> str:
     return dataset_path.replace("datasets/", "permutations/")
 
 
-def permuted_axes(ledger: Ledger, dataset: Binding) -> Coordinates:
-    numbers = list(range(ledger.n_permutations(dataset)))
-    return shared_axes(ledger) | dict([_axis("permutation", "int64", numbers)])
+def permuted_axes(log: LogState, dataset: Binding) -> Coordinates:
+    numbers = list(range(log.n_permutations(dataset)))
+    return shared_axes(log) | dict([_axis("permutation", "int64", numbers)])
 
 
-def shared_axes(ledger: Ledger) -> Coordinates:
+def shared_axes(log: LogState) -> Coordinates:
     """The axes that the root and every dataset's group have in common."""
-    extents = [each for plan in ledger.plans for each in plan.datasets.values()]
+    extents = [each for plan in log.plans for each in plan.datasets.values()]
     return dict(
         [
-            _axis("algorithm", "string", list(ledger.bindings["algorithm"])),
+            _axis("algorithm", "string", list(log.bindings["algorithm"])),
             _axis("repeat", "int64", list(range(max(each["repeats"] for each in extents)))),
             _axis("fold", "int64", list(range(max(each["folds"] for each in extents)))),
-            _axis("k", "int64", list(ledger.sizes)),
-            _axis("classifier", "string", list(ledger.bindings["classifier"])),
-            _axis("position", "int64", list(range(max(ledger.sizes)))),
+            _axis("k", "int64", list(log.sizes)),
+            _axis("classifier", "string", list(log.bindings["classifier"])),
+            _axis("position", "int64", list(range(max(log.sizes)))),
         ]
     )
 
 
-def root_coordinates(ledger: Ledger) -> Coordinates:
-    datasets, algorithms = (list(ledger.bindings[a].values()) for a in ("dataset", "algorithm"))
-    coordinates = shared_axes(ledger) | dict(
-        [_axis("dataset", "string", [d.label for d in datasets])]
-    )
+def root_coordinates(log: LogState) -> Coordinates:
+    datasets, algorithms = (list(log.bindings[a].values()) for a in ("dataset", "algorithm"))
+    coordinates = shared_axes(log) | dict([_axis("dataset", "string", [d.label for d in datasets])])
     for name, dtype, meaning, values in (
         ("source", "string", "label before any grid", [d.about["table"] for d in datasets]),
         ("n_samples", "int64", "rows", [d.about["n_samples"] for d in datasets]),
@@ -64,7 +62,7 @@ def root_coordinates(ledger: Ledger) -> Coordinates:
     gridded = sorted(
         (binding.entry, axis, name)
         for axis in ("dataset", "algorithm")
-        for binding in ledger.bindings[axis].values()
+        for binding in log.bindings[axis].values()
         for name in binding.about["grid"]
         if name.isidentifier() and not name.startswith("_")
     )
@@ -73,9 +71,7 @@ def root_coordinates(ledger: Ledger) -> Coordinates:
         while name.lower() in taken:  # some file systems ignore case
             name = f"{axis}_{name}"
         taken.add(name.lower())
-        settings = [
-            each.about["settings"].get(parameter) for each in ledger.bindings[axis].values()
-        ]
+        settings = [each.about["settings"].get(parameter) for each in log.bindings[axis].values()]
         dtype, values = _typed(settings)
         coordinates[Variable(name, (axis,), dtype, f"parameter {parameter}")] = values
     return coordinates

@@ -20,8 +20,8 @@ from zarr.core.sync import sync
 from zarr.storage import StorePath
 
 from fsdask.archive.log import entries
-from fsdask.archive.log.appender import Journal
-from fsdask.archive.log.state import Binding, Ledger
+from fsdask.archive.log.appender import LogAppender
+from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.parts import data_owner, permutations_owner, splits_owner
 from fsdask.archive.published.records_to_arrays import (
     REFERENCE,
@@ -68,7 +68,7 @@ class Publisher:
     def __init__(self, storage: Storage, store: Store | None = None) -> None:
         self._storage = storage
         self._store = storage.zarr_store(RESULTS_FOLDER) if store is None else store
-        self._ledger = Ledger(storage)
+        self._log = LogState(storage)
         self._covered = 0  # log entries
         self._watched = 0  # log entries looked at for a replacement
         self._written: dict[str, Metadata] = {}  # by path
@@ -77,23 +77,23 @@ class Publisher:
         """Take what results.zarr covers as written, if it was made from this very log."""
         if (root := read_root(self._storage)) is None:
             return
-        self._ledger.refresh()
+        self._log.refresh()
         covered, checksum = (root["attributes"][name] for name in ("log_entries", "log_checksum"))
-        if self._ledger.checksums[covered - 1 : covered] == [checksum]:
+        if self._log.checksums[covered - 1 : covered] == [checksum]:
             self._covered, self._written = covered, root["consolidated_metadata"]["metadata"]
         else:
             self._storage.remove(RESULTS_FOLDER)
 
-    def finish(self, journal: Journal) -> None:
+    def finish(self, appender: LogAppender) -> None:
         """Bring results.zarr up to date, in full if a run that never ended may have set it back.
 
         If another run keeps ahead, this one does not end in the log, so the other finishes for it.
         """
-        self._ledger.refresh()
-        if self._ledger.in_doubt(journal.run):
+        self._log.refresh()
+        if self._log.in_doubt(appender.run):
             self._covered, self._written = 0, {path: {} for path in self._written}
         if not all(self.publish() for _ in range(_MOST_PASSES)):
-            journal.end()
+            appender.end()
 
     def publish(self) -> bool:
         """Make one pass. Return whether there was anything to do."""
@@ -102,18 +102,18 @@ class Publisher:
                 return self._pass()
 
     def _pass(self) -> bool:
-        ledger = self._ledger
-        ledger.refresh()
-        self._watched = ledger.length
-        if ledger.content_length <= self._covered:
+        log = self._log
+        log.refresh()
+        self._watched = log.length
+        if log.content_length <= self._covered:
             return False
-        root, groups = root_group(ledger), []
-        for index, dataset in enumerate(ledger.bindings["dataset"].values()):
-            if group := dataset_group(ledger, dataset):
+        root, groups = root_group(log), []
+        for index, dataset in enumerate(log.bindings["dataset"].values()):
+            if group := dataset_group(log, dataset):
                 groups.append(group)
                 self._write_inputs(group, dataset)
             self._write_results(root, group, index, dataset)
-            if permuted := permutations_group(ledger, dataset):
+            if permuted := permutations_group(log, dataset):
                 groups.append(permuted)
                 self._write_permutations(permuted, dataset)
 
@@ -130,15 +130,15 @@ class Publisher:
         for path in self._written.keys() - members.keys():
             if re.fullmatch(r"(datasets|permutations)(/\d+(/\w+)?)?", path):  # a replaced label's
                 self._storage.remove(f"{RESULTS_FOLDER}/{path}")
-        self._covered, self._written = ledger.content_length, members
+        self._covered, self._written = log.content_length, members
         return True
 
     def _is_new(self, owner: str) -> bool:
-        return self._ledger.changed_since(owner, self._covered)
+        return self._log.changed_since(owner, self._covered)
 
     def _is_replanned(self, dataset: Binding | None = None) -> bool:
-        plans = [plan for plan in self._ledger.plans if plan.entry >= self._covered]
-        return self._ledger.last_replacement >= self._covered or any(
+        plans = [plan for plan in self._log.plans if plan.entry >= self._covered]
+        return self._log.last_replacement >= self._covered or any(
             dataset is None or dataset.label in plan.datasets for plan in plans
         )
 
@@ -153,16 +153,16 @@ class Publisher:
             raise _Outdated
 
     def _write_inputs(self, group: Group, dataset: Binding) -> None:
-        ledger, data = self._ledger, data_owner(dataset.about["data_key"])
+        log, data = self._log, data_owner(dataset.about["data_key"])
         fresh = group.path not in self._written
         unwritten = any(self._is_reshaped(group, e.name) for e in DATA if e.name in group.arrays)
-        if (unwritten or self._is_new(data)) and (arrays := next(ledger.read(data), None)):
+        if (unwritten or self._is_new(data)) and (arrays := next(log.read(data), None)):
             for each in DATA:
                 if each.name in group.arrays:
                     self._write(group, each.name, (), arrays[each.name])
         if fresh or self._is_replanned(dataset) or self._is_new(splits_owner(dataset.key)):
-            tables = blank(SPLITS, group.lengths | ledger.extent(dataset))
-            fill_splits(tables, ledger.splits(dataset.key))
+            tables = blank(SPLITS, group.lengths | log.extent(dataset))
+            fill_splits(tables, log.splits(dataset.key))
             for name, values in tables.items():
                 self._write(group, name, (), values)
 
@@ -170,7 +170,7 @@ class Publisher:
         self, root: Group, group: Group | None, index: int, dataset: Binding
     ) -> None:
         """Rewrite a dataset's results, a chunk's worth of algorithms at a time."""
-        ledger = self._ledger
+        log = self._log
         details = [each for each in DETAILS if group and each.name in group.arrays]
         all_changed = (
             self._is_replanned(dataset)
@@ -183,8 +183,8 @@ class Publisher:
             for each in variables
             if owner
         )
-        lengths = (group or root).lengths | ledger.extent(dataset)
-        splits = cache(lambda: ledger.splits(dataset.key))
+        lengths = (group or root).lengths | log.extent(dataset)
+        splits = cache(lambda: log.splits(dataset.key))
         for start, tables in self._changed_results(
             dataset, None, splits, [*details, *RESULTS], lengths, step, all_changed
         ):
@@ -194,7 +194,7 @@ class Publisher:
                 self._write(root, each.name, (index, start), tables[each.name][np.newaxis])
 
     def _write_permutations(self, group: Group, dataset: Binding) -> None:
-        ledger = self._ledger
+        log = self._log
         variables = [each for each in (*DETAILS, *RESULTS) if each.name in group.arrays]
         all_changed = (
             self._is_replanned(dataset)
@@ -202,8 +202,8 @@ class Publisher:
             or any(self._is_reshaped(group, each.name) for each in variables)
         )
         step = min(_chunk_length(group.arrays[each.name], "algorithm") for each in variables)
-        lengths = group.lengths | ledger.extent(dataset)
-        stored = cache(lambda: ledger.permuted_splits(dataset.key))
+        lengths = group.lengths | log.extent(dataset)
+        stored = cache(lambda: log.permuted_splits(dataset.key))
 
         def write(number: int) -> None:
             if all_changed:
@@ -233,16 +233,16 @@ class Publisher:
         all_changed: bool,
     ) -> Iterator[tuple[int, Tables]]:
         """The tables of `step` algorithms at a time, with the index of the first."""
-        ledger = self._ledger
-        algorithms = list(ledger.bindings["algorithm"].values())
-        owners = ledger.result_owners(dataset, permutation)
+        log = self._log
+        algorithms = list(log.bindings["algorithm"].values())
+        owners = log.result_owners(dataset, permutation)
         for start in range(0, len(algorithms), step):
             if all_changed or any(map(self._is_new, chain(*owners[start : start + step]))):
                 batch = algorithms[start : start + step]
                 tables = blank(variables, lengths | {"algorithm": len(batch)})
                 for row, algorithm in enumerate(batch):
                     rows = {name: table[row] for name, table in tables.items()}
-                    fill_results(rows, ledger, dataset, algorithm, splits(), permutation)
+                    fill_results(rows, log, dataset, algorithm, splits(), permutation)
                 yield start, tables
 
     def _write_labels_and_metadata(self, group: Group) -> dict[str, Metadata]:

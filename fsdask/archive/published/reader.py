@@ -12,12 +12,12 @@ from zarr.abc.store import Store
 from zarr.storage import MemoryStore
 
 from fsdask.archive.log import entries
-from fsdask.archive.log.state import Ledger
-from fsdask.archive.published.cache import Memory
+from fsdask.archive.log.state import LogState
+from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.coordinates import permutations_path
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.published.root import damage_explained, read_root, repair_advice
-from fsdask.archive.published.selection_reader import Reader
+from fsdask.archive.published.selection_reader import SelectionReader
 from fsdask.archive.published.variables import DATA
 from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER
 from fsdask.archive.storage.folder import Storage
@@ -29,12 +29,12 @@ from fsdask.resampling import reference_split
 _GROWING = ("algorithm", "repeat", "fold", "k", "classifier", "position")
 
 
-class View(Reader):
+class PublishedReader(SelectionReader):
     """The archive as it was last published."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self.memory = Memory()
+        self.memory = QueryCache()
         entries.require(storage)
         next(entries.read_from(storage, 0))  # refuses a newer format
         self._root = root = read_root(storage)
@@ -85,13 +85,13 @@ class View(Reader):
         """The arrays of all a dataset's permutations, if it has any."""
         return self._open(permutations_path(self._paths[dataset]))
 
-    def permutations(self, dataset: str) -> list["PermutedView"]:
-        def views() -> list[PermutedView]:
+    def permutations(self, dataset: str) -> list["PermutationReader"]:
+        def views() -> list[PermutationReader]:
             if (group := self.permuted(dataset)) is None:
                 return []
             # The group is published before the root, so its axes may already be longer.
             group = group.isel({dim: slice(self.cells.sizes[dim]) for dim in _GROWING})
-            return [PermutedView(self, group, n) for n in range(group.sizes["permutation"])]
+            return [PermutationReader(self, group, n) for n in range(group.sizes["permutation"])]
 
         return self.memory.get(("permutations", dataset), views, lambda each: 20_000 * len(each))
 
@@ -104,7 +104,7 @@ class View(Reader):
         return json.loads(self.cells.attrs.get("positive", "{}")).get(dataset)
 
     def is_preprocessed(self, dataset: str) -> bool:
-        return self._ledger.bindings["dataset"][dataset].is_preprocessed
+        return self._log.bindings["dataset"][dataset].is_preprocessed
 
     def effects(self, dataset: str) -> EffectRecord | None:
         """Those after preprocessing, if they are stored.
@@ -112,15 +112,15 @@ class View(Reader):
         They come from their part: an earlier release would verify a results.zarr with an array
         that it does not know as damaged.
         """
-        binding = self._ledger.bindings["dataset"][dataset]
+        binding = self._log.bindings["dataset"][dataset]
         reference = reference_split(binding.about["n_samples"], binding.definition["seed"])
-        records = Records(self._ledger.effects(binding.about["data_key"]), nested=False)
+        records = Records(self._log.effects(binding.about["data_key"]), nested=False)
         return records.effects(reference.key)
 
     @cached_property
-    def _ledger(self) -> Ledger:
+    def _log(self) -> LogState:
         """As far as results.zarr covers it, so that a label means the same in both."""
-        return Ledger.as_it_was(self._storage, self.cells.attrs["log_entries"])
+        return LogState.as_it_was(self._storage, self.cells.attrs["log_entries"])
 
     @cached_property
     def _paths(self) -> dict[str, str]:
@@ -138,10 +138,10 @@ class View(Reader):
         return sparse.csr_array(csr, shape=(details.sizes["sample"], details.sizes["feature"]))
 
 
-class PermutedView(Reader):
+class PermutationReader(SelectionReader):
     """One permutation of one dataset, which reads as if its labels were the true ones."""
 
-    def __init__(self, view: View, group: xr.Dataset, number: int) -> None:
+    def __init__(self, view: PublishedReader, group: xr.Dataset, number: int) -> None:
         self.memory, self.permutation = view.memory, number
         self._view, self._group = view, group
 
@@ -178,7 +178,7 @@ def _open_zarr(store: Store) -> xr.Dataset:
 
 def _nothing_done_yet(storage: Storage) -> xr.Dataset:
     """The cells of an archive whose first run has not published yet, laid out in memory."""
-    if any(owner.startswith("results/") for owner in Ledger.open(storage).owners()):
+    if any(owner.startswith("results/") for owner in LogState.open(storage).owners()):
         raise ArchiveError(f"{RESULTS_FOLDER} is missing or damaged. {repair_advice(storage)}")
     Publisher(storage, memory := MemoryStore()).publish()
     return _open_zarr(memory)

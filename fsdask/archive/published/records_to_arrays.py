@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.archive.log.state import Binding, Ledger
+from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.parts import BULKY_FIELDS, SplitRecord
 from fsdask.archive.published.variables import Status, Variable, reference_name
 from fsdask.records import Records, SelectionRecord
@@ -37,7 +37,7 @@ def fill_splits(tables: Tables, splits: Splits) -> None:
 
 def fill_results(
     tables: Tables,
-    ledger: Ledger,
+    log: LogState,
     dataset: Binding,
     algorithm: Binding,
     splits: Splits,
@@ -47,14 +47,14 @@ def fill_results(
 
     Return why each failed trial failed, by (repeat, fold), or by () for the reference.
     """
-    plans = list(ledger.planned(dataset, algorithm, permutation))
+    plans = list(log.planned(dataset, algorithm, permutation))
     if not plans:
         return {}
     nested = algorithm.definition["nested"]
     skip = () if "predictions" in tables else BULKY_FIELDS
     keys = dataset.data_keys(permutation)
-    records = Records((r for key in keys for r in ledger.records(key, algorithm.key, skip)), nested)
-    filler = _Filler(tables, ledger, records, nested)
+    records = Records((r for key in keys for r in log.records(key, algorithm.key, skip)), nested)
+    filler = _Filler(tables, log, records, nested)
 
     for repeat in range(max(extent["repeats"] for extent, _ in plans)):
         classifiers: dict[int, dict[str, None]] = {}  # by k
@@ -71,13 +71,13 @@ def fill_results(
 
 
 class _Filler:
-    def __init__(self, tables: Tables, ledger: Ledger, records: Records, nested: bool) -> None:
+    def __init__(self, tables: Tables, log: LogState, records: Records, nested: bool) -> None:
         self.failures: dict[tuple[int, ...], str] = {}
         self._tables = tables
         self._records = records
         self._nested = nested
-        self._k_index = {k: index for index, k in enumerate(ledger.sizes)}
-        classifiers = ledger.bindings["classifier"]
+        self._k_index = {k: index for index, k in enumerate(log.sizes)}
+        classifiers = log.bindings["classifier"]
         self._classifier_index = {label: index for index, label in enumerate(classifiers)}
         self._classifier_key = {label: each.key for label, each in classifiers.items()}
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fsdask.archive.log.state import Ledger
+from fsdask.archive.log.state import LogState
 from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata
 from fsdask.archive.storage.folder import Storage
 from fsdask.errors import ArchiveError
@@ -35,13 +35,13 @@ def read_root(storage: Storage) -> Metadata | None:
     return root if "log_entries" in root.get("attributes", ()) else None
 
 
-def open_whole(storage: Storage) -> Ledger:
+def open_whole(storage: Storage) -> LogState:
     """The ledger, for writing. A log that has lost its last entries is refused."""
     root = read_root(storage)  # first, since the log only grows
-    ledger = Ledger.open(storage)
-    if root and (covered := root["attributes"]["log_entries"]) > ledger.length:
+    log = LogState.open(storage)
+    if root and (covered := root["attributes"]["log_entries"]) > log.length:
         raise ArchiveError(
-            f"{storage.location}: the log has {ledger.length} entries, but once had {covered}. "
+            f"{storage.location}: the log has {log.length} entries, but once had {covered}. "
             f"Restore them from a copy, or delete {RESULTS_FOLDER} to go on without their results."
         )
-    return ledger
+    return log

@@ -7,25 +7,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from fsdask.archive.published.cache import Memory
+from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.variables import Status, reference_name
 from fsdask.arrays import Integers, Mask
-from fsdask.measures import Run
+from fsdask.measures import OneSelection
 
-Place = tuple[int, ...]  # (repeat, fold), or () for the reference
-Selections = dict[Place, Run]  # of one algorithm at one k, where there is one
+SplitPosition = tuple[int, ...]  # (repeat, fold), or () for the reference
+Selections = dict[SplitPosition, OneSelection]  # of one algorithm at one k, where there is one
 
 
 class Chosen(NamedTuple):
     """What one algorithm selected at one k."""
 
     reference: Integers | None
-    places: list[Place]  # of the splits that have a selection
+    places: list[SplitPosition]  # of the splits that have a selection
     splits: Integers  # a row for each, filled up to k with −1
 
 
-class Reader(ABC):
-    memory: Memory  # for whatever follows from the archive as it was when it was opened
+class SelectionReader(ABC):
+    memory: QueryCache  # for whatever follows from the archive as it was when it was opened
     permutation: int | None = None
 
     @abstractmethod
@@ -108,7 +108,7 @@ class Reader(ABC):
                 by_size.append({place: run for place, run in runs.items() if run})
             yield by_size
 
-    def vectors(self, dataset: str, algorithm: str, name: str) -> dict[Place, Any]:
+    def vectors(self, dataset: str, algorithm: str, name: str) -> dict[SplitPosition, Any]:
         """Each full "ranking" or set of "weights" that is stored."""
         if (details := self.details(dataset)) is None or name not in details:
             return {}
@@ -123,7 +123,7 @@ class Reader(ABC):
         return {place: each for place, each in vectors.items() if not np.isnan(each).all()}
 
 
-def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> Run | None:
+def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> OneSelection | None:
     """A cell's selection, or None unless all of it has been published."""
     n_members = arrays["n_members"][cell] if "n_members" in arrays else 0
     if (count := arrays["n_selected"][cell]) < 0 or n_members < 0:
@@ -132,10 +132,10 @@ def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> Run | None:
     if (features < 0).any():
         return None
     if n_members == 0:
-        return Run(features)
+        return OneSelection(features)
     if arrays.get("group_members") is None:
         return None
     sizes, members = arrays["group_sizes"][cell][:count], arrays["group_members"][cell]
     if sizes.sum() != n_members or np.count_nonzero(members >= 0) != n_members:
         return None
-    return Run(features, np.split(members[:n_members], np.cumsum(sizes)[:-1]))
+    return OneSelection(features, np.split(members[:n_members], np.cumsum(sizes)[:-1]))

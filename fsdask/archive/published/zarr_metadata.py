@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fsdask.archive.log.entries import FORMAT_VERSION
-from fsdask.archive.log.state import Binding, Ledger
+from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.parts import Part, data_owner, permutations_owner, splits_owner
 from fsdask.archive.published.coordinates import (
     group_path,
@@ -57,33 +57,33 @@ class Group:
         }
 
 
-def root_group(ledger: Ledger) -> Group:
-    coordinates = root_coordinates(ledger)
+def root_group(log: LogState) -> Group:
+    coordinates = root_coordinates(log)
     lengths = {each.dims[0]: len(values) for each, values in coordinates.items()}
-    first = ledger.plans[0]
+    first = log.plans[0]
     wanted = _wanted_chunks(list(first.datasets.values()), len(first.classifiers)) | {"dataset": 1}
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
     for each in RESULTS:
         arrays[each.name] = _array(each, ("dataset", *each.dims), lengths, wanted)
     attributes = {
         "format_version": FORMAT_VERSION,
-        "log_entries": ledger.content_length,
-        "log_checksum": ledger.checksums[ledger.content_length - 1],
-        "runs": json.dumps(list(ledger.runs.values())),
+        "log_entries": log.content_length,
+        "log_checksum": log.checksums[log.content_length - 1],
+        "runs": json.dumps(list(log.runs.values())),
         "coordinates": " ".join(each.name for each in coordinates if each.name != each.dims[0]),
     }
-    if ledger.positives:
-        attributes["positive"] = json.dumps(ledger.positives)
+    if log.positives:
+        attributes["positive"] = json.dumps(log.positives)
     return Group("", lengths, arrays, coordinates, attributes)
 
 
-def dataset_group(ledger: Ledger, dataset: Binding) -> Group | None:
+def dataset_group(log: LogState, dataset: Binding) -> Group | None:
     """None until the dataset's data and splits have been stored."""
-    if not ledger.has_inputs(dataset):
+    if not log.has_inputs(dataset):
         return None
-    coordinates, splits = shared_axes(ledger), ledger.parts(splits_owner(dataset.key))
+    coordinates, splits = shared_axes(log), log.parts(splits_owner(dataset.key))
     lengths, wanted = _sizes(
-        ledger, dataset, coordinates, splits, ledger.all_result_owners(dataset, permuted=False)
+        log, dataset, coordinates, splits, log.all_result_owners(dataset, permuted=False)
     )
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
     for each in (*DATA, *SPLITS, *DETAILS):
@@ -92,16 +92,16 @@ def dataset_group(ledger: Ledger, dataset: Binding) -> Group | None:
     return Group(group_path(dataset), lengths, arrays, coordinates, {"dataset": dataset.label})
 
 
-def permutations_group(ledger: Ledger, dataset: Binding) -> Group | None:
+def permutations_group(log: LogState, dataset: Binding) -> Group | None:
     """None unless the dataset has permutations, and their splits have been stored."""
-    splits = ledger.parts(permutations_owner(dataset.key))
-    if not splits or not ledger.n_permutations(dataset) or not ledger.has_inputs(dataset):
+    splits = log.parts(permutations_owner(dataset.key))
+    if not splits or not log.n_permutations(dataset) or not log.has_inputs(dataset):
         return None
     coordinates, owners = (
-        permuted_axes(ledger, dataset),
-        ledger.all_result_owners(dataset, permuted=True),
+        permuted_axes(log, dataset),
+        log.all_result_owners(dataset, permuted=True),
     )
-    lengths, wanted = _sizes(ledger, dataset, coordinates, splits, owners)
+    lengths, wanted = _sizes(log, dataset, coordinates, splits, owners)
     wanted["permutation"] = 1
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
     for each in (*PERMUTED_INPUTS, *DETAILS, *RESULTS):
@@ -112,15 +112,15 @@ def permutations_group(ledger: Ledger, dataset: Binding) -> Group | None:
 
 
 def _sizes(
-    ledger: Ledger,
+    log: LogState,
     dataset: Binding,
     coordinates: dict[Variable, list[Any]],
     splits: list[Part],
     result_owners: list[str],
 ) -> tuple[dict[str, int], dict[str, int]]:
     """By dimension, the lengths of a group's arrays, and those wanted for their chunks."""
-    data = ledger.parts(data_owner(dataset.about["data_key"]))
-    results = [part for owner in result_owners for part in ledger.parts(owner)]
+    data = log.parts(data_owner(dataset.about["data_key"]))
+    results = [part for owner in result_owners for part in log.parts(owner)]
     extent: dict[str, int] = {}
     for part in (*data, *splits, *results):
         extent |= {name: max(size, extent.get(name, 0)) for name, size in part.extent.items()}
@@ -128,9 +128,7 @@ def _sizes(
     n_features = extent["feature"]
     lengths = extent | {each.name: len(values) for each, values in coordinates.items()}
     lengths["rank"] = n_features
-    first = next(
-        p for p in ledger.plans if p.entry >= dataset.entry and dataset.label in p.datasets
-    )
+    first = next(p for p in log.plans if p.entry >= dataset.entry and dataset.label in p.datasets)
     wanted = _wanted_chunks([first.datasets[dataset.label]], len(first.classifiers))
     wanted |= data[0].extent | splits[0].extent | {"rank": n_features, "member": n_features}
     return lengths, wanted

@@ -11,7 +11,7 @@ import numpy as np
 
 from fsdask.arrays import Integers, Labels, Texts
 from fsdask.datasets.dataset import UNLABELLED
-from fsdask.datasets.loading.raw import Column, Place
+from fsdask.datasets.loading.raw import Column, SplitPosition
 from fsdask.datasets.text.names_as_text import as_texts, means_missing
 from fsdask.datasets.text.parse_numbers import GAPS_AMONG_NUMBERS
 from fsdask.errors import DataError, listed, unknown_name
@@ -43,7 +43,9 @@ def encode_labels(y: Any) -> tuple[Labels, Texts]:
     return encode_texts(as_texts(y, "y"), lambda row: f"y[{row}]")
 
 
-def encode_texts(texts: Texts, place: Place, trusted: Collection[str] = ()) -> tuple[Labels, Texts]:
+def encode_texts(
+    texts: Texts, place: SplitPosition, trusted: Collection[str] = ()
+) -> tuple[Labels, Texts]:
     """`trusted` labels were named as classes by the user, so they raise no doubts."""
     labelled = np.flatnonzero(texts != "")
     column = Column(_without_point_zero(texts), place)
@@ -127,7 +129,7 @@ def plain_spelling(text: str) -> str:
     return "".join(c for c in letters if c.isprintable() and c != " ").rstrip(".,;:")
 
 
-def _refuse_missing(texts: Texts, what: str, place: Place) -> None:
+def _refuse_missing(texts: Texts, what: str, place: SplitPosition) -> None:
     has_plus = any(text.startswith("+") for text in texts)  # then a dash is the negative class
     for row, text in enumerate(texts):
         if not text:
@@ -150,7 +152,7 @@ def _refuse_missing(texts: Texts, what: str, place: Place) -> None:
             )
 
 
-def _refuse_continuous(texts: Texts, place: Place) -> None:
+def _refuse_continuous(texts: Texts, place: SplitPosition) -> None:
     remedy = "Choose a target that holds classes, or, if these are classes, list them in classes."
     for row, text in enumerate(texts):
         if _value(text) != _value(text).to_integral_value():
@@ -169,7 +171,7 @@ def _refuse_continuous(texts: Texts, place: Place) -> None:
 def refuse_lookalikes(
     texts: Texts,
     what: str,
-    place: Place,
+    place: SplitPosition,
     key: Callable[[str], object],
     trusted: Collection[str] = (),
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fsdask.arrays import Mask
 from fsdask.datasets.dataset import UNLABELLED, Dataset
-from fsdask.datasets.text.find_table import Table
+from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError, listed
 
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -31,7 +31,7 @@ def is_summary(name: str) -> bool:
     return name.lower().rstrip(":") in _SUMMARIES
 
 
-def refuse_samples_of_text(table: Table, unread: Mask, fields: list[int]) -> None:
+def refuse_samples_of_text(table: CellTable, unread: Mask, fields: list[int]) -> None:
     """Such as a column of gene symbols beside the samples, or a row of units below the header."""
     is_text = 2 * unread.sum(axis=1) > len(fields)
     if len(fields) < 3 or not is_text.any() or 2 * is_text.sum() > len(is_text):

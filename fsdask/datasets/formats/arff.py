@@ -18,10 +18,10 @@ from scipy import sparse
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Column, Contents, Fields, NoTarget
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Column, Fields, NoTarget, RawData
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.column_roles import is_id_name
-from fsdask.datasets.text.find_table import Row, Table
+from fsdask.datasets.text.find_table import CellTable, Row
 from fsdask.datasets.text.parse_categories import not_a_number, not_declared
 from fsdask.datasets.text.parse_numbers import parse_cell
 from fsdask.datasets.text.read_ids_and_features import from_table
@@ -53,7 +53,7 @@ class _Header:
     signature=rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\s",
     layout="samples_in_rows",
 )
-def read_arff(file: File, keys: Keys) -> Contents:
+def read_arff(file: File, keys: Options) -> RawData:
     stripped = enumerate(map(str.strip, file.lines(keys.encoding)), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     header = _read_header(file.source, lines)
@@ -142,9 +142,9 @@ def _text(value: str | None) -> str:
     return (value or "").strip().replace("\0", "")
 
 
-def _dense(header: _Header, rows: Iterator[tuple[int, Any]], keys: Keys) -> Contents:
+def _dense(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> RawData:
     cells = [Row.of(0, header.names), *(Row.of(line, list(map(_text, row))) for line, row in rows)]
-    table = Table(header.source, cells, list(range(1, len(header.names) + 1)))
+    table = CellTable(header.source, cells, list(range(1, len(header.names) + 1)))
     fields = replace(table.fields, source=header.source, kind="attribute")
     for role, name in keys.roles.items():
         if name in header.names or keys.labels is None:
@@ -162,7 +162,7 @@ def _check_declared(header: _Header, at: int, column: Column) -> None:
                 raise not_declared(column.place(row), text, header.levels[at])
 
 
-def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Keys) -> Contents:
+def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> RawData:
     """An absent entry is 0 or, in a nominal attribute, the first category."""
     first, used = header.names[0], (*keys.names, *keys.drop, *keys.categorical)
     if keys.id_column is None and is_id_name(first) and first not in used:
@@ -200,7 +200,7 @@ def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Keys) -> Con
     id_name = (
         keys.id_column if isinstance(keys.id_column, str) and keys.id_column in header.names else ""
     )
-    return Contents(
+    return RawData(
         source=header.source,
         X=as_matrix(
             sparse.csr_array((values, columns, starts), (len(lines), len(features))), header.source

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Contents
-from fsdask.datasets.options import Keys
-from fsdask.datasets.text.find_table import Table
+from fsdask.datasets.loading.raw import RawData
+from fsdask.datasets.options import Options
+from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError
 from fsdask.registry import Registry
 
-Reader = Callable[[File, Keys], Contents]
+SelectionReader = Callable[[File, Options], RawData]
 
 _PARTICULAR_KEYS = ("layout", "matrix", "feature_names", "decimal")
 _PICKLE = "Loading a pickle can run code, so fsdask never does. Save the data as Parquet or .npz."
@@ -29,14 +29,16 @@ _REFUSED = {
 @dataclass(frozen=True)
 class Format:
     name: str
-    read: Reader
+    read: SelectionReader
     suffixes: tuple[str, ...]
     signature: bytes | None = None  # a pattern for how its files start
     keys: tuple[str, ...] = ()  # those that it takes of _PARTICULAR_KEYS
     layout: str | None = None  # where the format fixes it
-    table: Callable[[File, Keys, bool], Table] | None = None  # the flag: is it a sample sheet?
+    table: Callable[[File, Options, bool], CellTable] | None = (
+        None  # the flag: is it a sample sheet?
+    )
 
-    def check_keys(self, keys: Keys, source: str) -> None:
+    def check_keys(self, keys: Options, source: str) -> None:
         for key in _PARTICULAR_KEYS:
             value = getattr(keys, key)
             if (
@@ -53,8 +55,10 @@ class Format:
 FORMATS: Registry[Format] = Registry("format", DataError)
 
 
-def file_format(name: str, *suffixes: str, **traits: Any) -> Callable[[Reader], Reader]:
-    def declare(read: Reader) -> Reader:
+def file_format(
+    name: str, *suffixes: str, **traits: Any
+) -> Callable[[SelectionReader], SelectionReader]:
+    def declare(read: SelectionReader) -> SelectionReader:
         FORMATS.add(name, Format(name, read, suffixes, **traits))
         return read
 

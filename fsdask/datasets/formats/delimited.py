@@ -13,9 +13,9 @@ from itertools import islice
 
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Contents
-from fsdask.datasets.options import Keys
-from fsdask.datasets.text.find_table import Row, Table, found_table
+from fsdask.datasets.loading.raw import RawData
+from fsdask.datasets.options import Options
+from fsdask.datasets.text.find_table import CellTable, Row, found_table
 from fsdask.datasets.text.read_ids_and_features import from_table
 from fsdask.errors import DataError
 
@@ -24,7 +24,7 @@ _RARE_DELIMITERS = "| "  # these also occur within names, so they count only if 
 _ROWS_TRIED = 30
 
 
-def read_table(file: File, keys: Keys, is_sheet: bool) -> Table:
+def read_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
     narrow = is_sheet and keys.join == "position"
     agreement = {mark: _agreement(file.lines(keys.encoding), mark) for mark in _DELIMITERS}
     if max(agreement.values()) < 2 and not narrow:
@@ -45,7 +45,7 @@ def read_table(file: File, keys: Keys, is_sheet: bool) -> Table:
     keys=("layout", "decimal", "feature_names"),
     table=read_table,
 )
-def read_delimited(file: File, keys: Keys) -> Contents:
+def read_delimited(file: File, keys: Options) -> RawData:
     return from_table(read_table(file, keys, False), keys)
 
 

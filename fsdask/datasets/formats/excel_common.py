@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import islice
 
-from fsdask.datasets.options import Keys
-from fsdask.datasets.text.find_table import Row, Table, found_table
+from fsdask.datasets.options import Options
+from fsdask.datasets.text.find_table import CellTable, Row, found_table
 from fsdask.datasets.text.names_as_text import as_text
 from fsdask.errors import DataError, listed, unknown_name
 
@@ -18,7 +18,7 @@ def chosen_title(
     titles: list[str],
     values: Callable[[str], Iterable[Iterable[object]]],
     source: str,
-    keys: Keys,
+    keys: Options,
     is_sheet: bool,
 ) -> str:
     """The worksheet that `matrix` names, or the only one with cells, or with the target."""
@@ -45,15 +45,15 @@ def filled_rows(values: Iterable[Iterable[object]]) -> list[Row]:
 
 
 def worksheet_table(
-    source: str, rows: list[Row], merged: list[Merged], keys: Keys, is_sheet: bool
-) -> Table:
+    source: str, rows: list[Row], merged: list[Merged], keys: Options, is_sheet: bool
+) -> CellTable:
     width = max((row.length for row in rows), default=0)
     rows = [Row.of(row.line, row.cells + [""] * (width - row.length)) for row in rows]
     table = found_table(source, rows, keys.names, narrow=is_sheet and keys.join == "position")
     return _with_merged_filled(table, merged)
 
 
-def _with_merged_filled(table: Table, merged: list[Merged]) -> Table:
+def _with_merged_filled(table: CellTable, merged: list[Merged]) -> CellTable:
     """Below the header, a merged cell's value holds for all that it covers."""
     rows = {row.line: row for row in table.rows}
     for left, top, right, bottom in merged:

@@ -7,8 +7,8 @@ from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.delimited import read_rows
 from fsdask.datasets.formats.gct_geo_common import annotated_contents
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Contents, Fields
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Fields, RawData
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.find_table import exact_table
 from fsdask.errors import DataError
 
@@ -22,7 +22,7 @@ _COUNTS = {"#1.2": 2, "#1.3": 4}  # how many numbers the second line has
     keys=("decimal",),
     layout="features_in_rows",
 )
-def read_gct(file: File, keys: Keys) -> Contents:
+def read_gct(file: File, keys: Options) -> RawData:
     source = file.source
     rows = read_rows(source, file.lines(keys.encoding), "\t")
     version, counts = ([" ".join(row.cells).split() for row in rows[:2]] + [[], []])[:2]

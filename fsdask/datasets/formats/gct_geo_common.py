@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fsdask.datasets.loading.raw import Contents, Fields
-from fsdask.datasets.options import Keys
-from fsdask.datasets.text.find_table import Table
+from fsdask.datasets.loading.raw import Fields, RawData
+from fsdask.datasets.options import Options
+from fsdask.datasets.text.find_table import CellTable
 from fsdask.datasets.text.read_ids_and_features import read_features
 from fsdask.errors import DataError
 
 
-def annotated_contents(table: Table, first_feature: int, fields: Fields, keys: Keys) -> Contents:
+def annotated_contents(
+    table: CellTable, first_feature: int, fields: Fields, keys: Options
+) -> RawData:
     """`table` is turned. Its fields from `first_feature` on hold numbers."""
     dropped = frozenset(keys.drop).intersection(table.header[first_feature:])
     features = [
@@ -25,7 +27,7 @@ def annotated_contents(table: Table, first_feature: int, fields: Fields, keys: K
                 f"{table.source}, line {table.rows[at].line}: this feature has no name. Name it."
             )
     X, categorical = read_features(table, features, keys, {})
-    contents = Contents(
+    contents = RawData(
         source=table.source,
         X=X,
         feature_names=[table.header[at] for at in features],

@@ -9,8 +9,8 @@ from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.delimited import read_rows
 from fsdask.datasets.formats.gct_geo_common import annotated_contents
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Column, Contents, Fields
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Column, Fields, RawData
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.find_table import Row, exact_table
 from fsdask.errors import DataError
 
@@ -26,7 +26,7 @@ _SAMPLE = "!Sample_"
     keys=("decimal",),
     layout="features_in_rows",
 )
-def read_geo(file: File, keys: Keys) -> Contents:
+def read_geo(file: File, keys: Options) -> RawData:
     source = file.source
     about: list[Row] = []
     rows = read_rows(source, _table_lines(source, file.lines(keys.encoding), about), "\t")

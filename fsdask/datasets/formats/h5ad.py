@@ -9,8 +9,8 @@ from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.file_access import File, library_errors, optional
-from fsdask.datasets.loading.raw import Column, Contents, Fields
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Column, Fields, RawData
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError, unknown_name
 
@@ -18,7 +18,7 @@ from fsdask.errors import DataError, unknown_name
 @file_format(
     "h5ad", ".h5ad", ".anndata", keys=("matrix", "feature_names"), layout="samples_in_rows"
 )
-def read_h5ad(file: File, keys: Keys) -> Contents:
+def read_h5ad(file: File, keys: Options) -> RawData:
     source, matrix = file.source, keys.matrix or "X"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about older layouts, which are read all the same
@@ -48,7 +48,7 @@ def read_h5ad(file: File, keys: Keys) -> Contents:
     if keys.feature_names:
         own = features.column(keys.feature_names, "feature_names").texts
         names[own != ""] = own[own != ""]
-    return Contents(
+    return RawData(
         source=source,
         X=X,
         feature_names=[

@@ -11,8 +11,8 @@ from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.file_access import File, library_errors
-from fsdask.datasets.loading.raw import Column, Contents, Fields, no_fields
-from fsdask.datasets.options import LAYOUTS, Keys
+from fsdask.datasets.loading.raw import Column, Fields, RawData, no_fields
+from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError, listed, unknown_name
 
@@ -20,7 +20,7 @@ _KEYS = ("layout", "matrix", "feature_names")
 
 
 @file_format("mat", ".mat", ".matlab", signature=rb"MATLAB \d\.\d MAT-file", keys=_KEYS)
-def read_mat(file: File, keys: Keys) -> Contents:
+def read_mat(file: File, keys: Options) -> RawData:
     from scipy.io import loadmat, whosmat
 
     if file.start(10) == b"MATLAB 7.3":
@@ -53,7 +53,7 @@ def read_mat(file: File, keys: Keys) -> Contents:
 
 
 @file_format("npz", ".npz", keys=_KEYS)
-def read_npz(file: File, keys: Keys) -> Contents:
+def read_npz(file: File, keys: Options) -> RawData:
     with library_errors(file.source, "a NumPy archive"):
         file.check_zip()
         archive = np.lib.npyio.NpzFile(file.content, allow_pickle=False)
@@ -65,7 +65,7 @@ def read_npz(file: File, keys: Keys) -> Contents:
                 X.check_format()
             X = as_matrix(X.T if keys.turned else X, file.source)
             names = default_names(X.shape[1])
-            return Contents(
+            return RawData(
                 source=file.source, X=X, feature_names=names, fields=no_fields(file.source)
             )
 
@@ -85,8 +85,8 @@ def read_npz(file: File, keys: Keys) -> Contents:
 
 
 def _contents(
-    source: str, names: list[str], load: Callable[[str], Any], keys: Keys, texts: dict[str, int]
-) -> Contents:
+    source: str, names: list[str], load: Callable[[str], Any], keys: Options, texts: dict[str, int]
+) -> RawData:
     """`texts` has the length of each variable that could hold the names of the features."""
 
     def chosen(key: str, *usual: str) -> str | None:
@@ -145,7 +145,7 @@ def _contents(
         own = vector(named_in, n_features, "feature").texts
         feature_names = [name or default for name, default in zip(own, feature_names, strict=True)]
         reading["feature names"] = repr(named_in)
-    return Contents(
+    return RawData(
         source=source,
         X=X,
         feature_names=feature_names,

@@ -7,15 +7,15 @@ from fsdask.datasets.checks.size_limits import check_bytes, check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.file_access import File, library_errors, optional
 from fsdask.datasets.loading.from_frames import frame_contents
-from fsdask.datasets.loading.raw import Contents, NoTarget
-from fsdask.datasets.options import LAYOUTS, Keys
+from fsdask.datasets.loading.raw import NoTarget, RawData
+from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.errors import DataError
 
 
 @file_format(
     "parquet", ".parquet", ".pq", signature=rb"PAR1[\x00-\x1f]", keys=("layout", "decimal")
 )
-def read_parquet(file: File, keys: Keys) -> Contents:
+def read_parquet(file: File, keys: Options) -> RawData:
     parquet = optional("pyarrow.parquet", "parquet", file.source)
     with library_errors(file.source, "Parquet"):
         table = parquet.ParquetFile(file.content)

@@ -8,8 +8,8 @@ from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Column, Contents, no_fields
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Column, RawData, no_fields
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError
 
@@ -22,7 +22,7 @@ from fsdask.errors import DataError
     signature=rb"(?:\s|#[^\r\n]*+)*+[-+]?\d[\d.,]*+[ \t]++(qid:\d+ +)?\d+:[-+.\deE]++\s",
     layout="samples_in_rows",
 )
-def read_svmlight(file: File, keys: Keys) -> Contents:
+def read_svmlight(file: File, keys: Options) -> RawData:
     source = file.source
     lines = {
         number: line.encode()
@@ -38,7 +38,7 @@ def read_svmlight(file: File, keys: Keys) -> Contents:
     check_shape(source, values.shape, stored=values.nnz)
     first = 0 if 0 in values.indices else 1  # most files count their features from 1
     numbers = list(lines)
-    return Contents(
+    return RawData(
         source=source,
         X=as_matrix(values[:, first:], source),
         feature_names=[f"x{index}" for index in range(first, values.shape[1])],

@@ -8,13 +8,13 @@ from typing import Any
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.excel_common import KEYS, chosen_title, filled_rows, worksheet_table
 from fsdask.datasets.loading.file_access import File, library_errors, optional
-from fsdask.datasets.loading.raw import Contents
-from fsdask.datasets.options import Keys
-from fsdask.datasets.text.find_table import Table
+from fsdask.datasets.loading.raw import RawData
+from fsdask.datasets.options import Options
+from fsdask.datasets.text.find_table import CellTable
 from fsdask.datasets.text.read_ids_and_features import from_table
 
 
-def read_worksheet(file: File, keys: Keys, is_sheet: bool) -> Table:
+def read_worksheet(file: File, keys: Options, is_sheet: bool) -> CellTable:
     xlrd = optional("xlrd", "excel", file.source)
     with library_errors(file.source, "an Excel 97-2003 workbook"):
         book = xlrd.open_workbook(
@@ -31,7 +31,7 @@ def read_worksheet(file: File, keys: Keys, is_sheet: bool) -> Table:
 
 
 @file_format("xls", ".xls", keys=KEYS, table=read_worksheet)
-def read_xls(file: File, keys: Keys) -> Contents:
+def read_xls(file: File, keys: Options) -> RawData:
     return from_table(read_worksheet(file, keys, False), keys)
 
 

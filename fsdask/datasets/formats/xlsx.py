@@ -17,16 +17,16 @@ from fsdask.datasets.formats.excel_common import (
     worksheet_table,
 )
 from fsdask.datasets.loading.file_access import File, library_errors, optional
-from fsdask.datasets.loading.raw import Contents
-from fsdask.datasets.options import Keys
-from fsdask.datasets.text.find_table import Row, Table
+from fsdask.datasets.loading.raw import RawData
+from fsdask.datasets.options import Options
+from fsdask.datasets.text.find_table import CellTable, Row
 from fsdask.datasets.text.read_ids_and_features import from_table
 from fsdask.errors import DataError
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 
-def read_worksheet(file: File, keys: Keys, is_sheet: bool) -> Table:
+def read_worksheet(file: File, keys: Options, is_sheet: bool) -> CellTable:
     load = optional("openpyxl", "excel", file.source).load_workbook
     with library_errors(file.source, "an Excel workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and other things that are not read
@@ -53,7 +53,7 @@ def read_worksheet(file: File, keys: Keys, is_sheet: bool) -> Table:
     keys=KEYS,
     table=read_worksheet,
 )
-def read_excel(file: File, keys: Keys) -> Contents:
+def read_excel(file: File, keys: Options) -> RawData:
     return from_table(read_worksheet(file, keys, False), keys)
 
 

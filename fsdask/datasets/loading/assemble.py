@@ -13,14 +13,14 @@ from fsdask.datasets.checks.labels_and_groups import (
     encode_texts,
 )
 from fsdask.datasets.dataset import Dataset
-from fsdask.datasets.loading.raw import Column, Contents, Fields
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Column, Fields, RawData
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import distinct
 from fsdask.datasets.text.parse_numbers import parse_cell
 from fsdask.errors import DataError, listed, unknown_name
 
 
-def assemble(contents: Contents, keys: Keys, sheet: Fields | None = None) -> Dataset:
+def assemble(contents: RawData, keys: Options, sheet: Fields | None = None) -> Dataset:
     """`contents` comes from `without_dropped`. Without ids, rows count from 0."""
     n_samples, n_features = contents.X.shape
     roles = contents.roles | {
@@ -66,7 +66,7 @@ def assemble(contents: Contents, keys: Keys, sheet: Fields | None = None) -> Dat
     return data
 
 
-def without_dropped(contents: Contents, keys: Keys) -> Contents:
+def without_dropped(contents: RawData, keys: Options) -> RawData:
     """A name in `drop` is that of a feature or, failing that, of a sample."""
     names = set(keys.drop) - contents.dropped
     if not names:
@@ -125,7 +125,7 @@ def _field(own: Fields, sheet: Fields | None, name: str, key: str) -> Column:
     return column
 
 
-def _mark_missing(data: Dataset, keys: Keys) -> None:
+def _mark_missing(data: Dataset, keys: Options) -> None:
     """A number in `missing`, such as -999, however the source spells or stores it."""
     numbers = [number for number in map(parse_cell, keys.missing) if np.isfinite(number)]
     if not numbers:
@@ -139,7 +139,7 @@ def _mark_missing(data: Dataset, keys: Keys) -> None:
         X.data[np.isin(X.data, numbers) & ~data.categorical[X.indices]] = np.nan
 
 
-def _mark_categorical(data: Dataset, contents: Contents, keys: Keys) -> None:
+def _mark_categorical(data: Dataset, contents: RawData, keys: Options) -> None:
     """Turn into codes the features in `categorical` that the source holds as numbers."""
     if not keys.categorical:
         return

@@ -9,17 +9,17 @@ from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.assemble import assemble, without_dropped
 from fsdask.datasets.loading.from_frames import frame_contents
-from fsdask.datasets.loading.raw import Column, Contents, no_fields
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Column, RawData, no_fields
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts, is_pandas
 from fsdask.errors import DataError
 
 _FRAME = "the data frame"
 _ROLES = {"y": "target", "groups": "groups", "batch": "batch"}
-_NO_KEYS = Keys()
+_NO_KEYS = Options()
 
 
-def from_array(X: Any, keys: Keys = _NO_KEYS, **values: Any) -> Dataset:
+def from_array(X: Any, keys: Options = _NO_KEYS, **values: Any) -> Dataset:
     """`values` may hold y, groups, batch, feature_names and sample_ids."""
     matrix = as_matrix(X)
     n_samples, n_features = matrix.shape
@@ -30,7 +30,7 @@ def from_array(X: Any, keys: Keys = _NO_KEYS, **values: Any) -> Dataset:
     for key in _ROLES:
         if ids and is_pandas(values.get(key), "Series"):
             _check_order(values[key], key, ids.texts)
-    contents = Contents(
+    contents = RawData(
         source="X",
         X=matrix,
         feature_names=default_names(n_features),
@@ -40,7 +40,7 @@ def from_array(X: Any, keys: Keys = _NO_KEYS, **values: Any) -> Dataset:
     return _assembled(contents, keys, values)
 
 
-def from_frame(frame: Any, keys: Keys, **values: Any) -> Dataset:
+def from_frame(frame: Any, keys: Options, **values: Any) -> Dataset:
     if ("y" in values) == (keys.target is not None):
         raise DataError(
             "a data frame needs either target, the name of its column of labels, or y, with one "
@@ -58,7 +58,7 @@ def from_frame(frame: Any, keys: Keys, **values: Any) -> Dataset:
     return _assembled(contents, keys, values)
 
 
-def _assembled(contents: Contents, keys: Keys, values: Mapping[str, Any]) -> Dataset:
+def _assembled(contents: RawData, keys: Options, values: Mapping[str, Any]) -> Dataset:
     n_samples, n_features = contents.X.shape
     roles = {
         role: each for key, role in _ROLES.items() if (each := _per_row(values, key, n_samples))
@@ -95,7 +95,7 @@ def _check_order(series: Any, key: str, ids: Texts) -> None:
         )
 
 
-def _refuse_among_features(values: Any, key: str, frame: Any, contents: Contents) -> None:
+def _refuse_among_features(values: Any, key: str, frame: Any, contents: RawData) -> None:
     if not is_pandas(values, "Series"):
         return
     for at, name in enumerate(frame.columns):

@@ -8,13 +8,13 @@ from fsdask.datasets.formats import format_of
 from fsdask.datasets.formats.cls import read_cls
 from fsdask.datasets.loading.assemble import assemble, checked_ids, without_dropped
 from fsdask.datasets.loading.file_access import opened
-from fsdask.datasets.loading.raw import Contents, Fields, NoTarget
+from fsdask.datasets.loading.raw import Fields, NoTarget, RawData
 from fsdask.datasets.loading.sample_sheet import join
-from fsdask.datasets.options import Keys
+from fsdask.datasets.options import Options
 from fsdask.errors import DataError
 
 
-def from_file(location: str, keys: Keys) -> Dataset:
+def from_file(location: str, keys: Options) -> Dataset:
     with opened(location) as file:
         form = format_of(file, keys.format)
         form.check_keys(keys, file.source)
@@ -35,7 +35,7 @@ def from_file(location: str, keys: Keys) -> Dataset:
     return data
 
 
-def _with_labels(contents: Contents, location: str, keys: Keys) -> tuple[Contents, Fields | None]:
+def _with_labels(contents: RawData, location: str, keys: Options) -> tuple[RawData, Fields | None]:
     with opened(location) as file:
         if file.name.endswith(".cls"):
             if keys.target is not None or keys.join == "id" or keys.id_pattern:

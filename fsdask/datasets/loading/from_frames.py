@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Floats, Mask, Matrix
-from fsdask.datasets.loading.raw import Column, Contents, Fields
-from fsdask.datasets.options import Keys
+from fsdask.datasets.loading.raw import Column, Fields, RawData
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.column_roles import feature_columns, holds_ids
 from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.datasets.text.parse_categories import found_categories, named_categories
@@ -16,7 +16,7 @@ from fsdask.datasets.text.parse_numbers import parse_numbers
 from fsdask.errors import DataError
 
 
-def frame_contents(frame: Any, keys: Keys, source: str, ids: Column | None = None) -> Contents:
+def frame_contents(frame: Any, keys: Options, source: str, ids: Column | None = None) -> RawData:
     """Every column without another role is a feature. `ids` replaces the frame's own."""
     if frame.empty:
         raise DataError(f"{source} has shape {frame.shape}. Give it samples and features.")
@@ -49,7 +49,7 @@ def frame_contents(frame: Any, keys: Keys, source: str, ids: Column | None = Non
         ids = Column(as_texts(frame.index, "frame.index"), lambda row: f"frame.index[{row}]")
     else:
         reading = {}
-    return Contents(
+    return RawData(
         source=source,
         X=X,
         feature_names=[header[at] for at in features],
@@ -76,7 +76,9 @@ def _starts_with_ids(frame: Any, name: str, source: str) -> bool:
     return holds_ids(name, as_texts(first, f"column {name!r}"), source)
 
 
-def _features(frame: Any, features: list[int], fields: Fields, keys: Keys) -> tuple[Matrix, Mask]:
+def _features(
+    frame: Any, features: list[int], fields: Fields, keys: Options
+) -> tuple[Matrix, Mask]:
     values = frame.iloc[:, features]
     dtypes = values.dtypes.tolist()
     named: Collection[str] = set(keys.categorical)
@@ -114,7 +116,7 @@ def _features(frame: Any, features: list[int], fields: Fields, keys: Keys) -> tu
     return X, categorical
 
 
-def _parsed(column: Column, keys: Keys) -> Floats:
+def _parsed(column: Column, keys: Options) -> Floats:
     line = np.empty((1, len(column.texts)))
     parse_numbers(
         lambda _: [(0, column.texts.tolist())], line, lambda _, row: column.place(row), keys

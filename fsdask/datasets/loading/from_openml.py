@@ -10,7 +10,7 @@ from typing import Any
 from fsdask.datasets.builtin import downloads
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.from_files import from_file
-from fsdask.datasets.options import Keys
+from fsdask.datasets.options import Options
 from fsdask.errors import DataError
 from fsdask.seeds import digest
 
@@ -23,7 +23,7 @@ def is_openml(source: object) -> bool:
     return isinstance(source, str) and source.startswith(PREFIX)
 
 
-def from_openml(source: str, keys: Keys) -> Dataset:
+def from_openml(source: str, keys: Options) -> Dataset:
     if not re.fullmatch("[0-9]{1,12}", number := source.removeprefix(PREFIX).removeprefix("//")):
         raise DataError(f"{source!r} has no id. Give the number of the dataset, as in 'openml:61'.")
     server = os.environ.get("FSDASK_OPENML_SERVER", _SERVER).rstrip("/")

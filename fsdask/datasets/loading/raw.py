@@ -7,7 +7,7 @@ from typing import Any
 from fsdask.arrays import Integers, Mask, Texts
 from fsdask.errors import DataError, listed, unknown_name
 
-Place = Callable[[int], str]  # says where the value of a sample stands, for messages
+SplitPosition = Callable[[int], str]  # says where the value of a sample stands, for messages
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Column:
     """One text per sample, and where each came from."""
 
     texts: Texts
-    place: Place
+    place: SplitPosition
 
     def take(self, rows: Sequence[int] | Integers) -> "Column":
         return Column(self.texts[rows], lambda row: self.place(int(rows[row])))
@@ -54,7 +54,7 @@ def no_fields(source: str) -> Fields:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contents:
+class RawData:
     source: str
     X: Any  # as `as_matrix` gives it
     feature_names: Sequence[str]

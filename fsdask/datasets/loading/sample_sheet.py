@@ -4,14 +4,14 @@ import re
 import warnings
 from collections.abc import Iterable
 
-from fsdask.datasets.loading.raw import Contents, Fields
-from fsdask.datasets.options import LAYOUTS, Keys
+from fsdask.datasets.loading.raw import Fields, RawData
+from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.datasets.text.column_roles import is_id_name
-from fsdask.datasets.text.find_table import Table
+from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError, FsdaskWarning, listed
 
 
-def join(table: Table, data: Contents, keys: Keys) -> tuple[Fields, str]:
+def join(table: CellTable, data: RawData, keys: Options) -> tuple[Fields, str]:
     """The sheet's columns in the order of the data's samples, and how they were joined."""
     if not table.header[-1] and not is_id_name(table.header[0]):
         raise DataError(
@@ -59,7 +59,7 @@ def join(table: Table, data: Contents, keys: Keys) -> tuple[Fields, str]:
 
 
 def _remedy(
-    table: Table, data: Contents, unmatched: list[str], unused: list[str], keys: Keys
+    table: CellTable, data: RawData, unmatched: list[str], unused: list[str], keys: Options
 ) -> str:
     """For samples without a row, by the likeliest cause."""
     none_match = len(unmatched) == data.X.shape[0]
@@ -100,7 +100,7 @@ def _extracted(ids: Iterable[str], pattern: str | None) -> list[str]:
     return [((found := regex.search(text)) and found[group]) or text for text in ids]
 
 
-def _check_positions(table: Table, data: Contents) -> None:
+def _check_positions(table: CellTable, data: RawData) -> None:
     if table.n_samples != (n_samples := data.X.shape[0]):
         raise DataError(
             f"{table.source} has {table.n_samples} rows below its header, but {data.source} has "
@@ -117,7 +117,7 @@ def _check_positions(table: Table, data: Contents) -> None:
         )
 
 
-def _id_column(table: Table, ids: list[str], data: Contents, keys: Keys) -> int:
+def _id_column(table: CellTable, ids: list[str], data: RawData, keys: Options) -> int:
     header = table.header
     if isinstance(keys.id_column, str) and keys.id_column != data.id_name:
         return table.fields.find(keys.id_column, "id_column")

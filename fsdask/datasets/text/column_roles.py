@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from fsdask.arrays import Texts
-from fsdask.datasets.options import Keys
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.parse_numbers import looks_like_text
 from fsdask.errors import DataError, listed
 
@@ -57,7 +57,7 @@ def _numbered_like_ids(cells: Texts) -> bool:
 
 
 def feature_columns(
-    header: Sequence[str], taken: Collection[int | None], source: str, keys: Keys
+    header: Sequence[str], taken: Collection[int | None], source: str, keys: Options
 ) -> list[int]:
     """The columns that have no other role."""
     features = [column for column in range(len(header)) if column not in taken]

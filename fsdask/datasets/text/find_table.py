@@ -40,7 +40,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class CellTable:
     """Stripped cells, header first. A field is a column or, when `turned`, a row."""
 
     source: str
@@ -64,7 +64,7 @@ class Table:
         source = f"{self.source} (header on line {self.rows[0].line})"
         return Fields(source, "row" if self.turned else "column", self.header, self.field)
 
-    def turn(self) -> "Table":
+    def turn(self) -> "CellTable":
         return replace(self, turned=not self.turned)
 
     def field(self, at: int) -> Column:
@@ -97,13 +97,13 @@ class Table:
                 else:
                     yield number, [cells[at] for at in fields]
 
-    def with_samples(self, samples: Iterable[int]) -> "Table":
+    def with_samples(self, samples: Iterable[int]) -> "CellTable":
         kept = [0, *(sample + 1 for sample in samples)]
         if self.turned:
             return self.with_columns(kept)
         return replace(self, rows=[self.rows[at] for at in kept])
 
-    def with_columns(self, kept: Sequence[int]) -> "Table":
+    def with_columns(self, kept: Sequence[int]) -> "CellTable":
         def narrowed(row: Row) -> Row:
             cells = row.cells
             return Row.of(row.line, [cells[at] for at in kept])
@@ -124,7 +124,7 @@ class Table:
 
 def found_table(
     source: str, rows: list[Row], names: Collection[str], delimiter: str = "", narrow: bool = False
-) -> Table:
+) -> CellTable:
     """Drop titles, padding and empty columns, and complete R's short header.
 
     A line that holds one of `names` is never taken for a title. A `narrow` table may have a
@@ -156,7 +156,9 @@ def found_table(
     return table.with_columns([at for at in range(width) if at not in empty])
 
 
-def exact_table(source: str, rows: list[Row], width: int, why: str, delimiter: str = "") -> Table:
+def exact_table(
+    source: str, rows: list[Row], width: int, why: str, delimiter: str = ""
+) -> CellTable:
     """A table of rows that must all have this width, apart from padding."""
     for row in rows:
         if not row.extent <= width <= row.length:
@@ -165,4 +167,4 @@ def exact_table(source: str, rows: list[Row], width: int, why: str, delimiter: s
                 f"has {row.length} cells, but {why}. Correct it, or remove it if it is a "
                 "title or a note. A cell that holds the separator needs quotation marks."
             )
-    return Table(source, [row.cut(width) for row in rows], list(range(1, width + 1)), delimiter)
+    return CellTable(source, [row.cut(width) for row in rows], list(range(1, width + 1)), delimiter)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from fsdask.arrays import Matrix
-from fsdask.datasets.options import Keys
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import means_missing
 from fsdask.errors import DataError
 
@@ -28,7 +28,7 @@ def looks_like_text(cells: Iterable[str]) -> bool:
 
 
 def parse_numbers(
-    lines: Lines, out: Matrix, place: CellPlace, keys: Keys, *, doubt_points: bool = False
+    lines: Lines, out: Matrix, place: CellPlace, keys: Options, *, doubt_points: bool = False
 ) -> None:
     """Fill `out` line by line: NaN where a cell is missing, infinity where it is no number.
 

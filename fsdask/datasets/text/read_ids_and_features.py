@@ -10,10 +10,10 @@ import numpy as np
 from fsdask.arrays import Mask, Matrix
 from fsdask.datasets.checks.non_data_rows import is_summary, refuse_samples_of_text
 from fsdask.datasets.checks.size_limits import check_shape
-from fsdask.datasets.loading.raw import Contents, NoTarget
-from fsdask.datasets.options import LAYOUTS, Keys
+from fsdask.datasets.loading.raw import NoTarget, RawData
+from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.datasets.text.column_roles import feature_columns, holds_ids, is_id_name, is_row_names
-from fsdask.datasets.text.find_table import Row, Table
+from fsdask.datasets.text.find_table import CellTable, Row
 from fsdask.datasets.text.names_as_text import means_missing
 from fsdask.datasets.text.parse_categories import (
     declared_categories,
@@ -30,7 +30,7 @@ _CORNER = re.compile(
 Levels = Mapping[int, Sequence[str]]  # by field, where the format declares its categories
 
 
-def from_table(table: Table, keys: Keys, levels: Levels | None = None) -> Contents:
+def from_table(table: CellTable, keys: Options, levels: Levels | None = None) -> RawData:
     """Read a table in which every field without another role is a feature."""
     levels = levels or {}
     if keys.feature_names:
@@ -67,7 +67,7 @@ def from_table(table: Table, keys: Keys, levels: Levels | None = None) -> Conten
         name = repr(header[id_at]) if header[id_at] else "without a name"
         in_header = table.turned and id_at == 0
         reading["sample ids"] = "the header" if in_header else f"the {table.fields.kind} {name}"
-    return Contents(
+    return RawData(
         source=source,
         X=X,
         feature_names=[header[at] for at in features],
@@ -80,7 +80,7 @@ def from_table(table: Table, keys: Keys, levels: Levels | None = None) -> Conten
     )
 
 
-def _named_by(table: Table, name: str, keys: Keys) -> Table:
+def _named_by(table: CellTable, name: str, keys: Options) -> CellTable:
     """With this column in place of the first, whose names stay where it has none."""
     if not keys.turned:
         raise DataError(
@@ -99,7 +99,7 @@ def _named_by(table: Table, name: str, keys: Keys) -> Table:
     return replace(table, rows=rows, columns=columns)
 
 
-def _refuse_unnamed(table: Table, id_at: int | None, taken: set[int | None]) -> None:
+def _refuse_unnamed(table: CellTable, id_at: int | None, taken: set[int | None]) -> None:
     """With features in rows."""
     if id_at == 0 and table.header[0] and not table.field(0).texts[-1]:
         raise DataError(
@@ -116,8 +116,8 @@ def _refuse_unnamed(table: Table, id_at: int | None, taken: set[int | None]) -> 
 
 
 def without_dropped_samples(
-    table: Table, id_at: int | None, keys: Keys
-) -> tuple[Table, frozenset[str]]:
+    table: CellTable, id_at: int | None, keys: Options
+) -> tuple[CellTable, frozenset[str]]:
     """They go before numbers are read, since one may be no sample at all, but gene symbols."""
     names = frozenset(keys.drop).difference(table.header)
     if id_at is None or not names:
@@ -130,7 +130,7 @@ def without_dropped_samples(
 
 
 def read_features(
-    table: Table, features: list[int], keys: Keys, levels: Levels
+    table: CellTable, features: list[int], keys: Options, levels: Levels
 ) -> tuple[Matrix, Mask]:
     """The matrix of these fields, and which of its columns are codes."""
     check_shape(table.source, (table.n_samples, len(features)))
@@ -163,7 +163,7 @@ def read_features(
     return X, categorical
 
 
-def _find(table: Table, name: str, key: str) -> int:
+def _find(table: CellTable, name: str, key: str) -> int:
     if name not in table.header and name in table.field(0).texts:
         other = LAYOUTS[not table.turned]
         raise DataError(
@@ -173,7 +173,7 @@ def _find(table: Table, name: str, key: str) -> int:
     return table.fields.find(name, key)
 
 
-def _id_field(table: Table, keys: Keys, levels: Levels) -> int | None:
+def _id_field(table: CellTable, keys: Options, levels: Levels) -> int | None:
     # A name that only the sheet has is that of the sheet's ids.
     if isinstance(keys.id_column, str) and (keys.id_column in table.header or not keys.labels):
         return _find(table, keys.id_column, "id_column")
@@ -195,7 +195,7 @@ def _id_field(table: Table, keys: Keys, levels: Levels) -> int | None:
     return first
 
 
-def _starts_with_ids(table: Table) -> bool:
+def _starts_with_ids(table: CellTable) -> bool:
     name = table.header[0]
     cells = table.field(0).texts
     if table.turned and _CORNER.fullmatch(name) and all(map(str.isdecimal, cells)):

@@ -47,7 +47,7 @@ class TimedOut(Stopped):
     pass
 
 
-class Sandbox:
+class ChildProcess:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
             _python(_SUPERVISE.format(os.getpid(), _python(_SERVE))),

@@ -9,7 +9,13 @@ from distributed import Reschedule, get_worker
 
 from fsdask.datasets import Dataset
 from fsdask.errors import machine_fault
-from fsdask.execution.isolation.child_process import BusError, Crashed, Sandbox, Stopped, TimedOut
+from fsdask.execution.isolation.child_process import (
+    BusError,
+    ChildProcess,
+    Crashed,
+    Stopped,
+    TimedOut,
+)
 from fsdask.execution.scheduling.tasks import Fused, MeasureEffects, Score, Select
 from fsdask.records import SelectionRecord
 
@@ -80,11 +86,11 @@ class Guard:
         finally:
             self.seconds += time.monotonic() - started
 
-    def _ready_sandbox(self) -> Sandbox:
+    def _ready_sandbox(self) -> ChildProcess:
         """This thread's sandbox. Failing to start one is no fault of the step."""
         for _ in range(5):
             if not hasattr(_of_thread, "sandbox") or not _of_thread.sandbox.alive:
-                _of_thread.sandbox = Sandbox()
+                _of_thread.sandbox = ChildProcess()
             try:
                 _of_thread.sandbox.hold(self._data_key, self._data)
             except Crashed as error:

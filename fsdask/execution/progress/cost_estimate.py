@@ -24,16 +24,16 @@ _COPIES = 2  # in the parts, and in results.zarr
 
 
 @dataclass
-class Estimate:
+class CostEstimate:
     seconds: float = 0.0
     seconds_fused: float = 0.0
     n_bytes: float = 0.0
     troubles: tuple[str, ...] = ()  # of the trials that were timed
 
 
-def estimate(workloads: list[Workload], writer: Writer | None) -> Estimate:
+def estimate(workloads: list[Workload], writer: Writer | None) -> CostEstimate:
     """Time each algorithm on its smallest and largest data, and interpolate by size."""
-    total = Estimate()
+    total = CostEstimate()
     by_algorithm = defaultdict(list)
     for each in sorted(workloads, key=lambda each: each.block.n_values):
         by_algorithm[each.block.algorithm_key].append(each)
@@ -55,7 +55,7 @@ def estimate(workloads: list[Workload], writer: Writer | None) -> Estimate:
     return total
 
 
-def _sample(block: Block, writer: Writer | None, total: Estimate) -> tuple[float, float]:
+def _sample(block: Block, writer: Writer | None, total: CostEstimate) -> tuple[float, float]:
     """The seconds and bytes of the block's last remaining trial."""
     *_, trial = remaining_trials(block, writer.stored(block) if writer else Records((), True))
     limit = min(block.timeout or math.inf, LONGEST_SAMPLE_SECONDS)

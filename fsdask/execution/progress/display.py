@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, TextColumn
 from rich.progress import Progress as Bar
 
-from fsdask.execution.progress.time_left import Forecast
+from fsdask.execution.progress.time_left import TimeLeft
 
 _SECONDS_PER_LINE = 10.0
 _SECONDS_PER_REDRAW = 0.25
@@ -33,14 +33,14 @@ class Progress:
         if self._shown:
             print(message, file=sys.stderr, flush=True)
 
-    def update(self, forecast: Forecast, final: bool = False) -> None:
+    def update(self, time_left: TimeLeft, final: bool = False) -> None:
         now = time.monotonic()
         wait = _SECONDS_PER_REDRAW if self._bar else _SECONDS_PER_LINE
         if not self._shown or (now - self._drawn < wait and not final):
             return
         self._drawn, elapsed = now, now - self._started
-        fraction = 1.0 if final else forecast.fraction_done
-        line = f"{forecast.done_cells:,} of {forecast.total_cells:,} cells in {_clock(elapsed)}"
+        fraction = 1.0 if final else time_left.fraction_done
+        line = f"{time_left.done_cells:,} of {time_left.total_cells:,} cells in {_clock(elapsed)}"
         if fraction and not final:
             line += f", about {_clock(elapsed * (1 - fraction) / fraction)} left"
         if self._bar:

@@ -9,7 +9,7 @@ from fsdask.plan import Block, Trial
 _SECONDS_PER_CELL = 0.004  # scoring and bookkeeping, roughly
 
 
-class Forecast:
+class TimeLeft:
     """Assumes that an algorithm's time grows with the size of the data, at its latest rate."""
 
     def __init__(self, workloads: list[Workload]) -> None:

@@ -50,11 +50,11 @@ class Graph:
             return Delayed(key, graph)
 
         def guarded_if_need_be(task: Select | Score | Fused) -> Any:
-            selects = block.algorithm.foreign and not isinstance(task, Score)
-            scores = any(each.kind.foreign for each in block.classifiers.values())
-            prepares = any(each.kind.foreign for each in steps_of(block.data))
-            foreign = prepares or selects or (scores and not isinstance(task, Select))
-            needed = suspect or block.timeout or foreign
+            selects = block.algorithm.is_user_code and not isinstance(task, Score)
+            scores = any(each.kind.is_user_code for each in block.classifiers.values())
+            prepares = any(each.kind.is_user_code for each in steps_of(block.data))
+            is_user_code = prepares or selects or (scores and not isinstance(task, Select))
+            needed = suspect or block.timeout or is_user_code
             return Guarded(task, block.data_key, block.timeout) if needed else task
 
         if trials[0].measures_effects:

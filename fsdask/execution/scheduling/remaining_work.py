@@ -19,7 +19,7 @@ class Workload:
 
 
 @dataclass
-class Survey:
+class RemainingWork:
     workloads: list[Workload] = field(default_factory=list)
     failures: Counter[tuple[str, str]] = field(default_factory=Counter)  # by algorithm and reason
 
@@ -35,9 +35,11 @@ class Survey:
         return "\n".join([heading, *lines])
 
 
-def survey(blocks: list[Block], writer: Writer | None, retry_failed: bool = False) -> Survey:
+def remaining_work(
+    blocks: list[Block], writer: Writer | None, retry_failed: bool = False
+) -> RemainingWork:
     """With no writer, there is no archive yet. Failures count only in blocks with no work left."""
-    found = Survey()
+    found = RemainingWork()
     for block in blocks:
         stored = writer.stored(block, failures=not retry_failed) if writer else Records((), True)
         if trials := list(remaining_trials(block, stored)):

@@ -47,7 +47,7 @@ class _Attempt:
         return self.trials[0].block
 
 
-class Window:
+class Submitter:
     """Iterating yields results as they arrive, and an empty batch now and then."""
 
     def __init__(

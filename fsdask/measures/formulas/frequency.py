@@ -17,7 +17,7 @@ from fsdask.arrays import Floats, Integers, Mask
 from fsdask.errors import QueryError
 from fsdask.measures.base import declare
 from fsdask.measures.formulas.overlap import Correction, Overlaps, corrected
-from fsdask.measures.selections import Features, Runs
+from fsdask.measures.selections import Features, SelectionList
 
 Formula = Callable[..., float]
 Penalty = Annotated[float, Field(ge=0)]
@@ -52,14 +52,14 @@ class Frequencies:
         return int(self.sizes[0]) if (self.sizes == self.sizes[0]).all() else 0
 
 
-def frequencies(runs: Runs, kept: Mask) -> Frequencies:
+def frequencies(runs: SelectionList, kept: Mask) -> Frequencies:
     h = runs.chosen.T @ kept
     return Frequencies(h[h > 0], runs.sizes[kept], runs.features, runs.shared[kept][:, kept])
 
 
 def frequency_measure(**traits: Any) -> Callable[[Formula], Formula]:
     def register(formula: Formula) -> Formula:
-        def compute(runs: Runs, subsets: Mask, **options: Any) -> Floats:
+        def compute(runs: SelectionList, subsets: Mask, **options: Any) -> Floats:
             return np.array([formula(frequencies(runs, kept), **options) for kept in subsets])
 
         declare(formula, compute=compute, pairwise=False, family="Collections of sets", **traits)

@@ -14,7 +14,7 @@ from fsdask.kernels.discretise import discretised
 from fsdask.kernels.information import mutual_information
 from fsdask.kernels.scaling import unit_length
 from fsdask.measures.base import declare, divide_or_nan
-from fsdask.measures.selections import Features, Run, Runs
+from fsdask.measures.selections import Features, OneSelection, SelectionList
 from fsdask.parameters import Count
 
 # (runs, **options) gives a function from the indices of two runs to the weights of their items.
@@ -31,7 +31,7 @@ def best_matching(weights: Floats) -> float:
 
 def matching_measure(**traits: Any) -> Callable[[Weigher], Weigher]:
     def register(weigher: Weigher) -> Weigher:
-        def compute(runs: Runs, left: Integers, right: Integers, **options: Any) -> Floats:
+        def compute(runs: SelectionList, left: Integers, right: Integers, **options: Any) -> Floats:
             weights = weigher(runs, **options)
             return np.array(
                 [
@@ -47,7 +47,7 @@ def matching_measure(**traits: Any) -> Callable[[Weigher], Weigher]:
 
 
 @matching_measure(input="groups", bounds=(0, 1), properties="Y Y N Y Y Y* Y", **_PAPER)
-def sim_m_id(runs: Runs, *, nearest: Count | None = None) -> Callable[[int, int], Floats]:
+def sim_m_id(runs: SelectionList, *, nearest: Count | None = None) -> Callable[[int, int], Floats]:
     """A pair of groups weighs their Dice overlap. For single features that gives r/min(a, b).
 
     With `nearest`, only that many members of each group count, those nearest its centre; the
@@ -70,7 +70,7 @@ def sim_m_id(runs: Runs, *, nearest: Count | None = None) -> Callable[[int, int]
     input="groups", needs_data=True, bounds=(-1, 1), properties="N Y N Y Y Y* N", **_PAPER
 )
 def sim_m_v(
-    runs: Runs,
+    runs: SelectionList,
     *,
     absolute: bool = False,
     by: Literal["representative", "centre"] = "representative",
@@ -96,7 +96,9 @@ def sim_m_v(
     cite="Gulgezen et al. 2009",
     confirmed=False,
 )
-def sim_m_su(runs: Runs, *, bins: Annotated[int, Field(ge=2)] = 5) -> Callable[[int, int], Floats]:
+def sim_m_su(
+    runs: SelectionList, *, bins: Annotated[int, Field(ge=2)] = 5
+) -> Callable[[int, int], Floats]:
     """A pair weighs its symmetrical uncertainty over all rows, 2·I(x; y)/(H(x) + H(y)).
 
     A feature with more than `bins` distinct values is cut into that many bins of equal frequency.
@@ -119,7 +121,7 @@ def sim_m_su(runs: Runs, *, bins: Annotated[int, Field(ge=2)] = 5) -> Callable[[
     return weights
 
 
-def _groups(run: Run) -> Sequence[Integers]:
+def _groups(run: OneSelection) -> Sequence[Integers]:
     return list(run.features[:, np.newaxis]) if run.groups is None else run.groups
 
 
@@ -129,7 +131,7 @@ def _membership(groups: Sequence[Integers], width: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(members)), members, starts), (len(groups), width))
 
 
-def _vectors(run: Run, features: Features, centres: bool) -> Matrix:
+def _vectors(run: OneSelection, features: Features, centres: bool) -> Matrix:
     """A column of unit length for each item of a run."""
     if not centres or not run.groups:
         return unit_length(features.values(run.features))

@@ -12,7 +12,7 @@ from scipy.stats import hypergeom
 
 from fsdask.arrays import Floats, Integers
 from fsdask.measures.base import declare, divide_or_nan
-from fsdask.measures.selections import Features, Runs
+from fsdask.measures.selections import Features, SelectionList
 
 Formula = Callable[..., Floats]
 Correction = Literal["none", "exact"]
@@ -38,7 +38,7 @@ class Overlaps(NamedTuple):
 
 def overlap_measure(**traits: Any) -> Callable[[Formula], Formula]:
     def register(formula: Formula) -> Formula:
-        def compute(runs: Runs, left: Integers, right: Integers, **options: Any) -> Floats:
+        def compute(runs: SelectionList, left: Integers, right: Integers, **options: Any) -> Floats:
             sizes = runs.sizes.astype(np.float64)
             pairs = Overlaps(sizes[left], sizes[right], runs.shared[left, right], runs.features)
             return formula(pairs, **options)

@@ -11,17 +11,17 @@ from fsdask.arrays import Floats, Integers, Mask
 from fsdask.errors import QueryError
 from fsdask.kernels.scaling import unit_length
 from fsdask.measures.base import declare
-from fsdask.measures.selections import Runs
+from fsdask.measures.selections import SelectionList
 
 # (runs) gives a function from the indices of two runs to their value.
-Preparer = Callable[[Runs], Callable[[int, int], float]]
+Preparer = Callable[[SelectionList], Callable[[int, int], float]]
 _FAMILY = "Ranks and weights"
 _DISTANCE = {"input": "ranks", "bounds": (0, inf), "higher_is_better": False}
 
 
 def vector_measure(**traits: Any) -> Callable[[Preparer], Preparer]:
     def register(prepare: Preparer) -> Preparer:
-        def compute(runs: Runs, left: Integers, right: Integers) -> Floats:
+        def compute(runs: SelectionList, left: Integers, right: Integers) -> Floats:
             return np.array(list(map(prepare(runs), left, right)))
 
         declare(prepare, compute=compute, pairwise=True, family=_FAMILY, **traits)
@@ -30,7 +30,7 @@ def vector_measure(**traits: Any) -> Callable[[Preparer], Preparer]:
     return register
 
 
-def _matrix(runs: Runs) -> Floats:
+def _matrix(runs: SelectionList) -> Floats:
     return np.array([run.vector for run in runs.each], dtype=np.float64)
 
 
@@ -41,7 +41,7 @@ def _correlations(vectors: Floats) -> Callable[[int, int], float]:
 
 
 @vector_measure(input="ranks", bounds=(-1, 1), properties="Y Y Y Y - Y Y")
-def spearman(runs: Runs) -> Callable[[int, int], float]:
+def spearman(runs: SelectionList) -> Callable[[int, int], float]:
     """Pearson's correlation of the ranks. It takes weights too, and tied ones share a rank.
 
     NaN where a vector is constant.
@@ -50,7 +50,7 @@ def spearman(runs: Runs) -> Callable[[int, int], float]:
 
 
 @vector_measure(input="ranks", bounds=(-1, 1), properties="Y Y Y Y - Y Y")
-def kendall(runs: Runs) -> Callable[[int, int], float]:
+def kendall(runs: SelectionList) -> Callable[[int, int], float]:
     """Concordant less discordant pairs of features, over p(p − 1)/2; with ties, tau-b.
 
     It takes weights too. NaN where a vector is constant.
@@ -61,13 +61,13 @@ def kendall(runs: Runs) -> Callable[[int, int], float]:
 
 
 @vector_measure(properties="N N N Y - Y N", **_DISTANCE)
-def canberra(runs: Runs) -> Callable[[int, int], float]:
+def canberra(runs: SelectionList) -> Callable[[int, int], float]:
     """Σ|x − y|/(x + y) on ranks from 1. Chance gives about 0.39p, and the most is about 0.55p."""
     return _canberra(runs, inf)
 
 
 @vector_measure(properties="N N N Y - Y* N", uses_k=True, **_DISTANCE)
-def canberra_top_k(runs: Runs) -> Callable[[int, int], float]:
+def canberra_top_k(runs: SelectionList) -> Callable[[int, int], float]:
     """The Canberra distance with every rank capped at k + 1, also called weighted Canberra.
 
     NaN where k is above p.
@@ -76,7 +76,7 @@ def canberra_top_k(runs: Runs) -> Callable[[int, int], float]:
 
 
 @vector_measure(properties="N - Y Y - Y* N", uses_k=True, cite="Jurman et al. 2008", **_DISTANCE)
-def canberra_indicator(runs: Runs) -> Callable[[int, int], float]:
+def canberra_indicator(runs: SelectionList) -> Callable[[int, int], float]:
     """canberra_top_k over its mean for random rankings: 0 if identical, and 1 by chance.
 
     NaN where k is above p, or p is 1.
@@ -93,7 +93,7 @@ def canberra_indicator(runs: Runs) -> Callable[[int, int], float]:
 
 
 @vector_measure(input="weights", bounds=(-1, 1), properties="- Y Y Y - Y* Y")
-def pearson(runs: Runs) -> Callable[[int, int], float]:
+def pearson(runs: SelectionList) -> Callable[[int, int], float]:
     """Pearson's correlation of the weights.
 
     NaN where a vector is constant or has a weight that is not finite, as a feature has if it was
@@ -102,11 +102,11 @@ def pearson(runs: Runs) -> Callable[[int, int], float]:
     return _correlations(_matrix(runs))
 
 
-def _k(runs: Runs) -> float:
+def _k(runs: SelectionList) -> float:
     return runs.depth if runs.depth <= runs.features.count else nan
 
 
-def jensen_shannon_ranks(runs: Runs, subsets: Mask) -> Floats:
+def jensen_shannon_ranks(runs: SelectionList, subsets: Mask) -> Floats:
     """1 − the Jensen-Shannon divergence of all the runs, over its value for a uniform mean.
 
     A run gives rank i the probability (1 + 1/i + … + 1/p)/(2p). NaN with ties, or where p is 1.
@@ -134,12 +134,12 @@ declare(
 )
 
 
-def _canberra(runs: Runs, cap: float) -> Callable[[int, int], float]:
+def _canberra(runs: SelectionList, cap: float) -> Callable[[int, int], float]:
     capped = np.minimum(_checked_ranks(runs), cap)
     return lambda i, j: np.sum(np.abs(capped[i] - capped[j]) / (capped[i] + capped[j]))
 
 
-def _checked_ranks(runs: Runs) -> Floats:
+def _checked_ranks(runs: SelectionList) -> Floats:
     ranks = _matrix(runs)
     for index, own in enumerate(ranks):
         ordered = np.sort(own)  # a rank lies among the positions of the values that tie with it

@@ -17,7 +17,7 @@ from fsdask.errors import QueryError
 from fsdask.kernels.adjusted_overlap import SCORES, adjusted_overlaps, random_sets
 from fsdask.measures.base import declare, divide_or_nan
 from fsdask.measures.feature_similarity import Similarity
-from fsdask.measures.selections import Features, Runs
+from fsdask.measures.selections import Features, SelectionList
 from fsdask.seeds import derive_rng
 
 MOST_PAIRS = 10_000_000  # of sets, for one chance expectation
@@ -66,7 +66,7 @@ def link_measure(score: str, **traits: Any) -> Callable[[Top], Top]:
 def _compute(
     column: int,
     top: Top,
-    runs: Runs,
+    runs: SelectionList,
     left: Integers,
     right: Integers,
     *,
@@ -201,7 +201,7 @@ def zucknick(a: Integers, b: Integers) -> Floats:
     return np.ones(len(a))
 
 
-def sechidis(runs: Runs, subsets: Mask, *, threshold: Threshold = 0.9) -> Floats:
+def sechidis(runs: SelectionList, subsets: Mask, *, threshold: Threshold = 0.9) -> Floats:
     """1 − tr(CS)/tr(CΣ₀), where S is the covariance of the runs' 0/1 vectors and Σ₀ that by chance.
 
     It judges all the runs together. Identical sets give 1, but others may give more. With no

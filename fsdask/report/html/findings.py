@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, p_is
-from fsdask.archive.maintenance.status import Census
+from fsdask.archive.maintenance.status import ArchiveStatus
 from fsdask.measures import MEASURES
 from fsdask.report.plotting.algorithm_styles import is_random
 
@@ -39,18 +39,18 @@ def untested(labelled: bool, permuted: bool) -> str:
 
 
 def null_at(
-    evidence: Evidence, name: str, dataset: str, k: int, classifier: str | None = None
+    subset: ResultSubset, name: str, dataset: str, k: int, classifier: str | None = None
 ) -> pd.DataFrame | None:
     """Observed against shuffled, for each algorithm that has a test, if any has."""
-    if (null := evidence.null(name)) is None or ("classifier" in null.dims and classifier is None):
+    if (null := subset.null(name)) is None or ("classifier" in null.dims and classifier is None):
         return None
-    at: Any = (evidence.datasets.index(dataset), slice(None), evidence.sizes.index(k))
+    at: Any = (subset.datasets.index(dataset), slice(None), subset.sizes.index(k))
     if "classifier" in null.dims:
-        at += (evidence.classifiers.index(classifier),)
+        at += (subset.classifiers.index(classifier),)
     if not (tested := ~np.isnan(null.variables["p_value"].data[at])).any():
         return None
     columns = {each: null.variables[each].data[at][tested] for each in _NULL_COLUMNS}
-    own = {"algorithm": np.array(evidence.algorithms, dtype=object)[tested]}
+    own = {"algorithm": np.array(subset.algorithms, dtype=object)[tested]}
     return pd.DataFrame(own | {"observed": null.variables[name].data[at][tested]} | columns)
 
 
@@ -84,29 +84,27 @@ def floor_of(null: pd.DataFrame) -> str:
     )
 
 
-def overall_null(evidence: Evidence, measure: str, k: int, alpha: float) -> str:
+def overall_null(subset: ResultSubset, measure: str, k: int, alpha: float) -> str:
     """At a k that was fixed without looking at the results."""
-    informed = [each for each in evidence.algorithms if not is_random(evidence, each)]
+    informed = [each for each in subset.algorithms if not is_random(subset, each)]
     tested = {}
-    for what, name in (("are more stable", measure), ("predict better", evidence.metric)):
-        nulls = (
-            null_at(evidence, name, d, k, evidence.first_classifier) for d in evidence.datasets
-        )
+    for what, name in (("are more stable", measure), ("predict better", subset.metric)):
+        nulls = (null_at(subset, name, d, k, subset.first_classifier) for d in subset.datasets)
         if rows := [null[null["algorithm"].isin(informed)] for null in nulls if null is not None]:
             tested[what] = pd.concat(rows)
     if not any(map(len, tested.values())):
-        permuted = any(evidence.view.permutations(each) for each in evidence.datasets)
+        permuted = any(subset.view.permutations(each) for each in subset.datasets)
         nothing = f"At k = {k}, no selector" if permuted else "Nothing"
         return f"{nothing} was compared with shuffled labels, so stability may flatter noise."
     testable = {what: null[null["p_floor"] <= alpha] for what, null in tested.items()}
     if not (tested := {what: null for what, null in testable.items() if len(null)}):
         return f"At k = {k}, there are too few permutations for anything to reach p ≤ {alpha:g}."
-    who = " pairs of dataset and algorithm" if len(evidence.datasets) > 1 else " algorithms"
+    who = " pairs of dataset and algorithm" if len(subset.datasets) > 1 else " algorithms"
     counts = (
         f"{(null['p_value'] <= alpha).sum():,} of {len(null):,}{noun} {what}"
         for (what, null), noun in zip(tested.items(), (who, ""), strict=False)
     )
-    aside = ", random selection aside" if len(informed) < len(evidence.algorithms) else ""
+    aside = ", random selection aside" if len(informed) < len(subset.algorithms) else ""
     return (
         f"At k = {k}, compared with shuffled labels, {in_words(counts)} "
         f"(p ≤ {alpha:g} each, unadjusted{aside})."
@@ -132,7 +130,7 @@ def about_features(table: pd.DataFrame) -> list[str]:
     ]
 
 
-def what_is_missing(census: Census) -> list[str]:
+def what_is_missing(census: ArchiveStatus) -> list[str]:
     cells, sentences = census.cells, []
     total = int(cells[["done", "pending", "failed"]].to_numpy().sum())
     for state, said, remedy in (

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import agreeing, counted, in_words
 from fsdask.archive.published.variables import Status
 from fsdask.arrays import Integers, Mask
@@ -30,20 +30,20 @@ class Remark(NamedTuple):
 class Coverage:
     """`datasets`, `algorithms`, `sizes` and `classifiers` list those that have been run at all."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
-        status = evidence.cells["status"].to_numpy()  # by (dataset, algorithm, repeat, fold, k)
-        self._status = dict(zip(evidence.datasets, status, strict=True))
+    def __init__(self, subset: ResultSubset) -> None:
+        self._evidence = subset
+        status = subset.cells["status"].to_numpy()  # by (dataset, algorithm, repeat, fold, k)
+        self._status = dict(zip(subset.datasets, status, strict=True))
         # A cell whose selection is stored is pending again once a classifier is added.
-        begun = (status >= Status.done) | (evidence.cells["n_selected"].to_numpy() >= 0)
-        self._begun = dict(zip(evidence.datasets, begun, strict=True))
+        begun = (status >= Status.done) | (subset.cells["n_selected"].to_numpy() >= 0)
+        self._begun = dict(zip(subset.datasets, begun, strict=True))
         tried: Any = begun.any(axis=(2, 3))
-        self.datasets = list(compress(evidence.datasets, tried.any(axis=(1, 2))))
-        self.algorithms = list(compress(evidence.algorithms, tried.any(axis=(0, 2))))
-        self.sizes = list(compress(evidence.sizes, tried.any(axis=(0, 1))))
-        counts = evidence.summary(evidence.metric)["n_splits"]
+        self.datasets = list(compress(subset.datasets, tried.any(axis=(1, 2))))
+        self.algorithms = list(compress(subset.algorithms, tried.any(axis=(0, 2))))
+        self.sizes = list(compress(subset.sizes, tried.any(axis=(0, 1))))
+        counts = subset.summary(subset.metric)["n_splits"]
         scored = counts.any(("dataset", "algorithm", "k")).to_numpy()
-        self.classifiers = list(compress(evidence.classifiers, scored))
+        self.classifiers = list(compress(subset.classifiers, scored))
 
     def repeats(self, dataset: str) -> int:
         """The most that any algorithm has begun."""
@@ -80,13 +80,13 @@ class Coverage:
 
     def _planned(self, dataset: str, classifier: str | None = None) -> Integers:
         """The repeats that were asked for by (algorithm, k), with a classifier if one is given."""
-        evidence = self._evidence
-        requests = evidence.provenance.datasets[dataset].requests
-        repeats = np.zeros((len(evidence.algorithms), len(evidence.sizes)), dtype=np.int64)
-        for own, algorithm in zip(repeats, evidence.algorithms, strict=True):
+        subset = self._evidence
+        requests = subset.provenance.datasets[dataset].requests
+        repeats = np.zeros((len(subset.algorithms), len(subset.sizes)), dtype=np.int64)
+        for own, algorithm in zip(repeats, subset.algorithms, strict=True):
             for request in requests[algorithm]:
                 if classifier is None or classifier in request.classifiers:
-                    asked = np.isin(evidence.sizes, request.sizes)
+                    asked = np.isin(subset.sizes, request.sizes)
                     np.maximum(own, request.repeats * asked, out=own)
         return np.minimum(repeats, self.repeats(dataset))  # later ones count as pending trials
 
@@ -170,14 +170,14 @@ class Coverage:
         ]
 
     def _not_begun(self) -> list[str]:
-        evidence = self._evidence
+        subset = self._evidence
         pending: Any = (np.array([*self._status.values()]) == Status.pending).any(axis=(2, 3))
         names = [
             label if isinstance(label, str) else f"k = {label}"
             for labels, begun, others in (
-                (evidence.datasets, self.datasets, (1, 2)),
-                (evidence.algorithms, self.algorithms, (0, 2)),
-                (evidence.sizes, self.sizes, (0, 1)),
+                (subset.datasets, self.datasets, (1, 2)),
+                (subset.algorithms, self.algorithms, (0, 2)),
+                (subset.sizes, self.sizes, (0, 1)),
             )
             for label in compress(labels, pending.any(axis=others))
             if label not in begun

@@ -5,10 +5,10 @@ from collections import defaultdict
 from typing import Any
 
 import fsdask
-from fsdask.analysis.comparison.across_datasets import Ranking
-from fsdask.analysis.comparison.within_dataset import Contest
-from fsdask.analysis.provenance import Design, Method
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
+from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.provenance import DatasetDescription, MethodDescription
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, span_of
 from fsdask.archive.log.library_versions import versions_used
 from fsdask.datasets import BUILTINS
@@ -22,47 +22,50 @@ _ALL = 10**6
 
 
 def methods(
-    evidence: Evidence, measures: list[str], contests: list[Contest], rankings: list[Ranking]
+    subset: ResultSubset,
+    measures: list[str],
+    comparisons: list[DatasetComparison],
+    rankings: list[CrossDatasetRanking],
 ) -> list[str]:
     """Two paragraphs. They describe what has been computed, and then say what has not."""
-    coverage = Coverage(evidence)
+    coverage = Coverage(subset)
     if not coverage.datasets:
         return ["Nothing has been computed yet."]
-    designs = {label: evidence.provenance.datasets[label] for label in coverage.datasets}
-    algorithms = _described(evidence.provenance.algorithms, coverage.algorithms, cited=True)
+    designs = {label: subset.provenance.datasets[label] for label in coverage.datasets}
+    algorithms = _described(subset.provenance.algorithms, coverage.algorithms, cited=True)
     study = [
-        *_data(evidence, designs),
+        *_data(subset, designs),
         _resampling(designs, coverage),
         *_preprocessing(designs),
         f"On each training set, and once on all samples, we selected up to k = "
         f"{in_words(coverage.sizes, _ALL)} features with {algorithms}.",
         "Within a split, everything fitted saw training samples only.",
         f"Stability was measured by {in_words(map(_measure, measures), _ALL)}.",
-        *_evaluation(evidence, coverage),
+        *_evaluation(subset, coverage),
         *coverage.sentences(),
     ]
-    tests = inference(evidence, designs, measures[0], contests, rankings)
-    return [" ".join(study), " ".join([*tests, *_software(evidence)])]
+    tests = inference(subset, designs, measures[0], comparisons, rankings)
+    return [" ".join(study), " ".join([*tests, *_software(subset)])]
 
 
-def _evaluation(evidence: Evidence, coverage: Coverage) -> list[str]:
+def _evaluation(subset: ResultSubset, coverage: Coverage) -> list[str]:
     if not coverage.classifiers:
         return []
-    classifiers = _described(evidence.provenance.classifiers, coverage.classifiers, cited=False)
-    counts = evidence.summary(evidence.metric)["n_splits"]
+    classifiers = _described(subset.provenance.classifiers, coverage.classifiers, cited=False)
+    counts = subset.summary(subset.metric)["n_splits"]
     unscored = [label for label in coverage.datasets if not counts.sel(dataset=label).any()]
     but = f", except in {in_words(unscored, _MOST_DATASETS)}" if unscored else ""
     return [
-        f"The selected features were evaluated with {classifiers}, by {evidence.metric} on the "
+        f"The selected features were evaluated with {classifiers}, by {subset.metric} on the "
         f"held-out samples{but}."
     ]
 
 
-def _data(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
+def _data(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[str]:
     # The points of a grid share a name. Two names may share values, and yet differ in labels.
-    names = evidence.cells["source"].to_series()
+    names = subset.cells["source"].to_series()
     labels = {names[label]: label for label in designs}
-    unlabelled = {name: evidence.n_unlabelled(label) for name, label in labels.items()}
+    unlabelled = {name: subset.n_unlabelled(label) for name, label in labels.items()}
     own = {name: designs[label] for name, label in labels.items()}
     analysed = {name: each.n_samples - unlabelled[name] for name, each in own.items()}
     if len(own) > _MOST_DATASETS:
@@ -88,7 +91,7 @@ def _data(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
     return sentences
 
 
-def _dataset(name: str, design: Design, n_samples: int) -> str:
+def _dataset(name: str, design: DatasetDescription, n_samples: int) -> str:
     kind = "unlabelled " if not design.labelled else "labelled " * (n_samples < design.n_samples)
     cite = (
         f"; {BUILTINS[design.builtin].cite}"
@@ -98,7 +101,7 @@ def _dataset(name: str, design: Design, n_samples: int) -> str:
     return f"{name} ({n_samples:,} {kind}samples, {design.n_features:,} features{cite})"
 
 
-def _resampling(designs: dict[str, Design], coverage: Coverage) -> str:
+def _resampling(designs: dict[str, DatasetDescription], coverage: Coverage) -> str:
     labels = defaultdict(list)
     for label, each in designs.items():
         labels[_scheme(each, coverage.repeats(label))].append(label)
@@ -108,7 +111,7 @@ def _resampling(designs: dict[str, Design], coverage: Coverage) -> str:
     return f"The data were resampled by {'; '.join(schemes)}."
 
 
-def _scheme(design: Design, repeats: int) -> str:
+def _scheme(design: DatasetDescription, repeats: int) -> str:
     settings = dict(design.settings)
     kind = "stratified " if settings.pop("stratify", False) and design.labelled else ""
     if design.scheme == "kfold":
@@ -125,7 +128,7 @@ def _scheme(design: Design, repeats: int) -> str:
     return f"{counted(repeats, 'repeat')} of {kind}{name} ({details}){groups}"
 
 
-def _preprocessing(designs: dict[str, Design]) -> list[str]:
+def _preprocessing(designs: dict[str, DatasetDescription]) -> list[str]:
     labels = defaultdict(list)
     for label, each in designs.items():
         if each.preprocess:
@@ -136,11 +139,11 @@ def _preprocessing(designs: dict[str, Design]) -> list[str]:
     ]
 
 
-def _step(step: Method) -> str:
+def _step(step: MethodDescription) -> str:
     return f"{step.name} ({_settings(step.settings)})" if step.settings else step.name
 
 
-def _described(known: dict[str, Method], labels: list[str], cited: bool) -> str:
+def _described(known: dict[str, MethodDescription], labels: list[str], cited: bool) -> str:
     """Each selector or classifier once, with all the values that its parameters took."""
     variants = defaultdict(list)
     for label in labels:
@@ -179,8 +182,8 @@ def _measure(name: str) -> str:
     return f"{name} ({details})" if details else name
 
 
-def _software(evidence: Evidence) -> list[str]:
-    versions = versions_used(evidence.provenance.runs)
+def _software(subset: ResultSubset) -> list[str]:
+    versions = versions_used(subset.provenance.runs)
     used = [f"{library} {' or '.join(each)}" for library, each in versions.items()]
     computed = f"was run with {in_words(used, _ALL)}, and" if used else "was"
     return [f"The study {computed} analysed with fsdask {fsdask.__version__}."]

@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.pair_tests import pair_tests
-from fsdask.analysis.comparison.within_dataset import Contest
-from fsdask.analysis.provenance import Design
+from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.provenance import DatasetDescription
 from fsdask.analysis.queries.permutation_test import comparable
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, span_of
 from fsdask.archive.published.variables import Status
 
@@ -18,22 +18,22 @@ _ALL = 10**6
 
 
 def inference(
-    evidence: Evidence,
-    designs: dict[str, Design],
+    subset: ResultSubset,
+    designs: dict[str, DatasetDescription],
     measure: str,
-    contests: list[Contest],
-    rankings: list[Ranking],
+    comparisons: list[DatasetComparison],
+    rankings: list[CrossDatasetRanking],
 ) -> list[str]:
     return [
-        *_intervals(evidence, measure),
-        *_permutations(evidence, designs),
-        *_tests_within(contests),
+        *_intervals(subset, measure),
+        *_permutations(subset, designs),
+        *_tests_within(comparisons),
         *_tests_across(rankings),
     ]
 
 
-def _intervals(evidence: Evidence, measure: str) -> list[str]:
-    if not any(evidence.summary(n)["se"].notnull().any() for n in (measure, evidence.metric)):
+def _intervals(subset: ResultSubset, measure: str) -> list[str]:
+    if not any(subset.summary(n)["se"].notnull().any() for n in (measure, subset.metric)):
         return []
     return [
         "Intervals are 95% jackknife intervals that leave out one repeat at a time, cut to the "
@@ -41,11 +41,11 @@ def _intervals(evidence: Evidence, measure: str) -> list[str]:
     ]
 
 
-def _tests_within(contests: list[Contest]) -> list[str]:
-    tested = [each.dataset for each in contests if len(pair_tests(each, None, 0.05))]
+def _tests_within(comparisons: list[DatasetComparison]) -> list[str]:
+    tested = [each.dataset for each in comparisons if len(pair_tests(each, None, 0.05))]
     if not tested:
         return []
-    where = "a dataset" if len(tested) == len(contests) else in_words(tested, _MOST_DATASETS)
+    where = "a dataset" if len(tested) == len(comparisons) else in_words(tested, _MOST_DATASETS)
     return [
         f"Within {where}, algorithms were compared by a conservative form of the corrected "
         "resampled t-test (Nadeau and Bengio 2003), adjusted by the method of Holm (1979). Its "
@@ -54,7 +54,7 @@ def _tests_within(contests: list[Contest]) -> list[str]:
     ]
 
 
-def _tests_across(rankings: list[Ranking]) -> list[str]:
+def _tests_across(rankings: list[CrossDatasetRanking]) -> list[str]:
     criteria = defaultdict(list)  # by how they were tested, which is mostly alike
     for each in rankings:
         post_hoc = (
@@ -71,22 +71,22 @@ def _tests_across(rankings: list[Ranking]) -> list[str]:
     ]
 
 
-def _usable_permutations(evidence: Evidence, dataset: str) -> dict[str, dict[int, int]]:
+def _usable_permutations(subset: ResultSubset, dataset: str) -> dict[str, dict[int, int]]:
     """By algorithm and k, where there are results: those that finished the same splits."""
-    counts = np.zeros((len(evidence.algorithms), len(evidence.sizes)), dtype=np.int64)
-    for _, fair in comparable(evidence.view, dataset, evidence.algorithms, evidence.sizes):
+    counts = np.zeros((len(subset.algorithms), len(subset.sizes)), dtype=np.int64)
+    for _, fair in comparable(subset.view, dataset, subset.algorithms, subset.sizes):
         counts += fair
-    done = (evidence.cells["n_selected"].sel(dataset=dataset) >= 0).any(("repeat", "fold"))
+    done = (subset.cells["n_selected"].sel(dataset=dataset) >= 0).any(("repeat", "fold"))
     usable: dict[str, dict[int, int]] = defaultdict(dict)
     for row, column in np.argwhere(done.to_numpy()):
-        usable[evidence.algorithms[row]][evidence.sizes[column]] = int(counts[row, column])
+        usable[subset.algorithms[row]][subset.sizes[column]] = int(counts[row, column])
     return usable
 
 
-def _permutations(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
+def _permutations(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[str]:
     counts, lacking = {}, defaultdict(list)
     for label in designs:
-        usable = _usable_permutations(evidence, label)
+        usable = _usable_permutations(subset, label)
         if not (own := [n for by_size in usable.values() for n in by_size.values() if n]):
             continue
         counts[label] = own
@@ -105,7 +105,7 @@ def _permutations(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
     if lacking:
         cases = (f"{in_words(names, _ALL)}{where}" for where, names in lacking.items())
         sentences.append(f"No permutation covers the same splits for {'; '.join(cases)}.")
-    failed = sum(_failed_permuted_trials(evidence, label) for label in counts)
+    failed = sum(_failed_permuted_trials(subset, label) for label in counts)
     if failed:
         sentences.append(f"On permuted labels, {counted(failed, 'trial')} failed.")
     if batched := [label for label in counts if designs[label].batched]:
@@ -124,8 +124,8 @@ def _permutations(evidence: Evidence, designs: dict[str, Design]) -> list[str]:
     ]
 
 
-def _failed_permuted_trials(evidence: Evidence, dataset: str) -> int:
-    if (permuted := evidence.view.permuted(dataset)) is None:
+def _failed_permuted_trials(subset: ResultSubset, dataset: str) -> int:
+    if (permuted := subset.view.permuted(dataset)) is None:
         return 0
-    status = permuted["status"].sel(algorithm=evidence.algorithms, k=evidence.sizes)
+    status = permuted["status"].sel(algorithm=subset.algorithms, k=subset.sizes)
     return int((status == Status.failed).any("k").sum())

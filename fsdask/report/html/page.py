@@ -19,15 +19,15 @@ from threadpoolctl import threadpool_limits
 import fsdask
 from fsdask.analysis.comparison import notes, sentences
 from fsdask.analysis.comparison.compare import check_choices, with_baseline
-from fsdask.analysis.results import Labels, Results, Sizes, gather_evidence
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.results import Labels, Results, Sizes, subset_of
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted
-from fsdask.archive.maintenance.status import Census
+from fsdask.archive.maintenance.status import ArchiveStatus
 from fsdask.errors import FsdaskWarning, QueryError
 from fsdask.measures import MEASURES
 from fsdask.report.html import findings
 from fsdask.report.html.methods_draft import methods
-from fsdask.report.html.sections import Parts
+from fsdask.report.html.sections import Sections
 from fsdask.report.output_path import check_destination
 from fsdask.report.plotting.algorithm_styles import is_random, styles_of
 from fsdask.report.text.markdown_latex import unbroken
@@ -67,66 +67,66 @@ def write_report(
     # The matrices are many and small, so further threads would only wait for each other.
     with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
         warnings.simplefilter("always", FsdaskWarning)
-        evidence = gather_evidence(results, metric, positive, **where)
-        check_choices(evidence, baseline, alpha)
-        parts = Parts(evidence=evidence, measures=measures, baseline=baseline, alpha=alpha)
+        subset = subset_of(results, metric, positive, **where)
+        check_choices(subset, baseline, alpha)
+        parts = Sections(subset=subset, measures=measures, baseline=baseline, alpha=alpha)
     # Readers of the page must know these too. Each caption names the positive class.
     notices = {str(each.message): each for each in caught if "no positive class" not in str(each)}
     for each in notices.values():
         warnings.warn(each.message, stacklevel=2)
     cautions = [text for text, each in notices.items() if each.category is FsdaskWarning]
-    page = _render(parts, _narrowed(results.status(), evidence), title, cautions)
+    page = _render(parts, _narrowed(results.status(), subset), title, cautions)
     Path(path).write_text(page, encoding="utf-8")
 
 
-def _narrowed(census: Census, evidence: Evidence) -> Census:
-    wanted = {"dataset": evidence.datasets, "algorithm": evidence.algorithms}
-    return Census(
+def _narrowed(census: ArchiveStatus, subset: ResultSubset) -> ArchiveStatus:
+    wanted = {"dataset": subset.datasets, "algorithm": subset.algorithms}
+    return ArchiveStatus(
         *(table[table[list(wanted)].isin(wanted).all(axis="columns")] for table in census)
     )
 
 
-def _render(parts: Parts, census: Census, title: str, cautions: list[str]) -> str:
-    evidence, measure = parts.evidence, parts.measures[0]
-    classifier = evidence.first_classifier
-    contests = [parts.contest(each, measure, classifier) for each in evidence.datasets]
+def _render(parts: Sections, census: ArchiveStatus, title: str, cautions: list[str]) -> str:
+    subset, measure = parts.subset, parts.measures[0]
+    classifier = subset.first_classifier
+    comparisons = [parts.comparison(each, measure, classifier) for each in subset.datasets]
     rankings = [parts.ranking(name, classifier, None) for name in (None, measure)]
     ranked = [each for each in rankings if each.possible]
-    sizes = evidence.sizes_of(evidence.datasets[0]) or evidence.sizes
+    sizes = subset.sizes_of(subset.datasets[0]) or subset.sizes
     k = sizes[len(sizes) // 2]
-    informed = [each for each in evidence.algorithms if not is_random(evidence, each)]
-    leader = contests[0].leader
+    informed = [each for each in subset.algorithms if not is_random(subset, each)]
+    leader = comparisons[0].leader
     start = {"k": k, "algorithm": leader if leader in informed else (informed or [leader])[0]}
     start["classifier"] = classifier
     data = {
         "axes": parts.axes,
         "start": {n: parts.axes[n].index(label) for n, label in start.items() if label},
-        "sizes": [evidence.sizes_of(each) for each in evidence.datasets],
-        "styles": [styles_of(evidence)[each] for each in evidence.algorithms],
+        "sizes": [subset.sizes_of(each) for each in subset.datasets],
+        "styles": [styles_of(subset)[each] for each in subset.algorithms],
         "by": parts.by,
         "items": parts.items,
     }
-    opening = [findings.overall_null(evidence, measure, k, parts.alpha)]
-    opening += (sentences.across_datasets(evidence, each) for each in ranked)
-    if len(contests) <= _MOST_DATASETS_NAMED:
-        for each in contests:
+    opening = [findings.overall_null(subset, measure, k, parts.alpha)]
+    opening += (sentences.across_datasets(subset, each) for each in ranked)
+    if len(comparisons) <= _MOST_DATASETS_NAMED:
+        for each in comparisons:
             opening.append(
-                f"{each.dataset}: {' '.join(sentences.best_of(evidence, each, parts.alpha))}"
+                f"{each.dataset}: {' '.join(sentences.best_of(subset, each, parts.alpha))}"
             )
     script = "\n".join(_asset(name) for name in ("dom.js", "charts.js", "tables.js", "page.js"))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(_asset("page.html")).render(
         title=title,
-        scope=_scope(evidence, census),
+        scope=_scope(subset, census),
         version=fsdask.__version__,
         axes=parts.axes,
         missing=findings.what_is_missing(census),
         findings=map(unbroken, opening),
         optimism=notes.OPTIMISM,
-        notes=[*notes.treatment(evidence, contests, rankings, parts.baseline), *cautions],
+        notes=[*notes.treatment(subset, comparisons, rankings, parts.baseline), *cautions],
         unfinished=census.cells[census.cells[["pending", "failed"]].any(axis="columns")],
         failures=census.failures,
-        methods=methods(evidence, parts.measures, contests, ranked),
+        methods=methods(subset, parts.measures, comparisons, ranked),
         style=_asset("page.css"),
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
@@ -134,12 +134,12 @@ def _render(parts: Parts, census: Census, title: str, cautions: list[str]) -> st
     )
 
 
-def _scope(evidence: Evidence, census: Census) -> list[str]:
-    sizes, runs = evidence.sizes, evidence.provenance.runs
+def _scope(subset: ResultSubset, census: ArchiveStatus) -> list[str]:
+    sizes, runs = subset.sizes, subset.provenance.runs
     dates = sorted(each.get("last_written", each["started"])[:10] for each in runs)
     return [
-        counted(len(evidence.datasets), "dataset"),
-        counted(len(evidence.algorithms), "algorithm"),
+        counted(len(subset.datasets), "dataset"),
+        counted(len(subset.algorithms), "algorithm"),
         f"k = {sizes[0]}" + (f" to {sizes[-1]}" if len(sizes) > 1 else ""),
         f"{counted(int(census.cells['done'].sum()), 'cell')} computed",
         *(f"last run {date}" for date in dates[-1:]),

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fsdask.analysis.comparison import caveats, sentences
-from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.pair_tests import against
-from fsdask.analysis.comparison.within_dataset import TESTABLE_SCHEMES, Contest, direction
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.comparison.within_dataset import TESTABLE_SCHEMES, DatasetComparison, direction
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words
 from fsdask.report.html import findings
 from fsdask.report.plotting import chart_data
@@ -24,7 +24,7 @@ MOST_FEATURE_ROWS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class Text:
+class TextSection:
     sentences: list[str]
 
     def __post_init__(self) -> None:
@@ -32,7 +32,7 @@ class Text:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class TableSection:
     title: str
     caption: str
     columns: list[str]
@@ -40,7 +40,7 @@ class Table:
     cells: list[list[str]]  # by column, which compresses best
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, title: str, caption: str) -> "Table":
+    def of(cls, frame: pd.DataFrame, title: str, caption: str) -> "TableSection":
         return cls(
             title=unbroken(title),
             caption=caption,
@@ -51,10 +51,10 @@ class Table:
 
 
 @dataclass(kw_only=True)
-class Parts:
+class Sections:
     """`items[name]` maps the positions of the controls `by[name]`, as "0,2", to what is shown."""
 
-    evidence: Evidence
+    subset: ResultSubset
     measures: list[str]
     baseline: str | None
     alpha: float
@@ -62,47 +62,47 @@ class Parts:
     items: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        evidence = self.evidence
+        subset = self.subset
         self.axes: dict[str, list[Any]] = {
-            "dataset": evidence.datasets,
+            "dataset": subset.datasets,
             "measure": self.measures,
-            "k": evidence.sizes,
-            "algorithm": evidence.algorithms,
-            "classifier": evidence.classifiers or [None],
-            "tested": [None, *evidence.sizes],  # the k of tests and ranks; None for the mean
+            "k": subset.sizes,
+            "algorithm": subset.algorithms,
+            "classifier": subset.classifiers or [None],
+            "tested": [None, *subset.sizes],  # the k of tests and ranks; None for the mean
         }
-        self._contests: dict[tuple[str, str, str | None], Contest] = {}
-        for dataset in evidence.datasets:
+        self._contests: dict[tuple[str, str, str | None], DatasetComparison] = {}
+        for dataset in subset.datasets:
             self._add_dataset(dataset)
         self._add("stability_ranks", partial(self._ranks, classifier=None), "measure tested")
         self._add("accuracy_ranks", partial(self._ranks, measure=None), "classifier tested")
 
     def _add_dataset(self, dataset: str) -> None:
-        evidence, add = self.evidence, partial(self._add, dataset=dataset)
+        subset, add = self.subset, partial(self._add, dataset=dataset)
         for measure, classifier in product(self.measures, self.axes["classifier"]):
-            contest = Contest.of(evidence, dataset, measure, classifier)
-            self._contests[dataset, measure, classifier] = contest
+            comparison = DatasetComparison.of(subset, dataset, measure, classifier)
+            self._contests[dataset, measure, classifier] = comparison
         add("real", self._real, "measure classifier k")
         add("method", self._method, "measure classifier")
         add("list", self._list, "algorithm k")
-        add("stability", partial(chart_data.stability, evidence), "measure")
-        add("accuracy", partial(chart_data.accuracy, evidence), "classifier")
+        add("stability", partial(chart_data.stability, subset), "measure")
+        add("accuracy", partial(chart_data.accuracy, subset), "classifier")
         add("stability_null", self._null, "measure k")
-        add("accuracy_null", partial(self._null, measure=evidence.metric), "classifier k")
-        add("selection", partial(chart_data.selection, evidence), "k")
-        add("agreement", partial(chart_data.agreement, evidence), "k")
+        add("accuracy_null", partial(self._null, measure=subset.metric), "classifier k")
+        add("selection", partial(chart_data.selection, subset), "k")
+        add("agreement", partial(chart_data.agreement, subset), "k")
         add("features", self._features, "algorithm k")
-        add("tradeoff", partial(chart_data.tradeoff, evidence), "measure classifier")
-        add("roc", partial(chart_data.roc, evidence), "classifier k")
+        add("tradeoff", partial(chart_data.tradeoff, subset), "measure classifier")
+        add("roc", partial(chart_data.roc, subset), "classifier k")
         add("sizes", self._sizes, "classifier")
         add("tests", self._tests, "classifier tested")
-        add("times", partial(chart_data.times, evidence), "")
+        add("times", partial(chart_data.times, subset), "")
 
     def _add(self, name: str, make: Callable[..., Any], controls: str, **fixed: str) -> None:
         by = self.by[name] = [*fixed, *controls.split()]
         options = self.axes | {axis: [label] for axis, label in fixed.items()}
         if fixed:
-            sizes = self.evidence.sizes_of(fixed["dataset"])
+            sizes = self.subset.sizes_of(fixed["dataset"])
             options |= {"k": sizes, "tested": [None, *sizes]}
         for labels in product(*(options[axis] for axis in by)):
             setting = dict(zip(by, labels, strict=True))
@@ -113,57 +113,61 @@ class Parts:
                 item = str(reason)
             self.items.setdefault(name, {})[key] = item
 
-    def contest(
+    def comparison(
         self, dataset: str, measure: str | None, classifier: str | None, k: int | None = None
-    ) -> Contest:
+    ) -> DatasetComparison:
         """With the first measure or classifier, where it does not matter which."""
-        first = self.evidence.first_classifier
-        contest = self._contests[dataset, measure or self.measures[0], classifier or first]
-        return contest if k is None else contest.at(k)
+        first = self.subset.first_classifier
+        comparison = self._contests[dataset, measure or self.measures[0], classifier or first]
+        return comparison if k is None else comparison.at(k)
 
-    def ranking(self, measure: str | None, classifier: str | None, k: int | None) -> Ranking:
+    def ranking(
+        self, measure: str | None, classifier: str | None, k: int | None
+    ) -> CrossDatasetRanking:
         """By the measure if one is given, and otherwise by the metric."""
-        contests = [self.contest(d, measure, classifier, k) for d in self.evidence.datasets]
-        return Ranking.of(contests, measure or self.evidence.metric, self.baseline, self.alpha)
+        comparisons = [self.comparison(d, measure, classifier, k) for d in self.subset.datasets]
+        return CrossDatasetRanking.of(
+            comparisons, measure or self.subset.metric, self.baseline, self.alpha
+        )
 
     def _ranks(self, measure: str | None, classifier: str | None, tested: int | None) -> Any:
         if not (measure or classifier):
             return None
-        return chart_data.ranks(self.evidence, self.ranking(measure, classifier, tested), tested)
+        return chart_data.ranks(self.subset, self.ranking(measure, classifier, tested), tested)
 
-    def _real(self, measure: str, **where: Any) -> Text:
-        evidence = self.evidence
-        nulls = {n: findings.null_at(evidence, n, **where) for n in (measure, evidence.metric)}
+    def _real(self, measure: str, **where: Any) -> TextSection:
+        subset = self.subset
+        nulls = {n: findings.null_at(subset, n, **where) for n in (measure, subset.metric)}
         if not (tested := {name: null for name, null in nulls.items() if null is not None}):
-            labelled = evidence.provenance.datasets[where["dataset"]].labelled
-            return Text(
+            labelled = subset.provenance.datasets[where["dataset"]].labelled
+            return TextSection(
                 sentences=[
-                    findings.untested(labelled, bool(evidence.view.permutations(where["dataset"])))
+                    findings.untested(labelled, bool(subset.view.permutations(where["dataset"])))
                 ]
             )
         sentences = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
-        if evidence.metric in tested:  # a model can beat shuffled labels, and yet not guessing
-            contest = self.contest(where["dataset"], measure, where["classifier"], where["k"])
-            sentences += caveats.no_better_than_guessing(contest)
-        return Text(sentences=[*sentences, findings.floor_of(next(iter(tested.values())))])
+        if subset.metric in tested:  # a model can beat shuffled labels, and yet not guessing
+            comparison = self.comparison(where["dataset"], measure, where["classifier"], where["k"])
+            sentences += caveats.no_better_than_guessing(comparison)
+        return TextSection(sentences=[*sentences, findings.floor_of(next(iter(tested.values())))])
 
-    def _null(self, measure: str, **where: Any) -> Table | None:
-        if (null := findings.null_at(self.evidence, measure, **where)) is None:
+    def _null(self, measure: str, **where: Any) -> TableSection | None:
+        if (null := findings.null_at(self.subset, measure, **where)) is None:
             return None
         title = f"{measure} against shuffled labels, at k = {where['k']}"
-        return Table.of(findings.null_table(null), title, findings.floor_of(null))
+        return TableSection.of(findings.null_table(null), title, findings.floor_of(null))
 
-    def _method(self, dataset: str, measure: str, classifier: str | None) -> Text:
-        contest = self.contest(dataset, measure, classifier)
-        return Text(
-            sentences=sentences.on_one_dataset(self.evidence, contest, self.baseline, self.alpha)
+    def _method(self, dataset: str, measure: str, classifier: str | None) -> TextSection:
+        comparison = self.comparison(dataset, measure, classifier)
+        return TextSection(
+            sentences=sentences.on_one_dataset(self.subset, comparison, self.baseline, self.alpha)
         )
 
-    def _list(self, dataset: str, algorithm: str, k: int) -> Text:
+    def _list(self, dataset: str, algorithm: str, k: int) -> TextSection:
         table = self._feature_table(dataset, algorithm, k)
-        return Text(sentences=findings.about_features(table))
+        return TextSection(sentences=findings.about_features(table))
 
-    def _features(self, dataset: str, algorithm: str, k: int) -> Table:
+    def _features(self, dataset: str, algorithm: str, k: int) -> TableSection:
         if (table := self._feature_table(dataset, algorithm, k)).empty:
             raise NothingToShow(f"{algorithm} selects nothing on {dataset} at k = {k}.")
         shown, caption = table, f"Over {counted(table.attrs['n_splits'], 'split')}."
@@ -173,47 +177,52 @@ class Parts:
         first = [name for name in ("reference", "frequency", "fdr") if name in table]
         shown = shown[[*first, *table.columns.drop(first)]].reset_index()
         shown["stand_ins"] = [in_words(names, 3) for names in shown["stand_ins"]]
-        return Table.of(shown, f"Features of {algorithm} on {dataset} at k = {k}", caption)
+        return TableSection.of(shown, f"Features of {algorithm} on {dataset} at k = {k}", caption)
 
     def _feature_table(self, dataset: str, algorithm: str, k: int) -> pd.DataFrame:
-        if (table := self.evidence.features(dataset, algorithm, k)) is None:
+        if (table := self.subset.features(dataset, algorithm, k)) is None:
             raise NothingToShow(f"{algorithm} has no selections on {dataset} at k = {k}.")
         return table
 
-    def _sizes(self, dataset: str, classifier: str | None) -> Table | None:
-        if not (contest := self.contest(dataset, None, classifier)).has_metric:
+    def _sizes(self, dataset: str, classifier: str | None) -> TableSection | None:
+        if not (comparison := self.comparison(dataset, None, classifier)).has_metric:
             return None
-        table = contest.smallest_sizes().drop(columns="dataset")
+        table = comparison.smallest_sizes().drop(columns="dataset")
         guessing = " Guessing is what always giving one class scores on the same splits."
         if table["guessing"].isna().all():
             table, guessing = table.drop(columns="guessing"), ""
-        elif not contest.may_win.any():
+        elif not comparison.may_win.any():
             guessing += " Nothing here does better."
-        return Table.of(
-            table.sort_values("best", ascending=direction(contest.metric) < 0, kind="stable"),
+        return TableSection.of(
+            table.sort_values("best", ascending=direction(comparison.metric) < 0, kind="stable"),
             f"How few features will do on {dataset}",
-            f"k is the smallest size whose {contest.metric} is within one standard error of the "
+            f"k is the smallest size whose {comparison.metric} is within one standard error of the "
             "algorithm's best, and k overall the smallest within one of the best of all."
             + guessing,
         )
 
-    def _tests(self, dataset: str, classifier: str | None, tested: int | None) -> Table | None:
-        contest = self.contest(dataset, None, classifier, tested)
-        if not contest.has_metric or len(contest.algorithms) < 2:
+    def _tests(
+        self, dataset: str, classifier: str | None, tested: int | None
+    ) -> TableSection | None:
+        comparison = self.comparison(dataset, None, classifier, tested)
+        if not comparison.has_metric or len(comparison.algorithms) < 2:
             return None
-        if contest.scheme not in TESTABLE_SCHEMES:
+        if comparison.scheme not in TESTABLE_SCHEMES:
             raise NothingToShow("The resampled t-test holds only for kfold and subsample.")
-        subject = self.baseline or contest.leader
-        if subject is None or (table := against(contest, subject, self.baseline, self.alpha)).empty:
+        subject = self.baseline or comparison.leader
+        if (
+            subject is None
+            or (table := against(comparison, subject, self.baseline, self.alpha)).empty
+        ):
             raise NothingToShow("No two algorithms have splits in common.")
         over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"
-        remarks = caveats.no_better_than_guessing(contest)
-        if self.baseline is None and len(contest.leaders) > 1:
-            remarks.append(f"{subject} ties with {in_words(contest.leaders[1:])}.")
-        return Table.of(
+        remarks = caveats.no_better_than_guessing(comparison)
+        if self.baseline is None and len(comparison.leaders) > 1:
+            remarks.append(f"{subject} ties with {in_words(comparison.leaders[1:])}.")
+        return TableSection.of(
             table[["algorithm", "difference", "p_conservative", "verdict", "lower", "upper"]],
             f"Against {subject} on {dataset}, " + (f"at k = {tested}" if tested else "over all k"),
-            f"Each algorithm's {contest.metric} less that of {subject}, by conservative "
+            f"Each algorithm's {comparison.metric} less that of {subject}, by conservative "
             f"resampled t-tests. The verdict follows p, which is adjusted by Holm's method over "
             f"{over}. The {100 * (1 - self.alpha):g}% interval is not adjusted, so it can leave "
             f"out 0 where a difference is not significant. {' '.join(remarks)}".rstrip(),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart. Their
 # yellow is too faint on white.
@@ -24,13 +24,13 @@ def nth_style(n: int) -> Style:
     return Style(COLOURS[colour], MARKERS[n % len(MARKERS)], DASHES[rounds % len(DASHES)])
 
 
-def is_random(evidence: Evidence, algorithm: str) -> bool:
-    return evidence.provenance.algorithms[algorithm].name == "random"
+def is_random(subset: ResultSubset, algorithm: str) -> bool:
+    return subset.provenance.algorithms[algorithm].name == "random"
 
 
-def styles_of(evidence: Evidence) -> dict[str, Style]:
+def styles_of(subset: ResultSubset) -> dict[str, Style]:
     """In the archive's order, so neither narrowing a figure nor adding algorithms changes one."""
-    labels = list(evidence.provenance.algorithms)
-    grey = [label for label in labels if is_random(evidence, label)][:1]
+    labels = list(subset.provenance.algorithms)
+    grey = [label for label in labels if is_random(subset, label)][:1]
     styles = {label: nth_style(n) for n, label in enumerate(x for x in labels if x not in grey)}
     return styles | dict.fromkeys(grey, Style(GREY, "o", ()))

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 
 from fsdask.analysis.comparison import caveats
-from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.agreement import agreement as agreement_of
-from fsdask.analysis.comparison.within_dataset import Contest, direction
+from fsdask.analysis.comparison.within_dataset import DatasetComparison, direction
 from fsdask.analysis.queries.roc import FALSE_POSITIVE_RATES, mean_roc
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, p_is
 from fsdask.arrays import Floats
 from fsdask.measures import MEASURES
@@ -23,47 +23,47 @@ _MOST_FEATURES = 25
 _INTERVALS = "Bars are 95% intervals over resamplings of this dataset, not over new samples."
 
 
-def stability(evidence: Evidence, dataset: str, measure: str) -> Lines:
+def stability(subset: ResultSubset, dataset: str, measure: str) -> Lines:
     guides = []
-    if not any(is_random(evidence, each) for each in evidence.algorithms):
-        sizes = evidence.sizes_of(dataset)
-        if not np.isnan(chance := evidence.chance(dataset, measure, sizes)).all():
+    if not any(is_random(subset, each) for each in subset.algorithms):
+        sizes = subset.sizes_of(dataset)
+        if not np.isnan(chance := subset.chance(dataset, measure, sizes)).all():
             guides = [Line(name="random selection", role="guide", x=np.array(sizes), y=chance)]
-    return _profile(evidence, measure, {"dataset": dataset}, f"Stability on {dataset}", guides)
+    return _profile(subset, measure, {"dataset": dataset}, f"Stability on {dataset}", guides)
 
 
-def accuracy(evidence: Evidence, dataset: str, classifier: str | None) -> Lines:
+def accuracy(subset: ResultSubset, dataset: str, classifier: str | None) -> Lines:
     _require_classifier(classifier)
-    metric = evidence.metric
-    if not evidence.provenance.datasets[dataset].labelled and not METRICS[metric].of_clusters:
-        metric, classifier = "silhouette", evidence.classifier_for("silhouette")
+    metric = subset.metric
+    if not subset.provenance.datasets[dataset].labelled and not METRICS[metric].of_clusters:
+        metric, classifier = "silhouette", subset.classifier_for("silhouette")
     what = "Clustering" if METRICS[metric].of_clusters else "Prediction"
     where = {"dataset": dataset, "classifier": classifier}
-    guides = _guessing(evidence, dataset, classifier) if metric == evidence.metric else []
-    return _profile(evidence, metric, where, f"{what} on {dataset}, by {classifier}", guides)
+    guides = _guessing(subset, dataset, classifier) if metric == subset.metric else []
+    return _profile(subset, metric, where, f"{what} on {dataset}, by {classifier}", guides)
 
 
-def _guessing(evidence: Evidence, dataset: str, classifier: str | None) -> list[Line]:
+def _guessing(subset: ResultSubset, dataset: str, classifier: str | None) -> list[Line]:
     """At each k, on the splits of the algorithm that has most."""
-    values = evidence.by_split(dataset)[..., evidence.classifiers.index(classifier)]
+    values = subset.by_split(dataset)[..., subset.classifiers.index(classifier)]
     fullest = (~np.isnan(values)).sum(axis=1).argmax(axis=0)
-    level = evidence.guesses(dataset).level(values)[fullest, np.arange(len(fullest))]
+    level = subset.guesses(dataset).level(values)[fullest, np.arange(len(fullest))]
     known = ~np.isnan(level)
-    line = Line(name="guessing", role="guide", x=np.array(evidence.sizes)[known], y=level[known])
+    line = Line(name="guessing", role="guide", x=np.array(subset.sizes)[known], y=level[known])
     return [line] if known.any() else []
 
 
 def _profile(
-    evidence: Evidence, name: str, where: dict[str, Any], title: str, guides: Any = ()
+    subset: ResultSubset, name: str, where: dict[str, Any], title: str, guides: Any = ()
 ) -> Lines:
-    summary = evidence.summary(name).sel(where)
+    summary = subset.summary(name).sel(where)
     if not (lines := _by_algorithm(summary, "algorithm", name, "lower", "upper")):
         raise NothingToShow(f"There is no {name} on {where['dataset']}.")
     captions = [_INTERVALS] if summary["lower"].notnull().any() else []
     if "positive" in summary.coords:
         captions.append(f"Positive class: {summary['positive'].item()}.")
     nulls = []
-    if (null := evidence.null(name)) is not None:
+    if (null := subset.null(name)) is not None:
         nulls = _by_algorithm(null.sel(where), "null", "null_mean", "null_lower", "null_upper")
     if nulls:
         captions.append("Dotted: the mean with shuffled labels. Shaded: its 95% band.")
@@ -113,25 +113,25 @@ def _require_classifier(classifier: str | None) -> None:
         raise NothingToShow("The study has no classifiers, so nothing was predicted.")
 
 
-def tradeoff(evidence: Evidence, dataset: str, measure: str, classifier: str | None) -> Lines:
+def tradeoff(subset: ResultSubset, dataset: str, measure: str, classifier: str | None) -> Lines:
     _require_classifier(classifier)
-    contest = Contest.of(evidence, dataset, measure, classifier)
-    x, y, sizes = contest.stability, contest.mean, np.array(contest.sizes)
+    comparison = DatasetComparison.of(subset, dataset, measure, classifier)
+    x, y, sizes = comparison.stability, comparison.mean, np.array(comparison.sizes)
     if not (known := np.isfinite(x + y)).any():
-        raise NothingToShow(f"Nothing on {dataset} has both {measure} and {contest.metric}.")
+        raise NothingToShow(f"Nothing on {dataset} has both {measure} and {comparison.metric}.")
     lines = [
         Line(name=name, x=x[row, own], y=y[row, own], sizes=sizes[own].tolist())
-        for row, (name, own) in enumerate(zip(contest.algorithms, known, strict=True))
+        for row, (name, own) in enumerate(zip(comparison.algorithms, known, strict=True))
         if own.any()
     ]
-    rows, columns = np.nonzero(contest.on_front)
+    rows, columns = np.nonzero(comparison.on_front)
     order = np.argsort(x[rows, columns], kind="stable")
     at = rows[order], columns[order]
     spans = [np.ptp(each[known]) or 1 for each in (x, y)]
     labels = _where_there_is_room(x[at] / spans[0], y[at] / spans[1], sizes[at[1]])
     guides = []
-    if np.isfinite(levels := contest.guessing[known]).any():
-        level = levels[np.where(np.isnan(levels), -1, contest.scored[known]).argmax()]
+    if np.isfinite(levels := comparison.guessing[known]).any():
+        level = levels[np.where(np.isnan(levels), -1, comparison.scored[known]).argmax()]
         across = np.array([x[known].min(), x[known].max()])
         guides = [Line(name="guessing", role="guide", x=across, y=np.full(2, level))]
     front = Line(name="Pareto front", role="front", x=x[at], y=y[at], labels=labels)
@@ -140,7 +140,7 @@ def tradeoff(evidence: Evidence, dataset: str, measure: str, classifier: str | N
         caption="Each line follows an algorithm as k grows, and its markers grow with k. Nothing "
         "beats a point of the Pareto front on one count without losing on the other.",
         x_label=_axis_label(measure),
-        y_label=_axis_label(contest.metric),
+        y_label=_axis_label(comparison.metric),
         lines=[front, *guides, *lines],
     )
 
@@ -155,24 +155,22 @@ def _where_there_is_room(x: Floats, y: Floats, sizes: Any) -> list[str]:
     return labels
 
 
-def roc(evidence: Evidence, dataset: str, k: int, classifier: str | None) -> Lines:
+def roc(subset: ResultSubset, dataset: str, k: int, classifier: str | None) -> Lines:
     _require_classifier(classifier)
-    curves = evidence.remembered(dataset, "roc", lambda: mean_roc(evidence, dataset))
-    at = slice(None), evidence.sizes.index(k), evidence.classifiers.index(classifier)
+    curves = subset.remembered(dataset, "roc", lambda: mean_roc(subset, dataset))
+    at = slice(None), subset.sizes.index(k), subset.classifiers.index(classifier)
     if curves is None or np.isnan(curves.area[at]).all():
         raise NothingToShow(f"There are no decision scores on {dataset} at k = {k}.")
     x, corners = np.r_[0, FALSE_POSITIVE_RATES], np.array([0.0, 1.0])
     lines = [
         Line(name=name, x=x, y=np.r_[0, y], note=f"AUC {area:.3f}")
-        for name, y, area in zip(
-            evidence.algorithms, curves.rates[at], curves.area[at], strict=True
-        )
+        for name, y, area in zip(subset.algorithms, curves.rates[at], curves.area[at], strict=True)
         if not np.isnan(area)
     ]
     over = "repeats, each with its folds pooled" if curves.pooled else "splits"
     return Lines(
         title=f"ROC on {dataset}, by {classifier} at k = {k}",
-        caption=f"The mean over {over}. Positive class: {evidence.positives[dataset]}.",
+        caption=f"The mean over {over}. Positive class: {subset.positives[dataset]}.",
         x_label="false positive rate",
         y_label="true positive rate",
         lines=[Line(name="guessing", role="guide", x=corners, y=corners), *lines],
@@ -180,20 +178,20 @@ def roc(evidence: Evidence, dataset: str, k: int, classifier: str | None) -> Lin
     )
 
 
-def selection(evidence: Evidence, dataset: str, k: int) -> Heat:
+def selection(subset: ResultSubset, dataset: str, k: int) -> Heat:
     frequencies: dict[str, dict[int, float]] = {}
-    for name, by_size in zip(evidence.algorithms, evidence.selections(dataset), strict=True):
-        runs = [run for place, run in by_size[evidence.sizes.index(k)].items() if place]
+    for name, by_size in zip(subset.algorithms, subset.selections(dataset), strict=True):
+        runs = [run for place, run in by_size[subset.sizes.index(k)].items() if place]
         if counts := Counter(feature for run in runs for feature in run.features.tolist()):
             frequencies[name] = {feature: count / len(runs) for feature, count in counts.items()}
-    if not frequencies or (details := evidence.details(dataset)) is None:
+    if not frequencies or (details := subset.details(dataset)) is None:
         raise NothingToShow(f"Nothing has been selected on {dataset} at k = {k}.")
     used = np.array(sorted(set().union(*frequencies.values())))
     values = np.array(
         [[own.get(each, 0) for own in frequencies.values()] for each in used.tolist()]
     )
     top = np.argsort(-values.sum(axis=1).round(12), kind="stable")[:_MOST_FEATURES]
-    names = evidence.remembered(dataset, "names", details["feature"].to_numpy)
+    names = subset.remembered(dataset, "names", details["feature"].to_numpy)
     return Heat(
         title=f"Selections on {dataset} at k = {k}",
         caption=f"The share of splits that selected each feature, for the {len(top)} most "
@@ -205,11 +203,11 @@ def selection(evidence: Evidence, dataset: str, k: int) -> Heat:
     )
 
 
-def agreement(evidence: Evidence, dataset: str, k: int) -> Heat:
-    found = agreement_of(evidence, dataset, k)
+def agreement(subset: ResultSubset, dataset: str, k: int) -> Heat:
+    found = agreement_of(subset, dataset, k)
     if len(rows := np.flatnonzero(found.n_splits.diagonal())) < 2:
         raise NothingToShow(f"Fewer than two algorithms have selections on {dataset} at k = {k}.")
-    names, values = [evidence.algorithms[row] for row in rows], found.jaccard[np.ix_(rows, rows)]
+    names, values = [subset.algorithms[row] for row in rows], found.jaccard[np.ix_(rows, rows)]
     np.fill_diagonal(values, np.nan)
     return Heat(
         title=f"Agreement on {dataset} at k = {k}",
@@ -222,11 +220,11 @@ def agreement(evidence: Evidence, dataset: str, k: int) -> Heat:
     )
 
 
-def times(evidence: Evidence, dataset: str) -> Dots:
-    seconds = evidence.cells["seconds"].sel(dataset=dataset).to_numpy()
+def times(subset: ResultSubset, dataset: str) -> Dots:
+    seconds = subset.cells["seconds"].sel(dataset=dataset).to_numpy()
     spans = {
         name: np.quantile(own[own > 0], [0.5, 0, 1])
-        for name, own in zip(evidence.algorithms, seconds, strict=True)
+        for name, own in zip(subset.algorithms, seconds, strict=True)
         if (own > 0).any()
     }
     if not spans:
@@ -245,7 +243,7 @@ def times(evidence: Evidence, dataset: str) -> Dots:
     )
 
 
-def ranks(evidence: Evidence, ranking: Ranking, k: int | None) -> Ranks:
+def ranks(subset: ResultSubset, ranking: CrossDatasetRanking, k: int | None) -> Ranks:
     if not ranking.possible:
         raise NothingToShow(
             f"Ranks need {ranking.criterion} from two algorithms on two sources of data."
@@ -253,7 +251,7 @@ def ranks(evidence: Evidence, ranking: Ranking, k: int | None) -> Ranks:
     means, sources = ranking.mean_ranks, counted(len(ranking.values), "source")
     several = len(means) > 2
     test, post_hoc = ("Friedman's test", "Nemenyi's") if several else ("Sign test", "that")
-    remarks = caveats.on_ranks(evidence, ranking, ranking.leaders)
+    remarks = caveats.on_ranks(subset, ranking, ranking.leaders)
     return Ranks(
         title=f"Mean rank by {ranking.named}, " + (f"at k = {k}" if k else "averaged over k"),
         caption=f"Over {sources} of data; 1 is best. {test}: {p_is(ranking.test[1])}. A bar joins "

@@ -11,11 +11,11 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fsdask.analysis.comparison.across_datasets import Ranking
+from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.compare import one_classifier
-from fsdask.analysis.comparison.within_dataset import Contest
-from fsdask.analysis.results import Labels, Results, Sizes, gather_evidence
-from fsdask.analysis.subset import Evidence
+from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.results import Labels, Results, Sizes, subset_of
+from fsdask.analysis.subset import ResultSubset
 from fsdask.errors import QueryError, listed, unknown_name
 from fsdask.measures import MEASURES
 from fsdask.report.output_path import check_destination
@@ -29,25 +29,27 @@ SUFFIXES = (".svg", ".pdf", ".png")
 
 @dataclass(frozen=True)
 class _Request:
-    evidence: Evidence
+    subset: ResultSubset
     measure: str
     classifier: str | None
 
     @property
     def dataset(self) -> str:
-        return _only("dataset", self.evidence.datasets)
+        return _only("dataset", self.subset.datasets)
 
     @property
     def k(self) -> int:
-        return _only("k", self.evidence.sizes_of(self.dataset) or self.evidence.sizes)
+        return _only("k", self.subset.sizes_of(self.dataset) or self.subset.sizes)
 
     def ranks(self, criterion: str) -> Chart:
-        evidence = self.evidence
-        contests = [
-            Contest.of(evidence, d, self.measure, self.classifier) for d in evidence.datasets
+        subset = self.subset
+        comparisons = [
+            DatasetComparison.of(subset, d, self.measure, self.classifier) for d in subset.datasets
         ]
-        k = evidence.sizes[0] if len(evidence.sizes) == 1 else None
-        return chart_data.ranks(evidence, Ranking.of(contests, criterion, None, 0.05), k)
+        k = subset.sizes[0] if len(subset.sizes) == 1 else None
+        return chart_data.ranks(
+            subset, CrossDatasetRanking.of(comparisons, criterion, None, 0.05), k
+        )
 
 
 def _only(axis: str, labels: list[Any]) -> Any:
@@ -57,15 +59,15 @@ def _only(axis: str, labels: list[Any]) -> Any:
 
 
 FIGURES: dict[str, Callable[[_Request], Chart]] = {
-    "stability": lambda r: chart_data.stability(r.evidence, r.dataset, r.measure),
-    "accuracy": lambda r: chart_data.accuracy(r.evidence, r.dataset, r.classifier),
-    "tradeoff": lambda r: chart_data.tradeoff(r.evidence, r.dataset, r.measure, r.classifier),
-    "selection": lambda r: chart_data.selection(r.evidence, r.dataset, r.k),
-    "roc": lambda r: chart_data.roc(r.evidence, r.dataset, r.k, r.classifier),
-    "agreement": lambda r: chart_data.agreement(r.evidence, r.dataset, r.k),
-    "accuracy_ranks": lambda r: r.ranks(r.evidence.metric),
+    "stability": lambda r: chart_data.stability(r.subset, r.dataset, r.measure),
+    "accuracy": lambda r: chart_data.accuracy(r.subset, r.dataset, r.classifier),
+    "tradeoff": lambda r: chart_data.tradeoff(r.subset, r.dataset, r.measure, r.classifier),
+    "selection": lambda r: chart_data.selection(r.subset, r.dataset, r.k),
+    "roc": lambda r: chart_data.roc(r.subset, r.dataset, r.k, r.classifier),
+    "agreement": lambda r: chart_data.agreement(r.subset, r.dataset, r.k),
+    "accuracy_ranks": lambda r: r.ranks(r.subset.metric),
     "stability_ranks": lambda r: r.ranks(r.measure),
-    "times": lambda r: chart_data.times(r.evidence, r.dataset),
+    "times": lambda r: chart_data.times(r.subset, r.dataset),
 }
 
 
@@ -110,13 +112,13 @@ def plot(
     if path is not None:
         check_destination(Path(path), SUFFIXES)
     classifier = one_classifier(classifier)
-    evidence = gather_evidence(
+    subset = subset_of(
         results, metric, positive, dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
     )
-    chart = FIGURES[figure](_Request(evidence, MEASURES[measure].name, evidence.first_classifier))
+    chart = FIGURES[figure](_Request(subset, MEASURES[measure].name, subset.first_classifier))
     if ax is None:
         ax = _NotebookFigure(size_of(chart), layout="constrained").add_subplot()
-    draw(chart, ax, styles_of(evidence))
+    draw(chart, ax, styles_of(subset))
     whole: Any = ax.figure.figure  # the same as its parent, unless that is a subfigure
     if path is not None:
         # Text stays text, which journals ask for and editors can change.

@@ -7,7 +7,7 @@ from fsdask.datasets import BUILTINS
 from fsdask.measures import MEASURES
 from fsdask.measures.base import Measure
 from fsdask.metrics import METRICS
-from fsdask.models import CLASSIFIERS
+from fsdask.models import MODELS
 from fsdask.parameters import Parameters
 from fsdask.preprocessing import STEPS
 from fsdask.registry import summary
@@ -58,7 +58,7 @@ def catalogue(kind: str) -> list[Listing]:
     if kind == "classifiers":
         return [
             Listing(each.name, summary(each.predict), {"parameters": shown(each.parameters)})
-            for each in CLASSIFIERS.values()
+            for each in MODELS.values()
         ]
     if kind == "preprocessing":
         return [

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from fsdask.archive.maintenance.status import Census
+from fsdask.archive.maintenance.status import ArchiveStatus
 from fsdask.errors import listed
 
 _LABELS = ["dataset", "algorithm"]
 _STATES = ["done", "pending", "failed"]
 
 
-def long_table(census: Census) -> pd.DataFrame:
+def long_table(census: ArchiveStatus) -> pd.DataFrame:
     """One row per dataset and algorithm, with the reasons for its failures as text."""
     reasons: dict[tuple[str, str], list[str]] = {}
     for dataset, algorithm, reason, trials in census.failures.itertuples(index=False):
@@ -19,7 +19,7 @@ def long_table(census: Census) -> pd.DataFrame:
     return table.assign(reasons=["; ".join(reasons.get(each, ())) for each in labels])
 
 
-def as_text(census: Census) -> str:
+def as_text(census: ArchiveStatus) -> str:
     """The totals, then only what is unfinished or has failed."""
     totals = census.cells[_STATES].sum()
     sections = ["cells: " + ", ".join(f"{totals[state]} {state}" for state in _STATES)]

@@ -12,7 +12,7 @@ from fsdask.arrays import Integers, Mask, dense, descending
 from fsdask.errors import DataError
 from fsdask.kernels.extreme_units import check_squares, in_ordinary_units
 from fsdask.kernels.one_hot import best_level, one_hot
-from fsdask.parameters import as_json, parts_of
+from fsdask.parameters import as_json, inner_methods
 from fsdask.seeds import derive_rng, permutation
 from fsdask.selectors.base import Output, Selection, Selector, Shape, Training, Trait, widened
 from fsdask.selectors.plugins.functions import read_output
@@ -62,14 +62,16 @@ class Algorithm:
         return trait(self.settings) if callable(trait) else trait
 
     @property
-    def foreign(self) -> bool:
+    def is_user_code(self) -> bool:
         """Whether any of it is a user's code."""
-        return self.selector.is_plugin or any(part.foreign for part in parts_of(self.params))
+        return self.selector.is_plugin or any(
+            part.is_user_code for part in inner_methods(self.params)
+        )
 
     def with_members(self) -> Iterator["Algorithm"]:
         """Itself, and every algorithm that it is made of."""
         yield self
-        for part in parts_of(self.params):
+        for part in inner_methods(self.params):
             if inner := getattr(part, "algorithm", None):
                 yield from inner.with_members()
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from fsdask.arrays import Integers
 from fsdask.errors import DataError, Mistakes, StudyError, unknown_name
-from fsdask.models import Classifier, find_classifier
-from fsdask.parameters import Found, Part, as_json
+from fsdask.models import Model, find_model
+from fsdask.parameters import Found, InnerMethod, as_json
 from fsdask.resampling.subsample_bootstrap import (
     has_lost_classes,
     rows_of,
@@ -23,13 +23,13 @@ from fsdask.selectors.core.algorithm import Algorithm
 from fsdask.selectors.core.resolve import PLUGIN_KEYS, find_selector
 
 
-class Member(Part):
+class Member(InnerMethod):
     """An algorithm within another, perhaps with a k of its own."""
 
     def __init__(self, algorithm: Algorithm, k: int | None) -> None:
         self.algorithm, self.k = algorithm, k
         name, size = algorithm.selector.name, {"k": k} if k else {}
-        self.definition, self.foreign = algorithm.definition | size, algorithm.foreign
+        self.definition, self.is_user_code = algorithm.definition | size, algorithm.is_user_code
         params = {"params": as_json(algorithm.params, "description")} if algorithm.params else {}
         self.description = {"selector": name} | params | size if params or size else name
 
@@ -46,12 +46,15 @@ class Member(Part):
 
 
 @dataclass
-class InnerClassifier(Part):
-    classifier: Classifier
+class InnerClassifier(InnerMethod):
+    classifier: Model
 
     def __post_init__(self) -> None:
         name, params = self.classifier.name, self.classifier.params
-        self.definition, self.foreign = self.classifier.definition, self.classifier.kind.foreign
+        self.definition, self.is_user_code = (
+            self.classifier.definition,
+            self.classifier.kind.is_user_code,
+        )
         self.description = {"classifier": name, "params": params} if params else name
 
 
@@ -83,9 +86,9 @@ def find_members(entries: Any, folder: Path | None) -> list[Member]:
 
 def find_inner_classifier(entry: Any, folder: Path | None) -> InnerClassifier:
     table = _table(entry, "classifier", ())
-    if (kind := find_classifier(table["classifier"], folder)).clusters:
+    if (kind := find_model(table["classifier"], folder)).clusters:
         raise StudyError(f"{kind.name} predicts no class. Give a classifier.")
-    return InnerClassifier(Classifier.checked(kind, table["params"]))
+    return InnerClassifier(Model.checked(kind, table["params"]))
 
 
 def _table(entry: Any, kind: str, extra: tuple[str, ...]) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def as_selector(
         if not inspect.isfunction(function) or function.__name__ == "<lambda>":
             raise StudyError("'version' needs a function with a name of its own. Use def.")
         version = f"{version} of {function.__module__}:{function.__qualname__}"
-    parameters = Parameters(function, leading=2, supplied=SUPPLIED, foreign=True)
+    parameters = Parameters(function, leading=2, supplied=SUPPLIED, is_user_code=True)
     portable = Portable(function, name, package=package)
     return Selector(
         name=name,

@@ -14,7 +14,7 @@ from fsdask.kernels.extreme_units import in_ordinary_units
 from fsdask.kernels.one_hot import one_hot
 from fsdask.kernels.scaling import standardised
 from fsdask.metrics import METRICS, Tested
-from fsdask.models import Classifier
+from fsdask.models import Model
 from fsdask.resampling.kfold import deal_groups
 from fsdask.selectors.base import Training
 
@@ -27,7 +27,7 @@ _RIDGE = 1e-3  # keeps the covariance invertible when features outnumber rows
 
 def cross_validation(
     training: Training,
-    classifier: Classifier,
+    classifier: Model,
     metric: str,
     positive: str | int | None,
     folds: int,
