@@ -25,8 +25,8 @@ lint: $(TOOLS)
 	$(BIN)/lint-imports
 
 docs: $(INSTALLED)
-	$(BIN)/python -m fsdask.report.reference.measures_page > docs/measures.md
-	$(BIN)/python -m fsdask.report.reference.selectors_page > docs/selector_reference.md
+	$(BIN)/python -m fsdask.report.reference.measures_page > docs/reference/measures.md
+	$(BIN)/python -m fsdask.report.reference.selectors_page > docs/reference/selectors.md
 
 paper: $(INSTALLED)
 	$(BIN)/fsdask run experiments/paper.toml --archive archives/paper

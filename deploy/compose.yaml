@@ -1,4 +1,4 @@
-# A scheduler, workers and a client on one machine. See docs/deployment.md.
+# A scheduler, workers and a client on one machine. See docs/how-to/deployment.md.
 # Publish no port: whoever reaches the scheduler or a worker can run code on it.
 name: fsdask
 

@@ -1,4 +1,4 @@
-"""The tables of docs/survey.md, from the archive of survey.toml.
+"""The tables of docs/explanation/survey.md, from the archive of survey.toml.
 
 usage: summarise_survey.py ARCHIVE
 """

@@ -1,4 +1,4 @@
-# A scheduler and workers that only pods labelled app: fsdask can reach. See docs/deployment.md.
+# A scheduler and workers that only pods labelled app: fsdask can reach. See docs/how-to/deployment.md.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -1,1 +1,1 @@
-"""The only code that knows the stored layout, which docs/archives.md describes."""
+"""The only code that knows the stored layout, which docs/how-to/archives.md describes."""

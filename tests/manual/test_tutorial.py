@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from fsdask.cli import app
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+TUTORIAL = Path(__file__).parents[2] / "docs" / "start" / "tutorial.md"
 
 
 def type_in(line):

@@ -257,5 +257,5 @@ def test_mistakes_are_named(changes, message):
 
 
 def test_the_reference_page_is_current():
-    written = Path(__file__).parents[2] / "docs/selector_reference.md"
+    written = Path(__file__).parents[2] / "docs/reference/selectors.md"
     assert written.read_text(encoding="utf-8") == page(), "run 'make docs'"
