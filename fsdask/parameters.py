@@ -92,6 +92,9 @@ class Parameters:
     def defaults(self) -> dict[str, Any]:
         return {n: p.default for n, p in self._settable.items() if p.default is not p.empty}
 
+    def accepts(self, name: str) -> bool:
+        return name in self._settable or self._takes_any
+
     def check(
         self, given: Mapping[str, Any], kind: str = "parameter", folder: Path | None = None
     ) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The part of an archive that a comparison, figure or report rests on, each piece read once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,6 +12,9 @@ import xarray as xr
 from fsdask.analysis.comparison.chance_level import Guesses, constant_guesses
 from fsdask.analysis.features.feature_table import THRESHOLD, FeatureQuery
 from fsdask.analysis.provenance import Provenance, read_provenance
+from fsdask.analysis.queries import answers
+from fsdask.analysis.queries.answers import Question
+from fsdask.analysis.queries.labels import Labels, Sizes, select_cells
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.selection_reader import Selections
@@ -34,12 +37,28 @@ class ResultSubset:
     cells: xr.Dataset  # only those that were asked for
     named_metric: str | None
     positive: Any
-    summarise: Callable[..., xr.Dataset]  # `Results.summary`
-    against_null: Callable[..., xr.Dataset]  # `Results.null`
-    warn: Callable[[str], None]
     _summaries: dict[str, xr.Dataset] = field(default_factory=dict)
     _nulls: dict[str, xr.Dataset | None] = field(default_factory=dict)
     _latest: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        reader: PublishedReader,
+        *,
+        dataset: Labels = None,
+        algorithm: Labels = None,
+        k: Sizes = None,
+        classifier: Labels = None,
+        metric: str | None = None,
+        positive: Any = None,
+    ) -> "ResultSubset":
+        cells = select_cells(
+            reader.cells, dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
+        )
+        return cls(
+            storage=reader.storage, view=reader, cells=cells, named_metric=metric, positive=positive
+        )
 
     def __post_init__(self) -> None:
         self.datasets, self.algorithms, self.sizes, self.classifiers = (
@@ -57,28 +76,24 @@ class ResultSubset:
     def provenance(self) -> Provenance:
         return read_provenance(self.storage, self.view.cells["source"].to_series().to_dict())
 
-    def keywords(self, name: str) -> dict[str, Any]:
-        """What narrows a query of a metric or measure to these cells."""
-        keywords: dict[str, Any] = {
-            "dataset": self.datasets,
-            "algorithm": self.algorithms,
-            "k": self.sizes,
-        }
-        if name in METRICS:
-            keywords["classifier"] = self.classifiers
-            keywords["positive"] = self.positive if METRICS[name].per_class else None
-        return keywords
+    def _question(self, name: str) -> Question:
+        """A metric or measure on these cells."""
+        question = Question(name, dataset=self.datasets, algorithm=self.algorithms, k=self.sizes)
+        if name not in METRICS:
+            return question
+        positive = self.positive if METRICS[name].per_class else None
+        return replace(question, classifier=self.classifiers, positive=positive)
 
     def summary(self, name: str) -> xr.Dataset:
         if name not in self._summaries:
-            self._summaries[name] = self.summarise(name, **self.keywords(name))
+            self._summaries[name] = answers.summary(self.view, self._question(name))
         return self._summaries[name]
 
     def null(self, name: str) -> xr.Dataset | None:
         """None if there are no permutations."""
         if name not in self._nulls:
             permuted = any(self.view.permutations(each) for each in self.datasets)
-            self._nulls[name] = self.against_null(name, **self.keywords(name)) if permuted else None
+            self._nulls[name] = answers.null(self.view, self._question(name)) if permuted else None
         return self._nulls[name]
 
     def features(self, dataset: str, algorithm: str, k: int) -> pd.DataFrame | None:
@@ -91,7 +106,7 @@ class ResultSubset:
                 algorithms=[algorithm],
                 k=k,
                 threshold=THRESHOLD,
-                warn=self.warn,
+                warn=answers.warn,
             ).table()
             return table[table["reference"].to_numpy() | (table["frequency"].to_numpy() > 0)]
 
@@ -120,7 +135,7 @@ class ResultSubset:
 
     @cached_property
     def positives(self) -> dict[str, str]:
-        return positive_classes(self.view, self.cells, self.positive, self.warn)
+        return positive_classes(self.view, self.cells, self.positive, answers.warn)
 
     def by_split(self, dataset: str) -> Floats:
         """The metric by (algorithm, split, k, classifier), over the dataset's own splits."""
@@ -228,5 +243,5 @@ class ResultSubset:
             positives=self.positives if METRICS[self.metric].per_class else {},
             pooled=False,
             paired=False,
-            warn=self.warn,
+            warn=answers.warn,
         )

@@ -13,7 +13,8 @@ from support import signal_data
 
 from fsdask.analysis.comparison.pair_tests import against, pair_tests
 from fsdask.analysis.comparison.within_dataset import DatasetComparison
-from fsdask.analysis.results import subset_of
+from fsdask.analysis.results import current_reader
+from fsdask.analysis.subset import ResultSubset
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def two_algorithms(run):
     """A contest on 60 rows, whose values the tests replace."""
     datasets = {"d": signal_data(n=60)}
     results = run(datasets=datasets, algorithms=["random", "f_statistic"], k=[10])
-    return DatasetComparison.of(subset_of(results, None, None), "d", "nogueira", "svm")
+    return DatasetComparison.of(ResultSubset.of(current_reader(results)), "d", "nogueira", "svm")
 
 
 @pytest.mark.parametrize("design", ["10 folds", "subsample 0.9"])

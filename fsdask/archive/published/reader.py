@@ -33,7 +33,7 @@ class PublishedReader(SelectionReader):
     """The archive as it was last published."""
 
     def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+        self.storage = storage
         self.memory = QueryCache()
         entries.require(storage)
         next(entries.read_from(storage, 0))  # refuses a newer format
@@ -60,8 +60,8 @@ class PublishedReader(SelectionReader):
         return (
             self._root is not None
             and not self.lags
-            and next(entries.read_from(self._storage, self._log_length), None) is None
-            and read_root(self._storage) == self._root
+            and next(entries.read_from(self.storage, self._log_length), None) is None
+            and read_root(self.storage) == self._root
         )
 
     def _open(self, path: str) -> xr.Dataset | None:
@@ -73,10 +73,10 @@ class PublishedReader(SelectionReader):
     def _read(self, path: str) -> xr.Dataset:
         folder = f"{RESULTS_FOLDER}/{path}".rstrip("/")
         try:
-            with damage_explained(self._storage):
-                return _open_zarr(self._storage.zarr_store(folder, read_only=True))
+            with damage_explained(self.storage):
+                return _open_zarr(self.storage.zarr_store(folder, read_only=True))
         except (FileNotFoundError, ValueError) as error:
-            raise ArchiveError(f"{folder} is damaged. {repair_advice(self._storage)}") from error
+            raise ArchiveError(f"{folder} is damaged. {repair_advice(self.storage)}") from error
 
     def details(self, dataset: str) -> xr.Dataset | None:
         return self._open(self._paths[dataset])
@@ -120,7 +120,7 @@ class PublishedReader(SelectionReader):
     @cached_property
     def _log(self) -> LogState:
         """As far as results.zarr covers it, so that a label means the same in both."""
-        return LogState.as_it_was(self._storage, self.cells.attrs["log_entries"])
+        return LogState.as_it_was(self.storage, self.cells.attrs["log_entries"])
 
     @cached_property
     def _paths(self) -> dict[str, str]:

@@ -19,11 +19,13 @@ from threadpoolctl import threadpool_limits
 import fsdask
 from fsdask.analysis.comparison import notes, sentences
 from fsdask.analysis.comparison.compare import check_choices, with_baseline
-from fsdask.analysis.results import Labels, Results, Sizes, subset_of
+from fsdask.analysis.queries.labels import Labels, Sizes
+from fsdask.analysis.results import Results, current_reader
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted
 from fsdask.archive.maintenance.status import ArchiveStatus
 from fsdask.errors import FsdaskWarning, QueryError
+from fsdask.keywords import suggests_keywords
 from fsdask.measures import MEASURES
 from fsdask.report.html import findings
 from fsdask.report.html.methods_draft import methods
@@ -37,6 +39,7 @@ _MOST_DATASETS_NAMED = 2  # in the opening findings
 _ASSETS = files("fsdask.report.html") / "assets"
 
 
+@suggests_keywords()
 def write_report(
     results: Results,
     path: str | PathLike[str],
@@ -62,12 +65,18 @@ def write_report(
     named = [measure] if isinstance(measure, str) else measure
     if not (measures := [MEASURES[name].name for name in dict.fromkeys(named)]):
         raise QueryError("a report needs a measure of stability. Name one, such as nogueira.")
-    algorithm = with_baseline(algorithm, baseline)
-    where = {"dataset": dataset, "algorithm": algorithm, "k": k, "classifier": classifier}
     # The matrices are many and small, so further threads would only wait for each other.
     with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
         warnings.simplefilter("always", FsdaskWarning)
-        subset = subset_of(results, metric, positive, **where)
+        subset = ResultSubset.of(
+            current_reader(results),
+            dataset=dataset,
+            algorithm=with_baseline(algorithm, baseline),
+            k=k,
+            classifier=classifier,
+            metric=metric,
+            positive=positive,
+        )
         check_choices(subset, baseline, alpha)
         parts = Sections(subset=subset, measures=measures, baseline=baseline, alpha=alpha)
     # Readers of the page must know these too. Each caption names the positive class.

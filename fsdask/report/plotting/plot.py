@@ -14,9 +14,11 @@ from matplotlib.figure import Figure
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.compare import one_classifier
 from fsdask.analysis.comparison.within_dataset import DatasetComparison
-from fsdask.analysis.results import Labels, Results, Sizes, subset_of
+from fsdask.analysis.queries.labels import Labels, Sizes
+from fsdask.analysis.results import Results, current_reader
 from fsdask.analysis.subset import ResultSubset
 from fsdask.errors import QueryError, listed, unknown_name
+from fsdask.keywords import suggests_keywords
 from fsdask.measures import MEASURES
 from fsdask.report.output_path import check_destination
 from fsdask.report.plotting import chart_data
@@ -79,6 +81,7 @@ class _NotebookFigure(Figure):
         return picture.getvalue()
 
 
+@suggests_keywords()
 def plot(
     results: Results,
     figure: str,
@@ -112,8 +115,14 @@ def plot(
     if path is not None:
         check_destination(Path(path), SUFFIXES)
     classifier = one_classifier(classifier)
-    subset = subset_of(
-        results, metric, positive, dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
+    subset = ResultSubset.of(
+        current_reader(results),
+        dataset=dataset,
+        algorithm=algorithm,
+        k=k,
+        classifier=classifier,
+        metric=metric,
+        positive=positive,
     )
     chart = FIGURES[figure](_Request(subset, MEASURES[measure].name, subset.first_classifier))
     if ax is None:

@@ -1,0 +1,212 @@
+"""The queries behind `Results`, as plain functions of an archive's reader."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from fsdask.analysis.features.feature_table import FeatureQuery
+from fsdask.analysis.queries.jackknife import contrast, summarise, with_plain_labels
+from fsdask.analysis.queries.labels import Labels, Sizes, axis_labels, select_cells
+from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
+from fsdask.analysis.queries.permutation_test import against_null
+from fsdask.analysis.queries.stability import StabilityQuery
+from fsdask.archive.published.reader import PublishedReader
+from fsdask.archive.published.root import damage_explained
+from fsdask.errors import FsdaskWarning, QueryError, listed, unknown_name
+from fsdask.keywords import check_options
+from fsdask.measures import MEASURES, AppliedMeasure
+from fsdask.metrics import METRICS
+
+CONFIDENCE = 0.95
+_METRIC_KEYWORDS = ("dataset", "algorithm", "k", "classifier", "positive", "pooled", "confidence")
+_MEASURE_KEYWORDS = ("dataset", "algorithm", "k", "against", "undefined", "confidence")
+
+
+@dataclass(frozen=True)
+class Question:
+    """A metric or a stability measure, its settings, and the cells to compute it for.
+
+    The fields are described under `Results.summary`.
+    """
+
+    name: str
+    dataset: Labels = None
+    algorithm: Labels = None
+    k: Sizes = None
+    classifier: Labels = None
+    positive: Any = None
+    pooled: bool | None = None
+    against: str | None = None
+    undefined: float | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+def value(reader: PublishedReader, question: Question) -> xr.DataArray:
+    """The metric or measure alone, which is quicker than with its interval."""
+    with damage_explained(reader.storage):
+        query = _query(reader, question)
+        return _summarised(query, question.name, CONFIDENCE)[question.name]
+
+
+def summary(
+    reader: PublishedReader, question: Question, confidence: float = CONFIDENCE
+) -> xr.Dataset:
+    """The metric or measure with its spread and its interval."""
+    with damage_explained(reader.storage):
+        query = _query(reader, question, intervals=True)
+        return _summarised(query, question.name, confidence)
+
+
+def difference(reader: PublishedReader, question: Question, confidence: float) -> xr.Dataset:
+    """The first of the question's two algorithms minus the second."""
+    with damage_explained(reader.storage):
+        query = _query(reader, question, intervals=True, paired=True)
+        answer = contrast(query.cells, _dims(query), query.figures(), confidence, query.bounds)
+        return answer.assign_attrs(_settings(query))
+
+
+def null(reader: PublishedReader, question: Question, confidence: float = CONFIDENCE) -> xr.Dataset:
+    """The metric or measure, and what it is on permuted labels."""
+    with damage_explained(reader.storage):
+        query = _query(reader, question)
+        observed = _summarised(query, question.name, confidence)[question.name]
+        return against_null(reader, query, observed, confidence)
+
+
+def roc_points(reader: PublishedReader, question: Question) -> pd.DataFrame:
+    with damage_explained(reader.storage):
+        return _score_query(reader, question, paired=False).roc()
+
+
+def feature_table(
+    reader: PublishedReader, dataset: str | None, algorithm: Labels, k: int | None, threshold: float
+) -> pd.DataFrame:
+    if not isinstance(threshold, Real) or not 0 < threshold <= 1:
+        raise QueryError(f"threshold = {threshold!r}, but it should be above 0 and at most 1.")
+    datasets = axis_labels(reader.cells, "dataset", dataset)
+    algorithms = axis_labels(reader.cells, "algorithm", algorithm)
+    sizes = axis_labels(reader.cells, "k", k)
+    for dim, labels in (("dataset", datasets), ("k", sizes)):
+        if len(labels) != 1:
+            choices = listed(axis_labels(reader.cells, dim), most=12)
+            raise QueryError(f"a table of features is for one {dim}. Choose from {choices}.")
+    if not algorithms:
+        raise QueryError("a table of features needs an algorithm. Name one or more.")
+    query = FeatureQuery(
+        view=reader,
+        dataset=datasets[0],
+        algorithms=algorithms,
+        k=sizes[0],
+        threshold=threshold,
+        warn=warn,
+    )
+    with damage_explained(reader.storage):
+        return query.table()
+
+
+def stored_arrays(reader: PublishedReader, dataset: str | None, permuted: bool) -> xr.Dataset:
+    """The arrays of all cells, of one dataset, or of that dataset's permutations."""
+    if dataset is None:
+        if permuted:
+            raise QueryError("each dataset has permutations of its own. Name a dataset.")
+        return with_plain_labels(reader.cells)
+    axis_labels(reader.cells, "dataset", dataset)  # refuses an unknown label
+    arrays = reader.details(dataset)
+    if arrays is None:
+        raise QueryError(f"nothing is stored for {dataset!r} yet. Run its study again.")
+    if permuted:
+        arrays = reader.permuted(dataset)
+        if arrays is None:
+            raise QueryError(f"{dataset!r} has no permutations. Add permutations = N to its study.")
+    return with_plain_labels(arrays)
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, FsdaskWarning, stacklevel=4)
+
+
+def _query(
+    reader: PublishedReader, question: Question, *, intervals: bool = False, paired: bool = False
+) -> ScoreQuery | StabilityQuery:
+    if question.name in METRICS:
+        return _score_query(reader, question, paired)
+    if question.name in MEASURES:
+        return _stability_query(reader, question, intervals, paired)
+    raise QueryError(unknown_name("metric or measure", question.name, [*METRICS, *MEASURES]))
+
+
+def _score_query(reader: PublishedReader, question: Question, paired: bool) -> ScoreQuery:
+    metric = METRICS[question.name]
+    unknown = [*question.options, *_given(question, "against", "undefined")]
+    if unknown:
+        raise QueryError(unknown_name("keyword", unknown[0], _METRIC_KEYWORDS))
+    if question.positive is not None and not metric.per_class:
+        raise QueryError(f"{metric.name} treats all classes alike. Leave out the positive class.")
+    cells = select_cells(
+        reader.cells,
+        dataset=question.dataset,
+        algorithm=question.algorithm,
+        k=question.k,
+        classifier=question.classifier,
+    )
+    positives = positive_classes(reader, cells, question.positive, warn) if metric.per_class else {}
+    if positives:
+        cells = cells.assign_coords(positive=("dataset", np.array([*positives.values()], object)))
+    return ScoreQuery(
+        view=reader,
+        cells=cells,
+        metric=metric,
+        positives=positives,
+        pooled=bool(question.pooled),
+        paired=paired,
+        warn=warn,
+    )
+
+
+def _stability_query(
+    reader: PublishedReader, question: Question, intervals: bool, paired: bool
+) -> StabilityQuery:
+    check_options(question.options, MEASURES[question.name].parameters, _MEASURE_KEYWORDS)
+    # A user's measure may have an option with the name of a metric's keyword. Others refuse it.
+    named = _given(question, "undefined", "classifier", "positive", "pooled")
+    return StabilityQuery(
+        view=reader,
+        cells=select_cells(
+            reader.cells, dataset=question.dataset, algorithm=question.algorithm, k=question.k
+        ),
+        comparison=AppliedMeasure(question.name, question.against, {**question.options, **named}),
+        intervals=intervals,
+        paired=paired,
+        warn=warn,
+    )
+
+
+def _given(question: Question, *fields: str) -> dict[str, Any]:
+    """Those of the fields that are not None."""
+    values = {name: getattr(question, name) for name in fields}
+    return {name: each for name, each in values.items() if each is not None}
+
+
+def _summarised(query: ScoreQuery | StabilityQuery, name: str, confidence: float) -> xr.Dataset:
+    answer = summarise(query.cells, name, _dims(query), query.figures(), confidence, query.bounds)
+    answer[name].attrs = _settings(query)
+    return answer
+
+
+def _dims(query: ScoreQuery | StabilityQuery) -> tuple[str, ...]:
+    if isinstance(query, ScoreQuery):
+        return "dataset", "algorithm", "k", "classifier"
+    return "dataset", "algorithm", "k"
+
+
+def _settings(query: ScoreQuery | StabilityQuery) -> dict[str, Any]:
+    """How the values were computed, for the answer's attributes."""
+    if isinstance(query, ScoreQuery):
+        return {"pooled": 1} if query.pooled else {}
+    return {"against": query.comparison.against} | query.comparison.options
