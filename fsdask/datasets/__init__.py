@@ -10,5 +10,6 @@ from fsdask.datasets.checks.labels_and_groups import encode_labels
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.load import load_dataset
 from fsdask.datasets.loading.as_matrix import as_matrix
+from fsdask.datasets.sample_table import SampleTable
 
-__all__ = ["BUILTINS", "Dataset", "as_matrix", "encode_labels", "load_dataset"]
+__all__ = ["BUILTINS", "Dataset", "SampleTable", "as_matrix", "encode_labels", "load_dataset"]

@@ -1,14 +1,15 @@
 """The one shape that all data takes, wherever it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from fsdask.arrays import Integers, Labels, Mask, Texts
 from fsdask.arrays import dense as dense
+from fsdask.datasets.sample_table import SampleTable, for_samples, with_roles
 from fsdask.seeds import digest
 
 UNLABELLED = -1
@@ -27,6 +28,44 @@ class Dataset:
     annotations: Mapping[str, Texts] = field(default_factory=dict)  # by role: "groups", "batch"
     positive: str | None = None  # the class that two-class metrics take as positive
     reading: Mapping[str, str] = field(default_factory=dict)  # how the source was understood
+    # By categorical feature, what its codes stand for: code 1 is levels[name][1].
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # All sample annotations. The arrays in `annotations` are columns of this table.
+    sample_table: SampleTable = field(default_factory=SampleTable)
+
+    def __post_init__(self) -> None:
+        # `dataclasses.replace` may have changed the samples or the roles, and left the table.
+        table = with_roles(for_samples(self.sample_table, self.sample_ids), self.annotations)
+        object.__setattr__(self, "sample_table", table)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from an earlier release lacks these two.
+        self.__dict__.update({"levels": {}, "sample_table": SampleTable()} | state)
+        self.__post_init__()
+
+    def without_unused_annotations(self) -> Self:
+        """A copy whose `sample_table` has only the groups and the batch.
+
+        A study works on this copy, so that other clinical data reaches neither the workers nor
+        the archive.
+
+        Returns
+        -------
+        Dataset
+            It shares its arrays with this one.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from fsdask import load_dataset
+        >>> frame = pd.DataFrame({"gene": [0.1, 0.3], "age": [61, 47], "site": ["a", "b"]})
+        >>> data = load_dataset(frame, ["ill", "well"], batch="site", drop=["age"])
+        >>> list(data.sample_table), list(data.without_unused_annotations().sample_table)
+        (['site', 'age'], ['site'])
+        """
+        table = self.sample_table
+        used = {name: table[name] for name in table.roles.values()}
+        return replace(self, sample_table=replace(table, columns=used))
 
     @property
     def n_samples(self) -> int:

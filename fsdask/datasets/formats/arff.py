@@ -18,7 +18,7 @@ from scipy import sparse
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Column, Fields, NoTarget, RawData
+from fsdask.datasets.loading.raw import Column, Fields, NoTarget, RawAnnotation, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.column_roles import is_id_name
 from fsdask.datasets.text.find_table import CellTable, Row
@@ -206,7 +206,12 @@ def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> 
             sparse.csr_array((values, columns, starts), (len(lines), len(features))), header.source
         ),
         feature_names=[header.names[at] for at in features],
-        categorical=np.array([at in codes for at in features]),
+        levels={column_of[at]: each for at, each in header.levels.items() if at in column_of},
+        annotations=[
+            RawAnnotation(header.names[at], np.array(cells, dtype=object))
+            for at, cells in texts.items()
+            if header.names[at] in keys.drop
+        ],
         fields=fields,
         ids=fields.column(id_name, "id_column") if id_name else None,
         id_name=id_name,

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from fsdask.datasets.loading.raw import Fields, RawData
+from fsdask.datasets.loading.raw import Fields, RawAnnotation, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.find_table import CellTable
 from fsdask.datasets.text.read_ids_and_features import read_features
@@ -26,12 +24,15 @@ def annotated_contents(
             raise DataError(
                 f"{table.source}, line {table.rows[at].line}: this feature has no name. Name it."
             )
-    X, categorical = read_features(table, features, keys, {})
+    X, levels = read_features(table, features, keys, {})
     contents = RawData(
         source=table.source,
         X=X,
         feature_names=[table.header[at] for at in features],
-        categorical=categorical if np.any(categorical) else None,
+        levels=levels,
+        annotations=[
+            RawAnnotation(name, fields.read(at).texts) for at, name in enumerate(fields.names)
+        ],
         fields=fields,
         ids=table.field(0),
         id_name=table.header[0] if keys.id_column == table.header[0] else "",

@@ -9,6 +9,7 @@ from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.file_access import File, library_errors, optional
+from fsdask.datasets.loading.from_frames import frame_annotations
 from fsdask.datasets.loading.raw import Column, Fields, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts
@@ -55,6 +56,7 @@ def read_h5ad(file: File, keys: Options) -> RawData:
             name or other for name, other in zip(names, default_names(len(var)), strict=True)
         ],
         fields=samples,
+        annotations=frame_annotations(obs, range(obs.shape[1])),
         ids=samples.column(id_name, "id_column") if id_name else ids,
         id_name=id_name,
         reading={"matrix": path, "sample ids": repr(id_name) if id_name else "obs_names"},

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.file_access import File, library_errors
-from fsdask.datasets.loading.raw import Column, Fields, RawData, no_fields
+from fsdask.datasets.loading.raw import Column, Fields, RawAnnotation, RawData, no_fields
 from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError, listed, unknown_name
@@ -49,7 +50,8 @@ def read_mat(file: File, keys: Options) -> RawData:
         for name, (shape, kind) in listing.items()
         if kind == "cell" and min(shape) == 1
     }
-    return _contents(file.source, list(listing), load, keys, texts)
+    vectors = [name for name, (shape, _) in listing.items() if _is_vector(shape)]
+    return _contents(file.source, list(listing), load, keys, texts, vectors)
 
 
 @file_format("npz", ".npz", keys=_KEYS)
@@ -81,13 +83,25 @@ def read_npz(file: File, keys: Options) -> RawData:
                     "Save it as numbers or as text, with .astype(str)."
                 ) from None
 
-    return _contents(file.source, list(archive), load, keys, {})
+    return _contents(file.source, list(archive), load, keys, {}, list(archive))
+
+
+def _is_vector(shape: tuple[int, ...]) -> bool:
+    return sum(size > 1 for size in shape) <= 1
 
 
 def _contents(
-    source: str, names: list[str], load: Callable[[str], Any], keys: Options, texts: dict[str, int]
+    source: str,
+    names: list[str],
+    load: Callable[[str], Any],
+    keys: Options,
+    texts: dict[str, int],
+    vectors: list[str],
 ) -> RawData:
-    """`texts` has the length of each variable that could hold the names of the features."""
+    """`texts` has the length of each variable that could hold the names of the features.
+
+    `vectors` names the variables that could have one value per sample.
+    """
 
     def chosen(key: str, *usual: str) -> str | None:
         if not isinstance(name := getattr(keys, key), str):
@@ -108,7 +122,7 @@ def _contents(
 
     def vector(name: str, length: int, per: str) -> Column:
         what, values = f"{source}: {name}", load(name)
-        if sum(size > 1 for size in values.shape) > 1:
+        if not _is_vector(values.shape):
             raise DataError(
                 f"{what} has shape {values.shape}. Give one value per {per}: multi-label and "
                 "one-hot targets are not supported."
@@ -127,8 +141,10 @@ def _contents(
     reading = {"layout": LAYOUTS[keys.turned], "matrix": repr(matrix)}
     roles = {}
     # Y belongs to X: with another matrix, such as a test set of the same size, it would be wrong.
-    if keys.target is None and matrix in ("X", "x") and (target := chosen("target", "Y", "y")):
-        roles["target"], reading["target"] = fields.column(target, "target"), repr(target)
+    target = chosen("target", "Y", "y") if keys.target is None and matrix in ("X", "x") else None
+    if target:
+        roles["target"] = fields.column(target, "target")
+        reading["target"] = repr(target)
     in_sheet = keys.labels and isinstance(keys.id_column, str) and keys.id_column not in names
     id_name = (
         ("sample_ids" if "sample_ids" in names else None)
@@ -145,6 +161,11 @@ def _contents(
         own = vector(named_in, n_features, "feature").texts
         feature_names = [name or default for name, default in zip(own, feature_names, strict=True)]
         reading["feature names"] = repr(named_in)
+    annotations = []
+    for name in vectors:
+        if name not in (matrix, target, id_name, named_in):
+            with suppress(DataError):  # it does not have one value per sample
+                annotations.append(RawAnnotation(name, vector(name, n_samples, "sample").texts))
     return RawData(
         source=source,
         X=X,
@@ -153,5 +174,6 @@ def _contents(
         ids=fields.column(id_name, "id_column") if id_name else None,
         id_name=id_name or "",
         roles=roles,
+        annotations=annotations,
         reading=reading,
     )

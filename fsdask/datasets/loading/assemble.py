@@ -1,11 +1,12 @@
 """The last step of every source: apply the keys that all share, check, and make the Dataset."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from fsdask.arrays import Integers, Texts
+from fsdask.arrays import Floats, Integers, Mask, Texts
 from fsdask.datasets.checks.labels_and_groups import (
     checked_groups,
     chosen_labels,
@@ -13,10 +14,11 @@ from fsdask.datasets.checks.labels_and_groups import (
     encode_texts,
 )
 from fsdask.datasets.dataset import Dataset
-from fsdask.datasets.loading.raw import Column, Fields, RawData
+from fsdask.datasets.loading.annotations import sample_table
+from fsdask.datasets.loading.raw import Column, Fields, Levels, RawData
 from fsdask.datasets.options import Options
-from fsdask.datasets.text.names_as_text import distinct
-from fsdask.datasets.text.parse_numbers import parse_cell
+from fsdask.datasets.text.names_as_text import as_text, distinct
+from fsdask.datasets.text.parse_numbers import missing_numbers
 from fsdask.errors import DataError, listed, unknown_name
 
 
@@ -46,24 +48,30 @@ def assemble(contents: RawData, keys: Options, sheet: Fields | None = None) -> D
         new for new, old in zip(names, contents.feature_names, strict=True) if new != old
     ]:
         reading["repeated names"] = f"numbered in the order of the source: {listed(renamed)}"
+    sample_ids = checked_ids(ids.take(rows))
+    by_role = {role: checked_groups(column.take(rows), role) for role, column in roles.items()}
+    annotations = [each.take(rows) for each in contents.annotations]
+    positive = None if keys.positive is None else class_named(keys.positive, classes, "positive")
+
     X = contents.X if len(rows) == n_samples else contents.X[rows]
-    categorical = (
-        np.zeros(n_features, dtype=bool) if contents.categorical is None else contents.categorical
-    )
-    data = Dataset(
+    categorical = np.zeros(n_features, dtype=bool)
+    categorical[list(contents.levels)] = True
+    _mark_missing(X, categorical, keys)
+    levels = {**contents.levels, **_code_named_features(X, contents, keys)}
+    categorical[list(levels)] = True
+    return Dataset(
         X=X,
         y=y,
         classes=classes,
         feature_names=names,
-        sample_ids=checked_ids(ids.take(rows)),
+        sample_ids=sample_ids,
         categorical=categorical,
-        annotations={role: checked_groups(each.take(rows), role) for role, each in roles.items()},
-        positive=None if keys.positive is None else class_named(keys.positive, classes, "positive"),
+        annotations=by_role,
+        positive=positive,
         reading=reading,
+        levels={names[at]: tuple(levels[at]) for at in sorted(levels)},
+        sample_table=sample_table(sample_ids, by_role, annotations, keys),
     )
-    _mark_missing(data, keys)
-    _mark_categorical(data, contents, keys)
-    return data
 
 
 def without_dropped(contents: RawData, keys: Options) -> RawData:
@@ -82,12 +90,16 @@ def without_dropped(contents: RawData, keys: Options) -> RawData:
     rows: Integers = np.flatnonzero([text not in names for text in ids])
     if not kept.any() or not len(rows):
         raise DataError(f"{contents.source}: drop leaves no features or no samples. Name fewer.")
-    X = contents.X[rows][:, np.flatnonzero(kept)]
+    columns = np.flatnonzero(kept).tolist()
+    X = contents.X[rows][:, columns]
     return replace(
         contents,
         X=X.sorted_indices() if sparse.issparse(X) else np.ascontiguousarray(X),
         feature_names=numbered[kept].tolist(),
-        categorical=None if contents.categorical is None else contents.categorical[kept],
+        levels={
+            new: contents.levels[old] for new, old in enumerate(columns) if old in contents.levels
+        },
+        annotations=[each.take(rows) for each in contents.annotations],
         fields=contents.fields.take(rows),
         ids=contents.ids and contents.ids.take(rows),
         roles={role: column.take(rows) for role, column in contents.roles.items()},
@@ -125,33 +137,44 @@ def _field(own: Fields, sheet: Fields | None, name: str, key: str) -> Column:
     return column
 
 
-def _mark_missing(data: Dataset, keys: Options) -> None:
-    """A number in `missing`, such as -999, however the source spells or stores it."""
-    numbers = [number for number in map(parse_cell, keys.missing) if np.isfinite(number)]
+def _mark_missing(X: Any, categorical: Mask, keys: Options) -> None:
+    """Set to NaN, in place, each number in `missing`, however the source spells or stores it."""
+    numbers = missing_numbers(keys)
     if not numbers:
         return
-    X = data.X
     if not sparse.issparse(X):
-        X[np.isin(X, numbers) & ~data.categorical] = np.nan
+        X[np.isin(X, numbers) & ~categorical] = np.nan
     elif 0 in numbers:
         raise DataError("missing holds 0, which a sparse matrix does not store. Remove it.")
     else:
-        X.data[np.isin(X.data, numbers) & ~data.categorical[X.indices]] = np.nan
+        X.data[np.isin(X.data, numbers) & ~categorical[X.indices]] = np.nan
 
 
-def _mark_categorical(data: Dataset, contents: RawData, keys: Options) -> None:
-    """Turn into codes the features in `categorical` that the source holds as numbers."""
-    if not keys.categorical:
-        return
-    named, X = set(keys.categorical), data.X
-    if unknown := sorted(named.difference(contents.feature_names)):
+def _code_named_features(X: Any, contents: RawData, keys: Options) -> Levels:
+    """Turn into codes, in place, the features in `categorical` that the source holds as numbers."""
+    named = set(keys.categorical)
+    unknown = sorted(named.difference(contents.feature_names))
+    if unknown:
         problem = unknown_name("feature", unknown[0], contents.feature_names)
         raise DataError(f"{contents.source}: categorical: {problem}")
+    levels = {}
     for at, name in enumerate(contents.feature_names):
-        if name in named and not data.categorical[at]:
-            is_sparse = sparse.issparse(X)
-            store, where = (X.data, X.indices == at) if is_sparse else (X, np.s_[:, at])
-            values = store[where]
-            codes = np.unique(values, return_inverse=True)[1] + is_sparse  # 0 stays a category
-            store[where] = np.where(np.isnan(values), np.nan, codes)
-            data.categorical[at] = True
+        if name not in named or at in contents.levels:
+            continue
+        if sparse.issparse(X):
+            # The zeros that are not stored must keep the code 0.
+            stored = X.indices == at
+            codes, names = _as_codes(X.data[stored])
+            X.data[stored] = codes + 1
+            levels[at] = ["0", *names]
+        else:
+            X[:, at], levels[at] = _as_codes(X[:, at])
+    return levels
+
+
+def _as_codes(values: Floats) -> tuple[Floats, list[str]]:
+    """Codes that number the values from the least, with gaps kept, and each code's value."""
+    gaps = np.isnan(values)
+    numbers = np.unique(values[~gaps])
+    codes = np.where(gaps, np.nan, np.searchsorted(numbers, values))
+    return codes, [as_text(number) for number in numbers]

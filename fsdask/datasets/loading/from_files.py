@@ -57,6 +57,4 @@ def _with_labels(contents: RawData, location: str, keys: Options) -> tuple[RawDa
         raise NoTarget(contents.source, table.header)
     if contents.ids:
         checked_ids(contents.ids)
-    sheet, how = join(table, contents, keys)
-    contents.reading["labels"] = f"{table.source}, joined {how}"
-    return contents, sheet
+    return join(table, contents, keys)

@@ -1,18 +1,20 @@
 """The ids and features of a data frame."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fsdask.arrays import Floats, Mask, Matrix
-from fsdask.datasets.loading.raw import Column, Fields, RawData
+from fsdask.arrays import Matrix
+from fsdask.datasets.loading.raw import Column, Fields, Levels, RawAnnotation, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.column_roles import feature_columns, holds_ids
-from fsdask.datasets.text.names_as_text import as_texts
+from fsdask.datasets.text.names_as_text import as_text, as_texts
 from fsdask.datasets.text.parse_categories import found_categories, named_categories
-from fsdask.datasets.text.parse_numbers import parse_numbers
+from fsdask.datasets.text.parse_numbers import parse_column
 from fsdask.errors import DataError
 
 
@@ -41,7 +43,9 @@ def frame_contents(frame: Any, keys: Options, source: str, ids: Column | None = 
         id_at = 0 if is_free and _starts_with_ids(frame, header[0], source) else None
     taken = {id_at, *(at for at, name in enumerate(header) if name in unused)}
     features = feature_columns(header, taken, source, keys)
-    X, categorical = _features(frame, features, fields, keys)
+    X, levels = _features(frame, features, fields, keys)
+    dropped = frozenset(keys.drop).intersection(header)
+    left_out = [at for at, name in enumerate(header) if name in dropped]
     reading = {"sample ids": "the index" if id_at is None else f"the column {header[id_at]!r}"}
     if id_at is not None:
         ids = read(id_at)
@@ -53,13 +57,34 @@ def frame_contents(frame: Any, keys: Options, source: str, ids: Column | None = 
         source=source,
         X=X,
         feature_names=[header[at] for at in features],
-        categorical=categorical,
+        levels=levels,
+        annotations=frame_annotations(frame, left_out),
         fields=fields,
         ids=ids,
         id_name="" if id_at is None else header[id_at],
-        dropped=frozenset(keys.drop).intersection(header),
+        dropped=dropped,
         reading=reading,
     )
+
+
+def frame_annotations(frame: Any, columns: Iterable[int]) -> list[RawAnnotation]:
+    """These columns, apart from any that has several values in a cell."""
+    annotations = []
+    for at in columns:
+        series = frame.iloc[:, at]
+        with suppress(DataError, TypeError, NotImplementedError):  # from cells such as lists
+            annotations.append(RawAnnotation(as_text(frame.columns[at]), _values(series)))
+    return annotations
+
+
+def _values(series: Any) -> NDArray[Any]:
+    """As floats where that changes no value, and otherwise as text."""
+    if series.dtype.kind in "iuf":
+        numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        if not (np.abs(numbers) >= 2**53).any():
+            return numbers
+    codes, values = series.factorize()  # each value is converted once; a gap has the code -1
+    return np.append(as_texts(values, "an annotation"), "")[codes]
 
 
 def _place(frame: Any, source: str, row: int, column: int) -> str:
@@ -78,7 +103,7 @@ def _starts_with_ids(frame: Any, name: str, source: str) -> bool:
 
 def _features(
     frame: Any, features: list[int], fields: Fields, keys: Options
-) -> tuple[Matrix, Mask]:
+) -> tuple[Matrix, Levels]:
     values = frame.iloc[:, features]
     dtypes = values.dtypes.tolist()
     named: Collection[str] = set(keys.categorical)
@@ -97,28 +122,19 @@ def _features(
             f"{fields.read(features[at]).place(row)}: the value is {X[row, at]}. "
             "Replace it with a finite number."
         )
+    levels = {}
     for at in np.flatnonzero(~numeric).tolist():
+        name = fields.names[features[at]]
         column = fields.read(features[at])
         if categorical[at]:
-            X[:, at] = named_categories(column, keys.missing)
+            X[:, at], levels[at] = named_categories(column, keys.missing)
         elif dtypes[at].kind in "mM":
             raise DataError(
-                f"{fields.source}, column {fields.names[features[at]]!r}, holds dates or times. "
+                f"{fields.source}, column {name!r}, holds dates or times. "
                 "Turn them into numbers, or name the column in drop."
             )
-        elif np.isinf(parsed := _parsed(column, keys)).any():
-            X[:, at], categorical[at] = (
-                found_categories(fields.names[features[at]], column, parsed, keys.missing),
-                True,
-            )
         else:
-            X[:, at] = parsed
-    return X, categorical
-
-
-def _parsed(column: Column, keys: Options) -> Floats:
-    line = np.empty((1, len(column.texts)))
-    parse_numbers(
-        lambda _: [(0, column.texts.tolist())], line, lambda _, row: column.place(row), keys
-    )
-    return line[0]
+            X[:, at] = parse_column(column.texts.tolist(), column.place, keys)
+            if np.isinf(X[:, at]).any():
+                X[:, at], levels[at] = found_categories(name, column, X[:, at], keys.missing)
+    return X, levels

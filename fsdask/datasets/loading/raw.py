@@ -1,13 +1,16 @@
 """What a reader finds in a source, before labels are joined to it and checked."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fsdask.arrays import Integers, Mask, Texts
+from numpy.typing import NDArray
+
+from fsdask.arrays import Integers, Texts
 from fsdask.errors import DataError, listed, unknown_name
 
 SplitPosition = Callable[[int], str]  # says where the value of a sample stands, for messages
+Levels = Mapping[int, Sequence[str]]  # by the position of a column, what its codes stand for
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,26 @@ def no_fields(source: str) -> Fields:
     return Fields(source, "column", [], lambda at: [][at])
 
 
+@dataclass(frozen=True)
+class RawAnnotation:
+    """A column that is no feature, before its type is known."""
+
+    name: str
+    values: NDArray[Any]  # one per sample: text, or floats where the source has types
+    doubt_points: bool = False  # see parse_numbers
+
+    def take(self, rows: Sequence[int] | Integers) -> "RawAnnotation":
+        return replace(self, values=self.values[rows])
+
+
 @dataclass(frozen=True, kw_only=True)
 class RawData:
     source: str
     X: Any  # as `as_matrix` gives it
     feature_names: Sequence[str]
     fields: Fields
-    categorical: Mask | None = None
+    levels: Levels = field(default_factory=dict)  # of the categorical columns of X
+    annotations: Sequence[RawAnnotation] = ()
     ids: Column | None = None
     id_name: str = ""  # what the source calls its ids
     roles: dict[str, Column] = field(default_factory=dict)  # those filled without naming a field

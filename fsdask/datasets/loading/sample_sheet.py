@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from fsdask.datasets.loading.raw import Fields, RawData
 from fsdask.datasets.options import LAYOUTS, Options
@@ -11,8 +12,8 @@ from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError, FsdaskWarning, listed
 
 
-def join(table: CellTable, data: RawData, keys: Options) -> tuple[Fields, str]:
-    """The sheet's columns in the order of the data's samples, and how they were joined."""
+def join(table: CellTable, data: RawData, keys: Options) -> tuple[RawData, Fields]:
+    """The data with the sheet's annotations, and the sheet's columns in the data's order."""
     if not table.header[-1] and not is_id_name(table.header[0]):
         raise DataError(
             f"{table.source}, line {table.rows[0].line}: the last column has no name, so the "
@@ -21,7 +22,28 @@ def join(table: CellTable, data: RawData, keys: Options) -> tuple[Fields, str]:
         )
     if keys.join == "position":
         _check_positions(table, data)
-        return table.fields, "by position"
+        rows: Sequence[int] = range(table.n_samples)
+        id_at = None
+        how = "by position"
+    else:
+        id_at, rows = _rows_by_id(table, data, keys)
+        id_name = table.header[id_at]
+        how = f"on its column {id_name!r}" if id_name else "on its first column"
+        n_extra = table.n_samples - len(set(rows))
+        if n_extra:
+            how += f"; {n_extra} of its rows match no sample"
+    others = [at for at in range(len(table.header)) if at != id_at]
+    annotations = [each.take(rows) for each in table.annotations(others)]
+    joined = replace(
+        data,
+        annotations=[*annotations, *data.annotations],
+        reading=data.reading | {"labels": f"{table.source}, joined {how}"},
+    )
+    return joined, table.fields.take(rows)
+
+
+def _rows_by_id(table: CellTable, data: RawData, keys: Options) -> tuple[int, list[int]]:
+    """The sheet's column of ids, and the sheet's row for each sample."""
     if data.ids is None:
         raise DataError(
             f"{data.source} has no sample ids by which to join {table.source}. Add them, or set "
@@ -52,10 +74,7 @@ def join(table: CellTable, data: RawData, keys: Options) -> tuple[Fields, str]:
             f"{data.source}: {data.id_name!r} is a sample in {table.source}, so the table seems "
             "to lack the names of its features. Add them."
         )
-    how = f"on its column {table.header[at]!r}" if table.header[at] else "on its first column"
-    if extra := table.n_samples - len(wanted):
-        how += f"; {extra} of its rows match no sample"
-    return table.fields.take([rows[text] for text in ids]), how
+    return at, [rows[text] for text in ids]
 
 
 def _remedy(

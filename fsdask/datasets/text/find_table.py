@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdask.datasets.loading.raw import Column, Fields
+from fsdask.datasets.loading.raw import Column, Fields, RawAnnotation
 from fsdask.errors import DataError
 
 # A row is held as one string, which takes a fifth of the memory of a string for each cell.
@@ -64,6 +64,17 @@ class CellTable:
         source = f"{self.source} (header on line {self.rows[0].line})"
         return Fields(source, "row" if self.turned else "column", self.header, self.field)
 
+    @property
+    def doubt_points(self) -> bool:
+        """Where semicolons separate cells, points often separate thousands."""
+        return self.delimiter == ";"
+
+    def annotations(self, fields: Sequence[int]) -> list[RawAnnotation]:
+        return [
+            RawAnnotation(self.header[at], column.texts, self.doubt_points)
+            for at, column in zip(fields, self.several(fields), strict=True)
+        ]
+
     def turn(self) -> "CellTable":
         return replace(self, turned=not self.turned)
 
@@ -76,7 +87,8 @@ class CellTable:
         if self.turned:
             texts = (self.rows[at].cells[1:] for at in fields)
         elif fields:
-            rows = (row.packed.split(_BETWEEN, max(fields) + 1) for row in self.rows[1:])
+            n_splits = max(fields) + 1
+            rows = (row.packed.split(_BETWEEN, n_splits) for row in self.rows[1:])
             texts = zip(*([cells[at] for at in fields] for cells in rows), strict=True)
         else:
             return

@@ -1,7 +1,7 @@
 """A feature that is not all numbers: either categories, or numbers with a mistake among them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -18,9 +18,12 @@ from fsdask.errors import DataError, listed
 
 _NOTES = re.compile("(note|remark|comment|description|name)s?", re.IGNORECASE)
 _INFINITE = ("inf", "infinity", "∞")
+Categories = tuple[Floats, Sequence[str]]  # each sample's code or NaN, and each code's level
 
 
-def found_categories(name: str, column: Column, parsed: Floats, missing: Collection[str]) -> Floats:
+def found_categories(
+    name: str, column: Column, parsed: Floats, missing: Collection[str]
+) -> Categories:
     """The codes of a feature that nobody called categorical. `parsed` is infinite at its words."""
     texts, place = column.texts, column.place
     filled = [text for text in texts if not means_missing(text) and text not in missing]
@@ -45,24 +48,25 @@ def found_categories(name: str, column: Column, parsed: Floats, missing: Collect
     return named_categories(column, missing)
 
 
-def named_categories(column: Column, missing: Collection[str]) -> Floats:
+def named_categories(column: Column, missing: Collection[str]) -> Categories:
     """Codes that number the categories in text order, with NaN where one is missing."""
-    gaps = {
-        text
-        for text in set(column.texts)
-        if text in missing or (means_missing(text) and text != "None")
-    }
+    gaps = gaps_among_categories(set(column.texts), missing)
     filled = column.take([row for row, text in enumerate(column.texts) if text not in gaps])
     refuse_lookalikes(filled.texts, "value", filled.place, key=plain_spelling)
     return declared_categories(column, sorted(set(filled.texts)), gaps)
 
 
-def declared_categories(column: Column, levels: Sequence[str], gaps: Collection[str]) -> Floats:
+def gaps_among_categories(texts: Iterable[str], missing: Collection[str]) -> set[str]:
+    """The texts that mean a missing value. "None" may be a real category, such as a treatment."""
+    return {text for text in texts if text in missing or (means_missing(text) and text != "None")}
+
+
+def declared_categories(column: Column, levels: Sequence[str], gaps: Collection[str]) -> Categories:
     codes = {level: float(code) for code, level in enumerate(levels)} | dict.fromkeys(gaps, np.nan)
     for row, text in enumerate(column.texts):
         if text not in codes:
             raise not_declared(column.place(row), text, levels)
-    return np.array([codes[text] for text in column.texts])
+    return np.array([codes[text] for text in column.texts]), levels
 
 
 def not_declared(place: str, text: str, levels: Sequence[str]) -> DataError:

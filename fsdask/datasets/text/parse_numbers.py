@@ -4,7 +4,9 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from fsdask.arrays import Matrix
+import numpy as np
+
+from fsdask.arrays import Floats, Matrix
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import means_missing
 from fsdask.errors import DataError
@@ -43,6 +45,22 @@ def parse_numbers(
         if commas:
             texts = [text if text == "," else text.replace(",", ".") for text in texts]
         out[line] = _parse_line(texts)
+
+
+def parse_column(
+    texts: Sequence[str], place: Callable[[int], str], keys: Options, doubt_points: bool = False
+) -> Floats:
+    """As `parse_numbers`, for a single column."""
+    out = np.empty((1, len(texts)))
+    parse_numbers(
+        lambda _: [(0, texts)], out, lambda _, row: place(row), keys, doubt_points=doubt_points
+    )
+    return out[0]
+
+
+def missing_numbers(keys: Options) -> list[float]:
+    """The numbers, such as -999, that stand for a missing value."""
+    return [number for number in map(parse_cell, keys.missing) if math.isfinite(number)]
 
 
 def _parse_line(texts: Sequence[str]) -> list[float]:

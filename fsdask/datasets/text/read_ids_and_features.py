@@ -1,16 +1,15 @@
 """The ids and features of a table of text."""
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from fsdask.arrays import Mask, Matrix
+from fsdask.arrays import Matrix
 from fsdask.datasets.checks.non_data_rows import is_summary, refuse_samples_of_text
 from fsdask.datasets.checks.size_limits import check_shape
-from fsdask.datasets.loading.raw import NoTarget, RawData
+from fsdask.datasets.loading.raw import Levels, NoTarget, RawData
 from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.datasets.text.column_roles import feature_columns, holds_ids, is_id_name, is_row_names
 from fsdask.datasets.text.find_table import CellTable, Row
@@ -27,12 +26,14 @@ _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ":
 _CORNER = re.compile(
     r"(gene|probe|probeset|protein|feature)s?[ _.-]?(id|name|symbol)?", re.IGNORECASE
 )
-Levels = Mapping[int, Sequence[str]]  # by field, where the format declares its categories
 
 
-def from_table(table: CellTable, keys: Options, levels: Levels | None = None) -> RawData:
-    """Read a table in which every field without another role is a feature."""
-    levels = levels or {}
+def from_table(table: CellTable, keys: Options, declared: Levels | None = None) -> RawData:
+    """Read a table in which every field without another role is a feature.
+
+    `declared` has the levels of the fields for which the format lists them, as ARFF does.
+    """
+    declared = declared or {}
     if keys.feature_names:
         table = _named_by(table, keys.feature_names, keys)
     table = table.turn() if keys.turned else table
@@ -45,7 +46,7 @@ def from_table(table: CellTable, keys: Options, levels: Levels | None = None) ->
         for role, name in keys.roles.items():
             _find(table, name, role)  # the likeliest mistake, and the clearest message
 
-    id_at = _id_field(table, keys, levels)
+    id_at = _id_field(table, keys, declared)
     table, dropped = without_dropped_samples(table, id_at, keys)
     unused = {*keys.names, *keys.drop}
     taken = {id_at, *(at for at, name in enumerate(header) if name in unused)}
@@ -59,7 +60,9 @@ def from_table(table: CellTable, keys: Options, levels: Levels | None = None) ->
             f"{source}, line {table.rows[-1].line}: {header[-1]!r} looks like a summary of the "
             "rows above it. Name it in drop, or rename it if it is a feature."
         )
-    X, categorical = read_features(table, features, keys, levels)
+    X, levels = read_features(table, features, keys, declared)
+    dropped_fields = frozenset(keys.drop).intersection(header)
+    left_out = [at for at, name in enumerate(header) if name in dropped_fields]
     reading = {"layout": LAYOUTS[table.turned], "header": f"line {table.rows[0].line}"}
     if table.delimiter:
         reading["separator"] = _SEPARATORS[table.delimiter]
@@ -71,11 +74,12 @@ def from_table(table: CellTable, keys: Options, levels: Levels | None = None) ->
         source=source,
         X=X,
         feature_names=[header[at] for at in features],
-        categorical=categorical,
+        levels=levels,
+        annotations=table.annotations(left_out),
         fields=table.fields,
         ids=None if id_at is None else table.field(id_at),
         id_name="" if id_at is None else header[id_at],
-        dropped=dropped | frozenset(keys.drop).intersection(header),
+        dropped=dropped | dropped_fields,
         reading=reading,
     )
 
@@ -130,12 +134,12 @@ def without_dropped_samples(
 
 
 def read_features(
-    table: CellTable, features: list[int], keys: Options, levels: Levels
-) -> tuple[Matrix, Mask]:
-    """The matrix of these fields, and which of its columns are codes."""
+    table: CellTable, features: list[int], keys: Options, declared: Levels
+) -> tuple[Matrix, Levels]:
+    """The matrix of these fields, and the levels of those of its columns that are codes."""
     check_shape(table.source, (table.n_samples, len(features)))
     named = set(keys.categorical)
-    coded = np.array([at in levels or table.header[at] in named for at in features])
+    coded = np.array([at in declared or table.header[at] in named for at in features])
     numeric = [at for at, is_coded in zip(features, coded, strict=True) if not is_coded]
 
     def place(line: int, cell: int) -> str:
@@ -143,24 +147,27 @@ def read_features(
         return table.place(sample, numeric[feature])
 
     X = np.empty((table.n_samples, len(numeric)))
-    lines, doubt = partial(table.values, numeric), table.delimiter == ";"
-    parse_numbers(lines, X.T if table.turned else X, place, keys, doubt_points=doubt)
+    lines = partial(table.values, numeric)
+    parse_numbers(lines, X.T if table.turned else X, place, keys, doubt_points=table.doubt_points)
     if coded.any():
         numbers, X = X, np.zeros((table.n_samples, len(features)))
         X[:, ~coded] = numbers
 
     unread = np.isinf(X)
     refuse_samples_of_text(table, unread[:, ~coded] if coded.any() else unread, numeric)
-    categorical = coded | unread.any(axis=0)
-    columns = np.flatnonzero(categorical).tolist()
-    for at, column in zip(columns, table.several([features[at] for at in columns]), strict=True):
-        if features[at] in levels:
-            X[:, at] = declared_categories(column, levels[features[at]], ("", *keys.missing))
+    categorical = np.flatnonzero(coded | unread.any(axis=0)).tolist()
+    columns = table.several([features[at] for at in categorical])
+    levels = {}
+    for at, column in zip(categorical, columns, strict=True):
+        field = features[at]
+        if field in declared:
+            X[:, at], levels[at] = declared_categories(column, declared[field], ("", *keys.missing))
         elif coded[at]:
-            X[:, at] = named_categories(column, keys.missing)
+            X[:, at], levels[at] = named_categories(column, keys.missing)
         else:
-            X[:, at] = found_categories(table.header[features[at]], column, X[:, at], keys.missing)
-    return X, categorical
+            name = table.header[field]
+            X[:, at], levels[at] = found_categories(name, column, X[:, at], keys.missing)
+    return X, levels
 
 
 def _find(table: CellTable, name: str, key: str) -> int:
@@ -173,14 +180,14 @@ def _find(table: CellTable, name: str, key: str) -> int:
     return table.fields.find(name, key)
 
 
-def _id_field(table: CellTable, keys: Options, levels: Levels) -> int | None:
+def _id_field(table: CellTable, keys: Options, declared: Levels) -> int | None:
     # A name that only the sheet has is that of the sheet's ids.
     if isinstance(keys.id_column, str) and (keys.id_column in table.header or not keys.labels):
         return _find(table, keys.id_column, "id_column")
     if keys.id_column is False:
         return None
     used = {*keys.names, *keys.drop, *keys.categorical} - {""}  # an empty corner heads the ids
-    is_free = table.header[0] not in used and (0 not in levels or is_id_name(table.header[0]))
+    is_free = table.header[0] not in used and (0 not in declared or is_id_name(table.header[0]))
     first = 0 if is_free and _starts_with_ids(table) else None
     if first == 0 and (table.header[0] or table.turned):
         return 0
