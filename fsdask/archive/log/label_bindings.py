@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from fsdask.archive.log.state import LogState
+from fsdask.datasets import Dataset
 from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
 from fsdask.seeds import digest
@@ -30,6 +31,7 @@ def bindings_of(study: Study) -> Bindings:
             "data_key": digest(dataset.content),
             "n_samples": dataset.data.n_samples,
             "n_features": dataset.data.n_features,
+            "levels": _levels(dataset.data),
             "grid": list(design.point),
             "settings": {"hide_labels": design.resampling.hidden} | settings | design.point,
             "preprocess": [each.definition for each in steps_of(dataset.data)],
@@ -50,6 +52,12 @@ def bindings_of(study: Study) -> Bindings:
         for label, each in study.classifiers.items()
     ]
     return {"dataset": datasets, "algorithm": algorithms, "classifier": classifiers}
+
+
+def _levels(data: Dataset) -> dict[str, list[str]]:
+    """What the codes of each categorical feature stand for. It is no part of any key."""
+    names = data.feature_names[data.categorical]
+    return {name: list(data.levels[name]) for name in names if name in data.levels}
 
 
 def _binding(label: str, definition: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
