@@ -14,6 +14,7 @@ from fsdask.datasets.inspection.statistics import STATISTICS
 from fsdask.errors import listed
 
 _SPREAD = {"least": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75, "most": 1}
+_MOST_SHOWN = 10
 
 
 def as_text(found: Inspection, width: int) -> str:
@@ -35,6 +36,8 @@ def as_text(found: Inspection, width: int) -> str:
 
     sections = [section("How it was read", dict(found.data.reading))] * bool(found.data.reading)
     sections.append(section("What it holds", _facts(found)))
+    if found.data.levels:
+        sections.append(section("Codes of the categorical features", _codes(found)))
     if not found.data.categorical.all():
         table = _spread(found).to_string(float_format=lambda value: f"{value:.4g}", na_rep="-")
         sections.append(f"Statistics of the numeric features\n{textwrap.indent(table, '  ')}")
@@ -54,6 +57,7 @@ def as_json(found: Inspection) -> str:
         "n_unlabelled": data.n_samples - sum(found.class_counts.values()),
         "n_missing": int(found.features["missing"].sum()),
         "categorical_features": data.feature_names[data.categorical].tolist(),
+        "levels": dict(data.levels),
         "constant_features": found.constant_features,
         "duplicate_features": found.duplicate_features,
         "duplicate_samples": found.duplicate_samples,
@@ -64,6 +68,20 @@ def as_json(found: Inspection) -> str:
         "warnings": found.warnings,
     }
     return json.dumps(answer, indent=2, allow_nan=False)
+
+
+def _codes(found: Inspection) -> dict[str, str]:
+    """What each code stands for, in the first few categorical features."""
+    levels = found.data.levels
+    facts = {}
+    for name in list(levels)[:_MOST_SHOWN]:
+        codes = [f"{code} = {level!r}" for code, level in enumerate(levels[name][:_MOST_SHOWN])]
+        if len(levels[name]) > _MOST_SHOWN:
+            codes.append("...")
+        facts[f"{name!r} "] = ", ".join(codes) or "none"
+    if len(levels) > _MOST_SHOWN:
+        facts[f"and {len(levels) - _MOST_SHOWN:,} more"] = "--format json lists them all"
+    return facts
 
 
 def _spread(found: Inspection) -> pd.DataFrame:
