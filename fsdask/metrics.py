@@ -59,6 +59,7 @@ class Metric:
     needs_scores: bool = False
     higher_is_better: bool = True
     of_clusters: bool = False  # it needs the points, so a trial computes and stores it
+    targets: tuple[str, ...] = ("classes",)  # the kinds that it takes
     bounds: tuple[float, float] = (0, 1)
     one_sided: bool = False  # it looks at one class's rows, so some constant guess is perfect
     balanced: bool = False  # a constant guess scores the same whatever the sizes of the classes
@@ -187,7 +188,7 @@ def auc_ovo(tested: Tested) -> Floats:
     return np.mean(areas, axis=0)
 
 
-@metric(of_clusters=True, bounds=(-1, 1))
+@metric(targets=("none",), of_clusters=True, bounds=(-1, 1))
 def silhouette(points: Matrix, clusters: Labels) -> float:
     """Of a clustering: how much nearer rows are to their own cluster than to the next, −1 to 1."""
     from sklearn.metrics import silhouette_score
@@ -195,7 +196,7 @@ def silhouette(points: Matrix, clusters: Labels) -> float:
     return float(silhouette_score(points, clusters))
 
 
-@metric(of_clusters=True, bounds=(0, np.inf))
+@metric(targets=("none",), of_clusters=True, bounds=(0, np.inf))
 def calinski_harabasz(points: Matrix, clusters: Labels) -> float:
     """Of a clustering: the variance between clusters over that within them."""
     from sklearn.metrics import calinski_harabasz_score

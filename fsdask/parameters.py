@@ -75,14 +75,22 @@ class Parameters:
         self.supplied = tuple(name for name in named if name in supplied)
         self._reserved = supplied
         self._settable = {name: each for name, each in named.items() if name not in supplied}
+        self._defaults = {
+            name: each.default
+            for name, each in self._settable.items()
+            if each.default is not each.empty
+        }
         self._takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
         self._is_user_code = (
             is_user_code  # a user's function: its annotations and defaults may be anything
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        # Workers only call the function. The rest may refer to modules that they do not have.
-        return {"supplied": self.supplied}
+        # A copy is for calling the function and describing it, not for checking values. The rest
+        # may refer to modules that another process does not have.
+        simple = (bool, int, float, str, type(None))
+        defaults = {name: each for name, each in self._defaults.items() if type(each) in simple}
+        return {"supplied": self.supplied, "_defaults": defaults}
 
     @property
     def names(self) -> list[str]:
@@ -90,7 +98,7 @@ class Parameters:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        return {n: p.default for n, p in self._settable.items() if p.default is not p.empty}
+        return dict(self._defaults)
 
     def accepts(self, name: str) -> bool:
         return name in self._settable or self._takes_any

@@ -1,19 +1,23 @@
-"""What a study asks for, by key, and what of that is still to be done."""
+"""The work that a study asks for, and the part of it that an archive does not hold yet.
+
+A selection's depth is the k that the selector is asked for. A nested selector is asked once, for
+the largest k, and the cells of every smaller k take the top of that selection.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fsdask.datasets import Dataset
 from fsdask.models import Model
 from fsdask.records import ON_PERMUTED_LABELS, Records, SelectionRecord
 from fsdask.resampling import Split
 from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.study import Study
+from fsdask.study.compatibility import models_for
 from fsdask.study.datasets import StudyDataset
 from fsdask.study.permutations import permuted_key
-from fsdask.study.preprocessed import steps_of
+from fsdask.study.trial_data import TrialData
 
 
 class SplitPosition(NamedTuple):
@@ -27,16 +31,16 @@ class SplitPosition(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """All that one algorithm does on one set of data, however many labels either goes by."""
+    """The trials of one algorithm on one set of data."""
 
     data_key: str
     algorithm_key: str
-    data: Dataset
+    data: TrialData
     algorithm: Algorithm
     label: str  # the algorithm's
     places: list[SplitPosition]  # no two with equal splits
     sizes: list[int]
-    classifiers: dict[str, Model]  # by key
+    models: dict[str, Model]  # by key
     keep_rankings: bool
     timeout: float | None  # seconds per trial
     permuted: bool = False  # whether the data's labels are shuffled
@@ -48,14 +52,14 @@ class Block:
 
     @property
     def n_values(self) -> int:
-        return self.data.n_samples * self.data.n_features
+        return self.data.dataset.n_samples * self.data.dataset.n_features
 
 
 @dataclass(frozen=True)
 class Cell:
     k: int
     selection: SelectionRecord | int  # a stored one, or the depth of one that the trial makes
-    classifiers: dict[str, Model]  # those with no score yet
+    models: dict[str, Model]  # those with no score yet
 
 
 @dataclass(frozen=True)
@@ -71,51 +75,51 @@ class Trial:
 
 
 def blocks_of(study: Study) -> list[Block]:
-    """The study's work, one set of data after another, with equal keys merged."""
-    places: dict[str, dict[str, SplitPosition]] = {}
+    """The study's work, one set of data after another. Labels with equal keys share a block."""
     datasets = {}
+    positions: dict[str, dict[str, SplitPosition]] = {}  # by the keys of the data and the split
     for data_key, label, dataset, permuted in _data_of(study):
         datasets[data_key] = dataset, permuted
-        by_split = places.setdefault(data_key, {})
-        by_split.setdefault(
-            dataset.reference.key, SplitPosition(label, None, None, dataset.reference)
-        )
-        for repeat, folds in enumerate(dataset.splits):
-            for fold, split in enumerate(folds):
-                by_split.setdefault(split.key, SplitPosition(label, repeat, fold, split))
+        by_split = positions.setdefault(data_key, {})
+        for position in _positions(label, dataset):
+            by_split.setdefault(position.split.key, position)
     algorithms: dict[str, tuple[str, Algorithm]] = {}
     for label, entry in study.algorithms.items():
         algorithms.setdefault(digest(entry.algorithm.definition), (label, entry.algorithm))
-    classifiers = {
-        digest(e.classifier.definition): e.classifier for e in study.classifiers.values()
-    }
-    shared_places = {key: list(by_split.values()) for key, by_split in places.items()}
-    first_algorithm = next(iter(algorithms))
-    return [
-        Block(
-            data_key=data_key,
-            algorithm_key=algorithm_key,
-            data=dataset.data,
-            algorithm=algorithm,
-            label=label,
-            places=shared_places[data_key],
-            sizes=dataset.sizes,
-            classifiers=classifiers,
-            keep_rankings=study.keep_permuted_rankings if permuted else study.keep_rankings,
-            timeout=study.timeout,
-            permuted=permuted,
-            measures_effects=(
-                algorithm_key == first_algorithm and not permuted and _needs_effects(dataset.data)
-            ),
-        )
-        for data_key, (dataset, permuted) in datasets.items()
-        for algorithm_key, (label, algorithm) in algorithms.items()
-    ]
+    model_keys = {label: digest(each.model.definition) for label, each in study.classifiers.items()}
+
+    blocks = []
+    for data_key, (dataset, permuted) in datasets.items():
+        target = dataset.data.target
+        suited = models_for(target, study.classifiers)
+        models = {model_keys[label]: each.model for label, each in suited.items()}
+        own_positions = list(positions[data_key].values())
+        # Without preprocessing, a query measures effects on the data that the archive holds.
+        needs_effects = bool(dataset.trial_data.steps) and target.has_effects and not permuted
+        for index, (algorithm_key, (label, algorithm)) in enumerate(algorithms.items()):
+            block = Block(
+                data_key=data_key,
+                algorithm_key=algorithm_key,
+                data=dataset.trial_data,
+                algorithm=algorithm,
+                label=label,
+                places=own_positions,
+                sizes=dataset.sizes,
+                models=models,
+                keep_rankings=study.keep_permuted_rankings if permuted else study.keep_rankings,
+                timeout=study.timeout,
+                permuted=permuted,
+                measures_effects=needs_effects and index == 0,
+            )
+            blocks.append(block)
+    return blocks
 
 
-def _needs_effects(data: Dataset) -> bool:
-    """Without preprocessing, a query measures them on the data that the archive holds."""
-    return bool(steps_of(data)) and len(data.classes) > 0
+def _positions(label: str, dataset: StudyDataset) -> Iterator[SplitPosition]:
+    yield SplitPosition(label, None, None, dataset.reference)
+    for repeat, folds in enumerate(dataset.splits):
+        for fold, split in enumerate(folds):
+            yield SplitPosition(label, repeat, fold, split)
 
 
 def _data_of(study: Study) -> Iterator[tuple[str, str, StudyDataset, bool]]:
@@ -131,34 +135,48 @@ def _data_of(study: Study) -> Iterator[tuple[str, str, StudyDataset, bool]]:
 
 def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:
     """The trials of a block that the stored records do not complete."""
-    nested = block.algorithm.nested
     for place in block.places:
-        depths, cells = set(), []
-        for k in block.sizes:
-            selection = stored.selection(place.split.key, k)
-            if selection is None:
-                depths.add(depth := block.sizes[-1] if nested else k)
-                cells.append(Cell(k, depth, block.classifiers))
-            elif not selection.error:
-                scores = stored.scores(selection, k, block.classifiers)
-                pairs = zip(block.classifiers.items(), scores, strict=True)
-                if unscored := dict(item for item, score in pairs if score is None):
-                    cells.append(Cell(k, selection, unscored))
+        cells = _remaining_cells(block, place.split, stored)
+        depths = sorted({cell.selection for cell in cells if isinstance(cell.selection, int)})
         if place.repeat is None:
-            cells = []
+            cells = []  # the reference has no test rows to score
             if block.measures_effects and stored.effects(place.split.key) is None:
                 yield Trial(block, place, [], [], measures_effects=True)
         if depths or cells:
-            yield Trial(block, place, sorted(depths), cells)
+            yield Trial(block, place, depths, cells)
+
+
+def _remaining_cells(block: Block, split: Split, stored: Records) -> list[Cell]:
+    cells = []
+    for k in block.sizes:
+        selection = stored.selection(split.key, k)
+        if selection is None:
+            depth = block.sizes[-1] if block.algorithm.nested else k
+            cells.append(Cell(k, depth, block.models))
+        elif not selection.error:
+            scores = stored.scores(selection, k, block.models)
+            unscored = [key for key, score in zip(block.models, scores, strict=True) if not score]
+            if unscored:
+                cells.append(Cell(k, selection, {key: block.models[key] for key in unscored}))
+    return cells
 
 
 def stored_failures(block: Block, stored: Records) -> Iterator[str]:
     """The reason for each trial of the block that failed."""
-    for place in block.places if stored.any_failed else ():
-        for k in block.sizes:
-            if (selection := stored.selection(place.split.key, k)) is None:
-                continue
-            records = [selection, *stored.scores(selection, k, block.classifiers)]
-            if reason := next((each.error for each in records if each and each.error), ""):
-                yield ON_PERMUTED_LABELS + reason if block.permuted else reason
-                break
+    if not stored.any_failed:
+        return
+    for place in block.places:
+        reason = _first_failure(block, place.split, stored)
+        if reason:
+            yield ON_PERMUTED_LABELS + reason if block.permuted else reason
+
+
+def _first_failure(block: Block, split: Split, stored: Records) -> str:
+    for k in block.sizes:
+        selection = stored.selection(split.key, k)
+        if selection is None:
+            continue
+        for record in [selection, *stored.scores(selection, k, block.models)]:
+            if record and record.error:
+                return record.error
+    return ""

@@ -1,4 +1,4 @@
-"""The rows of one split as selectors and classifiers get them."""
+"""The rows of one split as selectors and models get them."""
 
 from functools import cached_property
 from typing import Any
@@ -7,61 +7,69 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fsdask.arrays import Integers, Labels, Matrix, dense
-from fsdask.datasets import Dataset
 from fsdask.kernels.one_hot import one_hot
 from fsdask.resampling import Split
 from fsdask.resampling.noise_shuffle import with_hidden_labels, with_label_noise, with_value_noise
-from fsdask.study.preprocessed import preprocessed, steps_of
+from fsdask.study.trial_data import TrialData, preprocessed
 
 Matrices = tuple[Any, Any, Integers]  # training rows, test rows, and their original columns
 
-# The cells of a trial are separate tasks, but mostly follow each other on one worker.
-_latest: WeakKeyDictionary[Dataset, tuple[str, Matrices]] = WeakKeyDictionary()
+# The cells of a trial are separate tasks, but mostly follow each other on one worker. So the
+# matrices of the latest split are kept, by the split's key.
+_latest: WeakKeyDictionary[TrialData, tuple[str, Matrices]] = WeakKeyDictionary()
 
 
 class SplitData:
     """Labels are perturbed or hidden, then the values are preprocessed, then perturbed."""
 
-    def __init__(self, data: Dataset, split: Split) -> None:
-        self._data, self._split = data, split
-        self._as_given = not steps_of(data) and split.perturbation.on != "values"
+    def __init__(self, data: TrialData, split: Split) -> None:
+        self._data = data
+        self._dataset = data.dataset
+        self._split = split
+        self._as_given = not data.steps and split.perturbation.on != "values"
 
     @cached_property
     def y_train(self) -> Labels:
-        split, y = self._split, self._data.y[self._split.train]
+        split = self._split
+        y = self._dataset.y[split.train]
         if split.perturbation.on == "labels":
             y = with_label_noise(y, split.perturbation.level, split.seed)
-        return with_hidden_labels(y, split.train, split.hidden, split.seed) if split.hidden else y
+        if split.hidden:
+            y = with_hidden_labels(y, split.train, split.hidden, split.seed)
+        return y
 
     def for_selector(self) -> tuple[Any, Integers]:
         """The training rows, and the original column of each of their columns."""
         if self._as_given:
-            return self._data.X[self._split.train], np.arange(self._data.n_features)
-        train, _, columns = self._changed()
+            return self._dataset.X[self._split.train], np.arange(self._dataset.n_features)
+        train, _, columns = self._transformed()
         return train, columns
 
-    def for_classifier(self, features: Integers) -> tuple[Matrix, Matrix]:
+    def for_model(self, features: Integers) -> tuple[Matrix, Matrix]:
         """These features of the training rows and of the test rows, with categories encoded."""
         if self._as_given:
-            X = self._data.X
+            X = self._dataset.X
             chosen = X.take(features, axis=1) if isinstance(X, np.ndarray) else X[:, features]
             train, test = dense(chosen[self._split.train]), dense(chosen[self._split.test])
         else:
-            *sides, columns = self._changed()
+            train, test, columns = self._transformed()
             order = np.argsort(columns)
             positions = order[np.searchsorted(columns, features, sorter=order)]
-            train, test = (dense(side[:, positions]) for side in sides)
-        if not (categorical := self._data.categorical[features]).any():
+            train, test = dense(train[:, positions]), dense(test[:, positions])
+        categorical = self._dataset.categorical[features]
+        if not categorical.any():
             return train, test
         return one_hot(train, categorical, train)[0], one_hot(test, categorical, train)[0]
 
-    def _changed(self) -> Matrices:
-        data, split = self._data, self._split
-        if (latest := _latest.get(data)) and latest[0] == split.key:
+    def _transformed(self) -> Matrices:
+        split = self._split
+        latest = _latest.get(self._data)
+        if latest and latest[0] == split.key:
             return latest[1]
-        train, test, columns = preprocessed(data, split, self.y_train)
-        on, level = split.perturbation
-        if on == "values":
-            train = with_value_noise(dense(train), data.categorical[columns], level, split.seed)
-        _latest[data] = split.key, (train, test, columns)
+        train, test, columns = preprocessed(self._data, split, self.y_train)
+        if split.perturbation.on == "values":
+            categorical = self._dataset.categorical[columns]
+            level = split.perturbation.level
+            train = with_value_noise(dense(train), categorical, level, split.seed)
+        _latest[self._data] = split.key, (train, test, columns)
         return train, test, columns

@@ -12,7 +12,7 @@ from fsdask.archive.log.label_bindings import (
     check_replaceable,
     dataset_definition,
     new_bindings,
-    plan_of,
+    plans_of,
     positives_of,
 )
 from fsdask.archive.log.library_versions import Versions, versions_used
@@ -59,7 +59,7 @@ class Writer:
         self.appender.begin(
             {"study": self._study.description},
             self._bindings,
-            [plan_of(self._study)],
+            plans_of(self._study),
             remedy=_REMEDY,
             replace=self._replace,
             positives=positives_of(self._study),

@@ -11,8 +11,8 @@ from fsdask.arrays import Integers, Labels, Mask, Texts
 from fsdask.arrays import dense as dense
 from fsdask.datasets.sample_table import SampleTable, for_samples, with_roles
 from fsdask.seeds import digest
-
-UNLABELLED = -1
+from fsdask.targets import UNLABELLED as UNLABELLED
+from fsdask.targets import Target, target_of
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -75,6 +75,10 @@ class Dataset:
     def n_features(self) -> int:
         return self.X.shape[1]
 
+    @property
+    def target(self) -> Target:
+        return target_of(self.y, self.classes)
+
     def __repr__(self) -> str:
         parts = [f"{name} {np.sum(self.y == code)}" for code, name in enumerate(self.classes)]
         if unlabelled := np.sum(self.y == UNLABELLED):
@@ -109,7 +113,7 @@ def content_keys(data: Dataset) -> dict[str, str]:
     values = digest(X.shape, X.data, X.indices, X.indptr) if sparse.issparse(X) else digest(X)
     keys = {
         "values": values,
-        "labels": digest(data.y, data.classes),
+        "labels": data.target.key,
         "feature names": digest(data.feature_names),
         "sample ids": digest(data.sample_ids),
     }

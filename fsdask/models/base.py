@@ -33,6 +33,11 @@ class ModelKind:
     is_user_code: bool = False
     clusters: bool = False
 
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The kinds of target that it takes."""
+        return ("none",) if self.clusters else ("classes",)
+
     def validate(self, params: dict[str, Any]) -> None:
         """Refuse values that the signature alone does not rule out."""
 

@@ -56,8 +56,15 @@ class Scheme:
     folds: Callable[[Settings, int], int] = _folds_as_set  # in a repeat, of so many rows or groups
     perturbation: Callable[[Settings], Perturbation] = lambda _: Perturbation()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _scheme_named, (self.name,)
+
 
 SCHEMES: Registry[Scheme] = Registry("scheme", StudyError)
+
+
+def _scheme_named(name: str) -> Scheme:
+    return SCHEMES[name]
 
 
 def scheme(**traits: Any) -> Callable[[Draw], Draw]:

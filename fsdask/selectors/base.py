@@ -142,6 +142,7 @@ class Selector:
     departure: str = ""  # from the source, or from other software
     nested: Trait = True  # the top k is a prefix of every larger selection
     supervised: Trait = True  # it needs labels
+    targets: tuple[str, ...] = ("classes",)  # the kinds that it takes, if it is supervised
     unlabelled: bool = False  # though supervised, it also gets the rows that have no label
     sparse: bool = False  # takes a CSR matrix as it is
     blind: bool = False  # ignores the values, so constant columns get no special treatment

@@ -23,7 +23,7 @@ class StudyAlgorithm:
 
 @dataclass(frozen=True)
 class StudyModel:
-    classifier: Model
+    model: Model
     table: str
     grid: tuple[str, ...]
 

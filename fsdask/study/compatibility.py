@@ -1,9 +1,6 @@
-"""What can be said only of a dataset and a method together."""
+"""Which algorithms and models suit which datasets."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-
-import numpy as np
+from collections.abc import Mapping
 
 from fsdask.errors import Mistakes, listed
 from fsdask.models import MODELS, Model
@@ -11,26 +8,27 @@ from fsdask.selectors.base import Shape
 from fsdask.selectors.wrappers.base import check_positive
 from fsdask.study.algorithms_and_models import StudyAlgorithm, StudyModel
 from fsdask.study.datasets import Source, StudyDataset
-from fsdask.study.preprocessed import most_features
-from fsdask.study.untrained_rows import untrained_notice, untrained_rows
+from fsdask.targets import Target
 
-Datasets = Mapping[str, StudyDataset]
-Algorithms = Mapping[str, StudyAlgorithm]
+Models = dict[str, StudyModel]  # by label
 
 
-def check_pairings(sources: list[Source], algorithms: Algorithms, mistakes: Mistakes) -> None:
-    supervised = dict.fromkeys(
-        each.table for each in algorithms.values() if each.algorithm.supervised
-    )
+def check_algorithms(
+    sources: list[Source], algorithms: Mapping[str, StudyAlgorithm], mistakes: Mistakes
+) -> None:
+    """Note each algorithm that cannot run on a dataset."""
     for source in sources:
-        data = source.data
-        if supervised and not len(data.classes):
+        data, target = source.data, source.data.target
+        unsuited = [
+            each for each in algorithms.values() if not target.suits(each.algorithm.targets)
+        ]
+        if unsuited:
+            names = listed(dict.fromkeys(each.table for each in unsuited))
             mistakes.add(
                 f"datasets.{source.label}",
-                f"it has no labels, and {listed(supervised)} cannot work without. Give it labels, "
-                "or use unsupervised selectors such as variance, pca and laplacian_score.",
+                target.unsuited_selectors(names),
             )
-        shape = Shape.of(data.y, most_features(data))  # the reference trains on every row
+        shape = Shape.of(data.y, source.trial_data.most_features)  # the reference has every row
         for label, each in algorithms.items():
             with mistakes.at(f"algorithms.{label} on {source.label!r}"):
                 for inner in each.algorithm.with_members():
@@ -40,52 +38,31 @@ def check_pairings(sources: list[Source], algorithms: Algorithms, mistakes: Mist
                     each.algorithm.check_size(shape, k)
 
 
-def with_clusterer(classifiers: dict[str, StudyModel], datasets: Datasets) -> dict[str, StudyModel]:
-    """Data with no labels is scored by clustering, unless the study scores nothing at all."""
-    labelled = [len(each.data.classes) > 0 for each in datasets.values()]
-    if all(labelled) or not classifiers:
-        return classifiers
-    clusterers = {label: c for label, c in classifiers.items() if c.classifier.kind.clusters}
-    default = {"kmeans": StudyModel(Model(MODELS["kmeans"], {}), "kmeans", ())}
-    return (clusterers or default) | (classifiers if any(labelled) else {})
+def models_for(target: Target, models: Models) -> Models:
+    return {label: each for label, each in models.items() if target.suits(each.model.kind.targets)}
 
 
-def pairing_notices(datasets: Datasets, algorithms: Algorithms, sizes: list[int]) -> list[str]:
-    """What the study asks for and will not get."""
-    notices = []
-    for source, dataset in _by_source(datasets).items():
-        data = dataset.data
-        if dataset.sizes != sizes:
-            left_out = ", ".join(map(str, sizes[len(dataset.sizes) :]))
-            notices.append(
-                f"{source!r} has {data.n_features} features, so k = {left_out} is left out for it."
-            )
-        if len(data.classes) and len(rows := np.flatnonzero(data.y < 0)):
-            notices.append(
-                f"{len(rows)} samples of {source!r} have no label ({listed(data.sample_ids[rows])})"
-                ". Only unsupervised and semi-supervised selectors see them, and none is scored."
-            )
-    for label, each in algorithms.items():
-        if (most := each.algorithm.most) and most < sizes[-1]:
-            notices.append(f"{label!r} selects at most {most}, however large k is.")
-    return [*notices, *_untrained_notices(datasets)]
+def with_default_models(named: Models, datasets: Mapping[str, StudyDataset]) -> Models:
+    """The named models that suit some dataset, and defaults for a dataset that none is made for.
+
+    A study that names no model scores nothing, and gets none.
+    """
+    if not named:
+        return named
+    targets = [each.data.target for each in datasets.values()]
+    models: Models = {}
+    for target in targets:
+        if target.default_models:
+            models |= _made_for(target, named) or _defaults(target)
+    for label, each in named.items():
+        if any(target.suits(each.model.kind.targets) for target in targets):
+            models[label] = each
+    return models
 
 
-def _untrained_notices(datasets: Datasets) -> Iterator[str]:
-    """One for each source, however many points of a resampling grid leave rows out."""
-    by_source: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for label, dataset in datasets.items():
-        training_rows = (split.train for folds in dataset.splits for split in folds)
-        rows = untrained_rows(dataset.data.n_samples, training_rows)
-        if len(rows):
-            by_source[dataset.source][label] = untrained_notice(
-                label, dataset.data.sample_ids, rows
-            )
-    for notices in by_source.values():
-        first, *others = notices
-        also = f" The same goes for some samples of {listed(others)}." if others else ""
-        yield notices[first] + also
+def _made_for(target: Target, models: Models) -> Models:
+    return {label: each for label, each in models.items() if target.kind in each.model.kind.targets}
 
 
-def _by_source(datasets: Datasets) -> dict[str, StudyDataset]:
-    return {dataset.source: dataset for dataset in datasets.values()}
+def _defaults(target: Target) -> Models:
+    return {name: StudyModel(Model(MODELS[name], {}), name, ()) for name in target.default_models}

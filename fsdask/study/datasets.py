@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from fsdask.arrays import Integers
 from fsdask.datasets import BUILTINS, Dataset, load_dataset
-from fsdask.datasets.dataset import content_keys
 from fsdask.errors import Mistakes, StudyError, unknown_name
 from fsdask.preprocessing import read_steps
 from fsdask.resampling import Split, reference_split
-from fsdask.seeds import digest
 from fsdask.study.data_paths import expanded, located
 from fsdask.study.draw_splits import count_splits, draw_splits
-from fsdask.study.preprocessed import check_preprocessing, steps_of, with_steps
 from fsdask.study.resampling import ResamplingDesign, overridden, read_designs
 from fsdask.study.tables_and_grids import add_once, as_table, by_label, known_keys, point_label
+from fsdask.study.trial_data import TrialData, check_preprocessing
 
-_TRIAL_DESIGNS, _TRIAL_ROWS = 20, 100_000
+_FEW_DESIGNS = 20
+_FEW_ROWS = 100_000  # in all the splits of a repeat together
 _SOURCE_KEYS = ("path", "builtin", "data")
 _LOAD_KEYS = tuple(inspect.signature(load_dataset).parameters)[1:]
 _KEYS = (*_SOURCE_KEYS, *_LOAD_KEYS, "resampling", "preprocess")
@@ -30,10 +30,14 @@ class Source:
     """Loaded data, with the ways in which it is to be resampled."""
 
     label: str
-    data: Dataset
+    trial_data: TrialData
     designs: list[ResamplingDesign]
     reference: Split
     sizes: list[int]  # the study's k, without those above the number of features
+
+    @property
+    def data(self) -> Dataset:
+        return self.trial_data.dataset
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,20 @@ class StudyDataset:
     """One label of the dataset axis: data under one way of resampling."""
 
     source: str  # the label before a resampling grid multiplied it
-    data: Dataset
+    trial_data: TrialData
     content: dict[str, str]
     design: ResamplingDesign
     splits: list[list[Split]]  # by repeat, then fold
     reference: Split
     sizes: list[int]
+
+    @property
+    def data(self) -> Dataset:
+        return self.trial_data.dataset
+
+    @property
+    def training_sets(self) -> list[Integers]:
+        return [split.train for folds in self.splits for split in folds]
 
 
 def read_sources(
@@ -80,11 +92,7 @@ def read_sources(
             files = expanded(label, keys, folder)
         for name, own_keys in files.items():
             with mistakes.at(f"datasets.{name}"):
-                data = _prepared(name, own_keys, folder, sizes, mistakes)
-                reference = reference_split(data.n_samples, seed)
-                check_preprocessing(data, reference)
-                usable = [k for k in sizes if k <= data.n_features]
-                sources.append(Source(name, data, designs, reference, usable))
+                sources.append(_read_source(name, own_keys, designs, sizes, seed, folder, mistakes))
     return sources
 
 
@@ -93,11 +101,11 @@ def with_splits(sources: list[Source], mistakes: Mistakes) -> dict[str, StudyDat
     datasets: dict[str, StudyDataset] = {}
     for source in sources:
         with mistakes.at(f"datasets.{source.label}"):
-            content = content_of(source.data)
+            content = source.trial_data.content_keys()
             for design in source.designs:
                 dataset = StudyDataset(
                     source=source.label,
-                    data=source.data,
+                    trial_data=source.trial_data,
                     content=content,
                     design=design,
                     splits=draw_splits(source.data, design),
@@ -108,31 +116,41 @@ def with_splits(sources: list[Source], mistakes: Mistakes) -> dict[str, StudyDat
     return datasets
 
 
-def as_trial_draws(sources: list[Source]) -> list[Source]:
+def with_few_splits(sources: list[Source]) -> list[Source]:
     """With the first few splits only, which show most mistakes in resampling at little cost."""
-    trials = []
+    reduced = []
     for source in sources:
-        designs = [replace(each, repeats=1) for each in source.designs[:_TRIAL_DESIGNS]]
+        designs = [replace(each, repeats=1) for each in source.designs[:_FEW_DESIGNS]]
         counts = count_splits(source.data, designs)
         quick = [
             design
             for design, count in zip(designs, counts, strict=True)
-            if count * source.data.n_samples <= _TRIAL_ROWS
+            if count * source.data.n_samples <= _FEW_ROWS
         ]
-        trials.append(replace(source, designs=quick))
-    return trials
+        reduced.append(replace(source, designs=quick))
+    return reduced
 
 
-def _prepared(
-    source: str, keys: dict[str, Any], folder: Path | None, sizes: list[int], mistakes: Mistakes
-) -> Dataset:
+def _read_source(
+    label: str,
+    keys: dict[str, Any],
+    designs: list[ResamplingDesign],
+    sizes: list[int],
+    seed: int,
+    folder: Path | None,
+    mistakes: Mistakes,
+) -> Source:
     steps = read_steps(keys.get("preprocess", ()), folder)
-    data = with_steps(_load(source, keys, folder), steps)
-    if sizes and min(sizes) > data.n_features:
-        problem = f"the smallest k is {min(sizes)}, but it has {data.n_features} features."
-        mistakes.add(f"datasets.{source}", f"{problem} Add a smaller k.")
-    _check_classes(data)
-    return data
+    dataset = _load(label, keys, folder)
+    if sizes and min(sizes) > dataset.n_features:
+        problem = f"the smallest k is {min(sizes)}, but it has {dataset.n_features} features."
+        mistakes.add(f"datasets.{label}", f"{problem} Add a smaller k.")
+    dataset.target.check()
+    trial_data = TrialData(dataset, steps)
+    reference = reference_split(dataset.n_samples, seed)
+    check_preprocessing(trial_data, reference)
+    usable = [k for k in sizes if k <= dataset.n_features]
+    return Source(label, trial_data, designs, reference, usable)
 
 
 def _as_keys(entry: Any) -> dict[str, Any]:
@@ -166,17 +184,3 @@ def _load(label: str, keys: dict[str, Any], folder: Path | None) -> Dataset:
     if options:
         raise StudyError(f"{next(iter(options))!r} does not apply to loaded data. Remove it.")
     return data
-
-
-def content_of(data: Dataset) -> dict[str, str]:
-    """A key for each aspect of the data, its preprocessing among them."""
-    steps = [each.definition for each in steps_of(data)]
-    return content_keys(data) | ({"preprocessing": digest(steps)} if steps else {})
-
-
-def _check_classes(data: Dataset) -> None:
-    if len(data.classes) == 1:
-        raise StudyError(
-            f"every sample has the single class {data.classes[0]!r}, and selection needs at least "
-            "two. Check that the right labels were given."
-        )

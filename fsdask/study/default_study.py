@@ -9,7 +9,7 @@ import numpy as np
 
 from fsdask.arrays import count_missing
 from fsdask.datasets import BUILTINS, Dataset, load_dataset
-from fsdask.datasets.dataset import UNLABELLED, sample_groups
+from fsdask.datasets.dataset import sample_groups
 from fsdask.datasets.formats.base import format_by_name
 from fsdask.datasets.loading.file_access import is_url, stem
 from fsdask.datasets.loading.from_openml import is_openml
@@ -52,12 +52,15 @@ def default_archive(source: str, keys: dict[str, Any]) -> str:
 def default_study(source: str, keys: dict[str, Any], note: Callable[[str], None]) -> Study:
     data = load_dataset(source, **keys)
     entry: dict[str, Any] = {"data": data}
-    if n_missing := count_missing(data.X):
+    n_missing = count_missing(data.X)
+    if n_missing:
         entry["preprocess"] = ["impute"]
         note(f"{n_missing:,} values are missing, and are imputed from each split's training rows.")
-    if len(data.classes) and (unlabelled := data.sample_ids[data.y == UNLABELLED].tolist()):
+    unlabelled = data.sample_ids[data.target.missing].tolist()
+    if unlabelled:
         note(f"{len(unlabelled):,} of the samples have no label: {listed(unlabelled)}.")
-    if coded := data.feature_names[data.categorical].tolist():
+    coded = data.feature_names[data.categorical].tolist()
+    if coded:
         note(f"these features hold categories: {listed(coded)}. --drop leaves one out.")
     # Selecting every feature is perfectly stable, and says nothing.
     sizes = [k for k in _SIZES if k < data.n_features][-_MOST_SIZES:] or [1]
@@ -77,10 +80,9 @@ def default_study(source: str, keys: dict[str, Any], note: Callable[[str], None]
 
 def _algorithms(data: Dataset) -> list[str]:
     """One of each main family, and chance as the baseline."""
-    is_large = data.n_samples > _MANY_SAMPLES
-    if not len(data.classes):
-        return ["variance", *([] if is_large else ["laplacian_score"]), "random"]
-    return ["f_statistic", "mrmr", *([] if is_large else ["relieff", "svm_rfe"]), "random"]
+    if data.n_samples > _MANY_SAMPLES:
+        return list(data.target.default_selectors_for_many_rows)
+    return list(data.target.default_selectors)
 
 
 def _folds(data: Dataset) -> int:

@@ -20,7 +20,8 @@ def check_limits(
     n_cells = n_bytes = 0
     for source in sources:
         with mistakes.at(f"datasets.{source.label}"):
-            n_splits = _checked_count(source, permutations if len(source.data.classes) else 0)
+            n_permutations = permutations if source.data.target.can_be_permuted else 0
+            n_splits = _checked_count(source, n_permutations)
             n_cells += n_splits * len(source.sizes) * n_algorithms
             n_bytes += n_splits * (8 * source.data.n_samples + _BYTES_PER_SPLIT)
     with mistakes.at(""):

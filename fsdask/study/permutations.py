@@ -8,14 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fsdask.arrays import Integers, Labels
+from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
-from fsdask.datasets.dataset import UNLABELLED, sample_groups
+from fsdask.datasets.dataset import sample_batch, sample_groups
 from fsdask.errors import Mistakes, StudyError
 from fsdask.resampling.splits import by_first_appearance
 from fsdask.seeds import digest, permutation
 from fsdask.study.datasets import StudyDataset
 from fsdask.study.draw_splits import draw_splits
+from fsdask.targets import Target
 
 
 def permuted_key(data_key: str, seed: int, number: int, rankings: bool) -> str:
@@ -34,32 +35,38 @@ class Shuffler:
     """
 
     def __init__(self, data: Dataset) -> None:
-        self._y, self._rows = data.y, np.flatnonzero(data.y != UNLABELLED)
-        y, groups = data.y[self._rows], sample_groups(data)
-        batches = data.annotations.get("batch", np.zeros(data.n_samples))[self._rows]
-        batch = by_first_appearance(np.unique(batches, return_inverse=True)[1])
-        group = np.arange(len(y)) if groups is None else by_first_appearance(groups[self._rows])
+        self._target = data.target
+        self._rows = np.flatnonzero(self._target.labelled)
+        y = self._target.y[self._rows]
+        batch = self._codes(sample_batch(data), default=np.zeros(len(y), dtype=np.int64))
+        group = self._codes(sample_groups(data), default=np.arange(len(y)))
         first_row = np.unique(group, return_index=True)[1]
         if np.array_equal(y[first_row][group], y):
-            self._unit, self._labels = group, y[first_row]
+            self._unit_of_row = group
+            self._row_of_unit = self._rows[first_row]
             self._strata = _same_batches(group, batch)
         else:
-            self._unit, self._labels = np.arange(len(y)), y
+            self._unit_of_row = np.arange(len(y))
+            self._row_of_unit = self._rows
             self._strata = group * (batch.max() + 1) + batch
+
+    def _codes(self, of_all_rows: Integers | None, default: Integers) -> Integers:
+        return default if of_all_rows is None else by_first_appearance(of_all_rows[self._rows])
 
     @property
     def changes_nothing(self) -> bool:
-        kinds = np.unique([self._strata, self._labels], axis=1)
-        return kinds.shape[1] == len(np.unique(self._strata))
+        """Whether every stratum has a single label."""
+        pairs = np.unique([self._strata, self._target.y[self._row_of_unit]], axis=1)
+        return pairs.shape[1] == len(np.unique(self._strata))
 
-    def labels(self, seed: int, number: int) -> Labels:
-        shuffled = permutation(len(self._labels), seed, "permutation", number)
+    def permuted(self, seed: int, number: int) -> Target:
+        shuffled = permutation(len(self._strata), seed, "permutation", number)
         donors = shuffled[np.argsort(self._strata[shuffled], kind="stable")]
-        of_unit = np.empty_like(self._labels)
-        of_unit[np.argsort(self._strata, kind="stable")] = self._labels[donors]
-        y = self._y.copy()
-        y[self._rows] = of_unit[self._unit]
-        return y
+        donor_of_unit = np.empty_like(donors)
+        donor_of_unit[np.argsort(self._strata, kind="stable")] = donors
+        source_rows = np.arange(len(self._target.y))
+        source_rows[self._rows] = self._row_of_unit[donor_of_unit[self._unit_of_row]]
+        return self._target.permuted(source_rows)
 
 
 def _same_batches(group: Integers, batch: Integers) -> Integers:
@@ -77,31 +84,20 @@ def read_permutations(
     """By label, each permutation with its own splits. Data with no labels has none."""
     permuted: dict[str, list[StudyDataset]] = {label: [] for label in datasets}
     for label, dataset in datasets.items():
-        if count and len(dataset.data.classes):
+        if count and dataset.data.target.can_be_permuted:
             with mistakes.at(f"datasets.{label}"):
                 permuted[label] = _permuted(dataset, count, seed)
     return permuted
 
 
 def _permuted(dataset: StudyDataset, count: int, seed: int) -> list[StudyDataset]:
-    shuffler, permuted = Shuffler(dataset.data), []
+    shuffler = Shuffler(dataset.data)
+    permuted = []
     for number in range(count):
-        data = replace(dataset.data, y=shuffler.labels(seed, number))
+        trial_data = dataset.trial_data.with_target(shuffler.permuted(seed, number))
         try:
-            permuted.append(replace(dataset, data=data, splits=draw_splits(data, dataset.design)))
+            splits = draw_splits(trial_data.dataset, dataset.design)
         except StudyError as error:
             raise StudyError(f"in permutation {number}, {error}") from None
+        permuted.append(replace(dataset, trial_data=trial_data, splits=splits))
     return permuted
-
-
-def permutation_notices(datasets: Mapping[str, StudyDataset]) -> list[str]:
-    notices = []
-    for source, data in {each.source: each.data for each in datasets.values()}.items():
-        if not len(data.classes):
-            notices.append(f"{source!r} has no labels to shuffle, so it gets no permutations.")
-        elif Shuffler(data).changes_nothing:
-            notices.append(
-                f"the labels of {source!r} follow from its batches, so no permutation changes "
-                "them. Nothing will beat the null: class and batch cannot be told apart."
-            )
-    return notices

@@ -10,12 +10,12 @@ from pydantic import Field
 from fsdask.errors import Mistakes, StudyError
 from fsdask.parameters import Count, Parameters, Positive
 from fsdask.study.algorithms_and_models import StudyAlgorithm, read_algorithms, read_classifiers
-from fsdask.study.compatibility import check_pairings, pairing_notices, with_clusterer
-from fsdask.study.datasets import Source, as_trial_draws, read_sources, with_splits
+from fsdask.study.compatibility import check_algorithms, with_default_models
+from fsdask.study.datasets import Source, read_sources, with_few_splits, with_splits
 from fsdask.study.description import described, with_plain_values
-from fsdask.study.draw_splits import missing_class_notices
 from fsdask.study.limits import check_limits
-from fsdask.study.permutations import permutation_notices, read_permutations
+from fsdask.study.notices import study_notices
+from fsdask.study.permutations import read_permutations
 from fsdask.study.tables_and_grids import as_table, known_keys, read_toml
 from fsdask.user_code.importing import forget_study_modules
 
@@ -37,6 +37,21 @@ def _settings(
 
 
 _SETTINGS = Parameters(_settings, leading=0)
+
+
+def _checked_settings(keys: dict[str, Any], mistakes: Mistakes) -> dict[str, Any]:
+    """The plain values, with their defaults where they are absent or wrong."""
+    given = {name: keys[name] for name in _SETTINGS.names if name in keys}
+    settings = _SETTINGS.defaults
+    if "k" in given:
+        settings["k"] = []  # if it is wrong, the default sizes must not cause further mistakes
+        if not hasattr(given["k"], "__len__"):
+            given["k"] = [given["k"]]
+    for name, value in given.items():
+        with mistakes.at(""):
+            changed = _SETTINGS.check({name: value})  # empty if the value is the default
+            settings[name] = changed.get(name, _SETTINGS.defaults[name])
+    return settings
 
 
 class Study:
@@ -93,17 +108,7 @@ class Study:
         keys = known_keys(keys, (*_SETTINGS.names, *_SECTIONS), "", mistakes)
         keys = with_plain_values(keys)
         self.description = described(keys)
-        if not hasattr(keys.get("k", ()), "__len__"):
-            keys["k"] = [keys["k"]]
-
-        settings = _SETTINGS.defaults
-        for name in _SETTINGS.names:
-            if name in keys:
-                settings[name] = [] if name == "k" else settings[name]
-                with mistakes.at(""):
-                    settings[name] = (_SETTINGS.defaults | _SETTINGS.check({name: keys[name]}))[
-                        name
-                    ]
+        settings = _checked_settings(keys, mistakes)
         self.seed: int = settings["seed"]
         self.sizes: list[int] = sorted(set(settings["k"]))
         self.keep_rankings: bool = settings["keep_rankings"]
@@ -134,23 +139,22 @@ class Study:
                 folder=folder,
                 mistakes=mistakes,
             )
-        check_pairings(sources, self.algorithms, mistakes)
+        check_algorithms(sources, self.algorithms, mistakes)
         check_limits(sources, len(self.algorithms), self.permutations, mistakes)
         if mistakes:  # drawing every split would only delay the refusal
-            with_splits(as_trial_draws(sources), mistakes)
+            with_splits(with_few_splits(sources), mistakes)
             mistakes.raise_as(StudyError, str(path or ""))
         self.datasets = with_splits(sources, mistakes)
         self.permuted = read_permutations(self.datasets, self.permutations, self.seed, mistakes)
         mistakes.raise_as(StudyError, str(path or ""))
-        self.classifiers = with_clusterer(self.classifiers, self.datasets)
+        self.classifiers = with_default_models(self.classifiers, self.datasets)
 
     @property
     def notices(self) -> list[str]:
         """What the study asks for and will not get."""
-        notices = pairing_notices(self.datasets, self.algorithms, self.sizes)
-        for label, dataset in self.datasets.items():
-            notices += missing_class_notices(label, dataset.data, dataset.splits)
-        return notices + (permutation_notices(self.datasets) if self.permutations else [])
+        return list(
+            study_notices(self.datasets, self.algorithms, self.sizes, self.permutations > 0)
+        )
 
     @property
     def n_cells(self) -> int:

@@ -113,7 +113,7 @@ def test_changing_only_the_test_rows_moves_neither_preprocessing_nor_selection()
         values, labels = data.X.copy(), data.y.copy()
         values[rows] = np.where(X[rows] > 1, np.nan, np.exp(5 * X[rows][:, ::-1]))
         labels[rows] = 1 - labels[rows]
-        changed = replace(data, X=values, y=labels)
+        changed = replace(study.datasets["d"].trial_data, dataset=replace(data, X=values, y=labels))
         records = [
             select_on_split(changed, split, a.algorithm, 8, True) for a in study.algorithms.values()
         ]

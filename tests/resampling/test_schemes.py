@@ -11,6 +11,7 @@ from support import assert_same_results, signal_data, small_study, stored
 import fsdask
 from fsdask.resampling import SCHEMES, Resampling
 from fsdask.split_data import SplitData
+from fsdask.study.trial_data import TrialData
 
 class_sizes = st.lists(st.integers(4, 20), min_size=2, max_size=4)
 X, y = signal_data(classes=3)
@@ -88,19 +89,21 @@ def test_noise_on_values_is_in_units_of_each_features_spread():
     scaled = X * np.logspace(-3, 3, 40)
     scaled[:, 7] = 0.1
     data, splits = splits_of({"scheme": "noise", "level": 0.5, "repeats": 60}, data=scaled)
-    added = np.array([SplitData(data, split).for_selector()[0] - scaled for split in splits])
+    added = np.array(
+        [SplitData(TrialData(data), split).for_selector()[0] - scaled for split in splits]
+    )
     assert (added[..., 7] == 0).all()
     np.testing.assert_allclose(added.std(axis=(0, 1)), 0.5 * scaled.std(axis=0), 0.07, 1e-12)
     columns = np.array([9, 2])
     assert_array_equal(
-        SplitData(data, splits[0]).for_classifier(columns)[0],
-        SplitData(data, splits[0]).for_selector()[0][:, columns],
+        SplitData(TrialData(data), splits[0]).for_model(columns)[0],
+        SplitData(TrialData(data), splits[0]).for_selector()[0][:, columns],
     )
 
 
 def test_noise_on_labels_changes_that_share_to_each_other_class_alike():
     data, splits = splits_of({"scheme": "noise", "on": "labels", "level": 0.2, "repeats": 100})
-    shifts = np.array([(SplitData(data, split).y_train - y) % 3 for split in splits])
+    shifts = np.array([(SplitData(TrialData(data), split).y_train - y) % 3 for split in splits])
     assert (np.count_nonzero(shifts, axis=1) == 6).all()
     assert np.mean(shifts[shifts > 0] == 1) == pytest.approx(0.5, abs=0.07)
 

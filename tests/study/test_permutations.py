@@ -11,7 +11,6 @@ from support import signal_data, small_study
 import fsdask
 from fsdask.plan import blocks_of
 from fsdask.study.permutations import Shuffler
-from fsdask.study.preprocessed import steps_of
 
 
 def annotated(y, **annotations):
@@ -21,11 +20,11 @@ def annotated(y, **annotations):
 
 
 def shuffles(data, count=40):
-    return np.array([Shuffler(data).labels(0, number) for number in range(count)])
+    return np.array([Shuffler(data).permuted(0, number).y for number in range(count)])
 
 
 def test_a_seed_gives_the_same_shuffle_in_every_release():
-    assert Shuffler(annotated([0] * 5 + [1] * 5)).labels(0, 0).tolist() == [
+    assert Shuffler(annotated([0] * 5 + [1] * 5)).permuted(0, 0).y.tolist() == [
         1,
         1,
         1,
@@ -81,9 +80,9 @@ def test_each_permutation_is_stratified_anew_and_keeps_its_preprocessing():
     true, *permuted = blocks_of(study)
     assert len({block.data_key for block in permuted} - {true.data_key}) == 3
     for block in permuted:
-        assert steps_of(block.data)
-        assert (block.data.y != y).any()
-        assert {block.data.y[place.split.test].sum() for place in block.places[1:]} == {5}
+        assert block.data.steps
+        assert (block.data.dataset.y != y).any()
+        assert {block.data.dataset.y[place.split.test].sum() for place in block.places[1:]} == {5}
 
 
 def test_data_that_cannot_be_shuffled_gets_a_notice():

@@ -11,6 +11,7 @@ from support import signal_data, small_study, stored
 
 import fsdask
 from fsdask.split_data import SplitData
+from fsdask.study.trial_data import TrialData
 
 
 def test_rows_without_a_label_are_seen_by_some_selectors_and_never_scored(client, tmp_path):
@@ -49,7 +50,7 @@ def test_hiding_labels_keeps_the_rows_and_hides_a_share_of_each_class(scheme):
     rows, before = splits[0].train, set()
     for split, share in zip(splits, (0, 0.3, 0.6, 0.99), strict=True):
         assert_array_equal(split.train, rows)
-        seen = SplitData(plain.data, split).y_train
+        seen = SplitData(plain.trial_data, split).y_train
         hidden = set(rows[seen < 0])
         assert hidden >= before
         assert not hidden & set(rows[seen >= 0])
@@ -63,7 +64,7 @@ def test_hidden_labels_change_what_is_selected(client, tmp_path):
     study = small_study(resampling={"repeats": 1, "hide_labels": 0.6})
     fsdask.run(study, tmp_path, client, progress=False)
     data, split = study.datasets["d"].data, study.datasets["d"].splits[0][0]
-    rows = split.train[SplitData(data, split).y_train >= 0]
+    rows = split.train[SplitData(TrialData(data), split).y_train >= 0]
     expected = fsdask.select("f_statistic", data.X[rows], data.y[rows], k=1).weights
     assert len(rows) == 8
     assert_allclose(stored(tmp_path, "d")["weights"][0, 0, 0], expected)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Texts
-from fsdask.effects import NO_CLASS, signed_effects
+from fsdask.targets.class_effects import NO_CLASS, signed_effects
 
 
 def effects(

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -11,8 +12,8 @@ from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
 from fsdask.seeds import digest
 from fsdask.study import Study
+from fsdask.study.compatibility import models_for
 from fsdask.study.datasets import StudyDataset
-from fsdask.study.preprocessed import steps_of
 
 Bindings = dict[str, list[dict[str, Any]]]  # by axis, as in a log entry
 
@@ -34,7 +35,7 @@ def bindings_of(study: Study) -> Bindings:
             "levels": _levels(dataset.data),
             "grid": list(design.point),
             "settings": {"hide_labels": design.resampling.hidden} | settings | design.point,
-            "preprocess": [each.definition for each in steps_of(dataset.data)],
+            "preprocess": [each.definition for each in dataset.trial_data.steps],
         }
         datasets.append(_binding(label, dataset_definition(dataset), about))
     algorithms = []
@@ -48,7 +49,7 @@ def bindings_of(study: Study) -> Bindings:
         }
         algorithms.append(_binding(label, entry.algorithm.definition, about))
     classifiers = [
-        _binding(label, each.classifier.definition, {"table": each.table, "grid": list(each.grid)})
+        _binding(label, each.model.definition, {"table": each.table, "grid": list(each.grid)})
         for label, each in study.classifiers.items()
     ]
     return {"dataset": datasets, "algorithm": algorithms, "classifier": classifiers}
@@ -64,17 +65,19 @@ def _binding(label: str, definition: dict[str, Any], about: dict[str, Any]) -> d
     return {"label": label, "key": digest(definition), "definition": definition, "about": about}
 
 
-def plan_of(study: Study) -> dict[str, Any]:
-    datasets = {
-        label: {"repeats": len(each.splits), "folds": len(each.splits[0]), "k": each.sizes}
-        | ({"permutations": len(study.permuted[label])} if study.permuted[label] else {})
-        for label, each in study.datasets.items()
-    }
-    return {
-        "datasets": datasets,
-        "algorithms": list(study.algorithms),
-        "classifiers": list(study.classifiers),
-    }
+def plans_of(study: Study) -> list[dict[str, Any]]:
+    """The cells that a study asks for. Datasets that the same models suit share a plan."""
+    by_models: defaultdict[tuple[str, ...], dict[str, Any]] = defaultdict(dict)
+    for label, each in study.datasets.items():
+        extent = {"repeats": len(each.splits), "folds": len(each.splits[0]), "k": each.sizes}
+        if study.permuted[label]:
+            extent["permutations"] = len(study.permuted[label])
+        models = tuple(models_for(each.data.target, study.classifiers))
+        by_models[models][label] = extent
+    return [
+        {"datasets": datasets, "algorithms": list(study.algorithms), "classifiers": list(models)}
+        for models, datasets in by_models.items()
+    ]
 
 
 def positives_of(study: Study) -> dict[str, str]:

@@ -24,9 +24,11 @@ from fsdask.archive.parts import (
     splits_owner,
 )
 from fsdask.archive.storage.folder import Storage
+from fsdask.models import MODELS
 from fsdask.records import Record
 from fsdask.seeds import digest
 from fsdask.study.permutations import permuted_key
+from fsdask.targets import KINDS, Target, kind_of
 
 AXES = ("dataset", "algorithm", "classifier")
 
@@ -45,6 +47,12 @@ class Binding:
     @property
     def is_preprocessed(self) -> bool:
         return "preprocessing" in self.definition["data"]
+
+    @property
+    def model_targets(self) -> tuple[str, ...]:
+        """The kinds of target that a model takes. A user's own is a classifier."""
+        name = self.definition["classifier"]
+        return MODELS[name].targets if name in MODELS else ("classes",)
 
     def data_keys(self, permutation: int | None = None) -> list[str]:
         """Those of a dataset's results, under its true labels or one permutation, best first."""
@@ -215,6 +223,12 @@ class LogState:
         owners = data_owner(dataset.about["data_key"]), splits_owner(dataset.key)
         return all(any(part.name not in self.lost for part in self.parts(o)) for o in owners)
 
+    def target_kind(self, dataset: Binding) -> type[Target]:
+        """From the log alone. Until the dataset's data is stored, it is the first kind."""
+        for part in self.parts(data_owner(dataset.about["data_key"])):
+            return kind_of(part.extent.get("class_name", 0))
+        return next(iter(KINDS.values()))
+
     def read(self, owner: str) -> Iterator[Arrays]:
         return (load_arrays(content) for _, content in self.contents(owner))
 
@@ -267,6 +281,7 @@ class LogState:
         self, dataset: Binding, algorithm: Binding, permutation: int | None = None
     ) -> Iterator[tuple[dict[str, Any], list[str]]]:
         """The extent and classifiers of each plan that holds both, as they are now bound."""
+        target = self.target_kind(dataset)
         for plan in self.plans:
             if (
                 plan.entry >= max(dataset.entry, algorithm.entry)
@@ -279,7 +294,9 @@ class LogState:
             ):
                 bound = self.bindings["classifier"]
                 current = [label for label in plan.classifiers if bound[label].entry <= plan.entry]
-                yield plan.datasets[dataset.label], current
+                # Format 1 may also plan models that do not suit the dataset. They never score.
+                suited = [label for label in current if target.suits(bound[label].model_targets)]
+                yield plan.datasets[dataset.label], suited
 
 
 def changes_results(entry: entries.Entry) -> bool:

@@ -18,9 +18,9 @@ from typing import IO, Any
 
 import psutil
 
-from fsdask.datasets import Dataset
 from fsdask.errors import OutOfMemory, RunError, machine_faults_raised
 from fsdask.execution.isolation.supervisor import SIGNALLED, end_followers
+from fsdask.study.trial_data import TrialData
 
 _PR_SET_PDEATHSIG = 1
 _WATCH_SECONDS = 0.05
@@ -66,7 +66,7 @@ class ChildProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def hold(self, data_key: str, data: Dataset) -> None:
+    def hold(self, data_key: str, data: TrialData) -> None:
         """Hand over the data for later calls. It returns once the process is ready for them."""
         if data_key != self._data_key:
             self._serving_pid = self._exchange(data, float("inf"), None, lambda: None)
@@ -182,7 +182,7 @@ def serve() -> None:
             try:
                 with machine_faults_raised():
                     message = pickle.loads(request)
-                    if isinstance(message, Dataset):
+                    if isinstance(message, TrialData):
                         data, reply = message, os.getpid()
                     else:
                         step, inputs = message

@@ -7,7 +7,6 @@ from typing import Any
 
 from distributed import Reschedule, get_worker
 
-from fsdask.datasets import Dataset
 from fsdask.errors import machine_fault
 from fsdask.execution.isolation.child_process import (
     BusError,
@@ -18,6 +17,7 @@ from fsdask.execution.isolation.child_process import (
 )
 from fsdask.execution.scheduling.tasks import Fused, MeasureEffects, Score, Select
 from fsdask.records import SelectionRecord
+from fsdask.study.trial_data import TrialData
 
 _of_thread = threading.local()
 
@@ -26,7 +26,7 @@ class Guarded:
     def __init__(self, task: Select | Score | Fused, data_key: str, timeout: float | None) -> None:
         self._task, self._data_key, self._timeout = task, data_key, timeout
 
-    def __call__(self, data: Dataset, *made: SelectionRecord) -> Any:
+    def __call__(self, data: TrialData, *made: SelectionRecord) -> Any:
         worker = get_worker()
         state = worker.state.tasks[worker.get_current_task()]
 
@@ -46,7 +46,7 @@ class Guard:
     def __init__(
         self,
         data_key: str,
-        data: Dataset,
+        data: TrialData,
         timeout: float | None,
         memory: int | None,
         check_wanted: Callable[[], None] = lambda: None,

@@ -50,7 +50,9 @@ def estimate(workloads: list[Workload], writer: Writer | None) -> CostEstimate:
             total.seconds += fused if each.block.timeout else unfused
             total.seconds_fused += fused
             total.n_bytes += _COPIES * each.trials * n_bytes
-    for X in {id(each.block.data.X): each.block.data.X for each in workloads}.values():
+    for X in {
+        id(each.block.data.dataset.X): each.block.data.dataset.X for each in workloads
+    }.values():
         total.n_bytes += _COPIES * _packed(X.data if sparse.issparse(X) else X)
     return total
 

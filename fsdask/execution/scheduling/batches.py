@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from fsdask.datasets import Dataset
 from fsdask.plan import Block, Trial
 from fsdask.records import Record
+from fsdask.study.trial_data import TrialData
 
 _AIM_SECONDS = 0.1
 _MOST_SECONDS = 1.0  # after which a task hands back the trials that it has not begun
@@ -20,10 +20,10 @@ class Done(NamedTuple):
 
 
 class Batch:
-    def __init__(self, trials: list[Callable[[Dataset], list[Record]]]) -> None:
+    def __init__(self, trials: list[Callable[[TrialData], list[Record]]]) -> None:
         self._trials, self._most_seconds = trials, _MOST_SECONDS
 
-    def __call__(self, data: Dataset) -> Done:
+    def __call__(self, data: TrialData) -> Done:
         records, started = [], time.monotonic()
         for trial in self._trials:
             records.append(trial(data))

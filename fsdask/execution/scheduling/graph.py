@@ -15,7 +15,6 @@ from fsdask.execution.scheduling.serialization import SealedData, SealedTask
 from fsdask.execution.scheduling.tasks import Fused, Score, Select
 from fsdask.plan import Block, Trial
 from fsdask.seeds import digest
-from fsdask.study.preprocessed import steps_of
 
 
 class Graph:
@@ -51,8 +50,8 @@ class Graph:
 
         def guarded_if_need_be(task: Select | Score | Fused) -> Any:
             selects = block.algorithm.is_user_code and not isinstance(task, Score)
-            scores = any(each.kind.is_user_code for each in block.classifiers.values())
-            prepares = any(each.kind.is_user_code for each in steps_of(block.data))
+            scores = any(each.kind.is_user_code for each in block.models.values())
+            prepares = any(each.kind.is_user_code for each in block.data.steps)
             is_user_code = prepares or selects or (scores and not isinstance(task, Select))
             needed = suspect or block.timeout or is_user_code
             return Guarded(task, block.data_key, block.timeout) if needed else task

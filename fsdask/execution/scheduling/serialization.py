@@ -4,9 +4,9 @@ import pickle
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fsdask.datasets import Dataset
 from fsdask.execution.cluster.worker_watch import installed_here
 from fsdask.library_versions import library_versions
+from fsdask.study.trial_data import TrialData
 
 
 class Answer(NamedTuple):
@@ -18,7 +18,7 @@ class SealedData:
     """Dask would deliver a bare array at any address, and NumPy is far slower on unaligned ones."""
 
     def __init__(self, pickled: bytes) -> None:
-        self.data: Dataset = pickle.loads(pickled)
+        self.data: TrialData = pickle.loads(pickled)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SealedData, (pickle.dumps(self.data),)

@@ -10,10 +10,10 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from fsdask.datasets import Dataset
 from fsdask.plan import Cell, Trial
 from fsdask.records import EffectRecord, Record, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
+from fsdask.study.trial_data import TrialData
 from fsdask.trial import measure_effects, score_cell, select_on_split
 
 # These are plain classes because Dask would take dataclasses apart, looking for dependencies.
@@ -24,11 +24,11 @@ class Select:
         self._split, self._depth = trial.place.split, depth
         self._algorithm, self._keep_rankings = trial.block.algorithm, trial.block.keep_rankings
 
-    def __call__(self, data: Dataset) -> SelectionRecord:
+    def __call__(self, data: TrialData) -> SelectionRecord:
         with _one_thread():
             return self.take(data)
 
-    def take(self, data: Dataset) -> SelectionRecord:
+    def take(self, data: TrialData) -> SelectionRecord:
         return select_on_split(data, self._split, self._algorithm, self._depth, self._keep_rankings)
 
     def failed(self, reason: str) -> SelectionRecord:
@@ -41,16 +41,16 @@ class Score:
     def __init__(self, split: Split, cell: Cell) -> None:
         self._split, self.cell = split, cell
 
-    def __call__(self, data: Dataset, made: SelectionRecord | None = None) -> list[ScoreRecord]:
+    def __call__(self, data: TrialData, made: SelectionRecord | None = None) -> list[ScoreRecord]:
         with _one_thread():
             return self.take(data, made)
 
-    def take(self, data: Dataset, made: SelectionRecord | None = None) -> list[ScoreRecord]:
+    def take(self, data: TrialData, made: SelectionRecord | None = None) -> list[ScoreRecord]:
         cell = self.cell
-        return score_cell(data, self._split, self._selection(made), cell.k, cell.classifiers)
+        return score_cell(data, self._split, self._selection(made), cell.k, cell.models)
 
     def by_classifier(self) -> list["Score"]:
-        cells = (replace(self.cell, classifiers=dict([c])) for c in self.cell.classifiers.items())
+        cells = (replace(self.cell, models=dict([c])) for c in self.cell.models.items())
         return [Score(self._split, cell) for cell in cells]
 
     def failed(self, reason: str, made: SelectionRecord | None = None) -> list[ScoreRecord]:
@@ -64,7 +64,7 @@ class Score:
                 fingerprint=fingerprint,
                 error=f"classifier {classifier.name}: {reason}",
             )
-            for key, classifier in self.cell.classifiers.items()
+            for key, classifier in self.cell.models.items()
         ]
 
     def _selection(self, made: SelectionRecord | None) -> SelectionRecord:
@@ -77,11 +77,11 @@ class MeasureEffects:
     def __init__(self, reference: Split) -> None:
         self._reference = reference
 
-    def __call__(self, data: Dataset) -> EffectRecord:
+    def __call__(self, data: TrialData) -> EffectRecord:
         with _one_thread():
             return self.take(data)
 
-    def take(self, data: Dataset) -> EffectRecord:
+    def take(self, data: TrialData) -> EffectRecord:
         return measure_effects(data, self._reference)
 
     def failed(self, reason: str) -> EffectRecord:
@@ -96,7 +96,7 @@ class Fused:
         self.scores = [Score(trial.place.split, cell) for cell in trial.cells]
         self._effects = MeasureEffects(trial.place.split) if trial.measures_effects else None
 
-    def __call__(self, data: Dataset) -> list[Record]:
+    def __call__(self, data: TrialData) -> list[Record]:
         with _one_thread():
             return self.run(lambda step, *made: step.take(data, *made))
 

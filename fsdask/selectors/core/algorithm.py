@@ -50,6 +50,11 @@ class Algorithm:
     def supervised(self) -> bool:
         return self._has(self.selector.supervised)
 
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The kinds of target that it takes."""
+        return self.selector.targets if self.supervised else ("none",)
+
     @cached_property
     def depends_on_units(self) -> bool:
         return self._has(self.selector.depends_on_units)

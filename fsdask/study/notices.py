@@ -1,0 +1,67 @@
+"""Warnings about what a study asks for and will not get."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from fsdask.errors import listed
+from fsdask.study.algorithms_and_models import StudyAlgorithm
+from fsdask.study.datasets import StudyDataset
+from fsdask.study.permutations import Shuffler
+from fsdask.study.untrained_rows import untrained_notice, untrained_rows
+
+Datasets = Mapping[str, StudyDataset]
+
+
+def study_notices(
+    datasets: Datasets, algorithms: Mapping[str, StudyAlgorithm], sizes: list[int], permuted: bool
+) -> Iterator[str]:
+    by_source = {dataset.source: dataset for dataset in datasets.values()}
+    for source, dataset in by_source.items():
+        yield from _about_data(source, dataset, sizes)
+    for label, each in algorithms.items():
+        most = each.algorithm.most
+        if most and most < sizes[-1]:
+            yield f"{label!r} selects at most {most}, however large k is."
+    yield from _about_untrained_rows(datasets)
+    for label, dataset in datasets.items():
+        yield from dataset.data.target.training_notices(label, dataset.training_sets)
+    if permuted:
+        for source, dataset in by_source.items():
+            yield from _about_permutations(source, dataset)
+
+
+def _about_data(source: str, dataset: StudyDataset, sizes: list[int]) -> Iterator[str]:
+    data = dataset.data
+    if dataset.sizes != sizes:
+        left_out = ", ".join(map(str, sizes[len(dataset.sizes) :]))
+        yield f"{source!r} has {data.n_features} features, so k = {left_out} is left out for it."
+    unlabelled = data.sample_ids[data.target.missing]
+    if len(unlabelled):
+        yield (
+            f"{len(unlabelled)} samples of {source!r} have no label ({listed(unlabelled)}). "
+            "Only unsupervised and semi-supervised selectors see them, and none is scored."
+        )
+
+
+def _about_untrained_rows(datasets: Datasets) -> Iterator[str]:
+    """One for each source, however many points of a resampling grid leave rows out."""
+    by_source: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for label, dataset in datasets.items():
+        rows = untrained_rows(dataset.data.n_samples, dataset.training_sets)
+        if len(rows):
+            notice = untrained_notice(label, dataset.data.sample_ids, rows)
+            by_source[dataset.source][label] = notice
+    for notices in by_source.values():
+        first, *others = notices
+        also = f" The same goes for some samples of {listed(others)}." if others else ""
+        yield notices[first] + also
+
+
+def _about_permutations(source: str, dataset: StudyDataset) -> Iterator[str]:
+    if not dataset.data.target.can_be_permuted:
+        yield f"{source!r} has no labels to shuffle, so it gets no permutations."
+    elif Shuffler(dataset.data).changes_nothing:
+        yield (
+            f"the labels of {source!r} follow from its batches, so no permutation changes "
+            "them. Nothing will beat the null: class and batch cannot be told apart."
+        )

@@ -1,0 +1,114 @@
+"""The interface of a target: all that depends on the kind of outcome."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, Texts
+from fsdask.seeds import digest
+
+if TYPE_CHECKING:  # the models load Numba, which reading a dataset does not need
+    from fsdask.models import Model
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Target(ABC):
+    """The outcome of each row of a dataset.
+
+    Selectors, models and metrics declare the kinds of target that they take. One that declares
+    "none" ignores the outcome, so it suits every dataset.
+    """
+
+    y: Labels  # indexes `classes`; UNLABELLED where a row has no outcome
+    classes: Texts
+
+    kind: ClassVar[str]  # as selectors, models and metrics declare it
+    default_metric: ClassVar[str]
+    default_models: ClassVar[tuple[str, ...]]  # added to a study that has none for it
+    headline_metric: ClassVar[str]  # what `fsdask run` prints for a bare data file
+    # The study that a bare data file gets. Large data is spared the selectors that compare rows.
+    default_selectors: ClassVar[tuple[str, ...]]
+    default_selectors_for_many_rows: ClassVar[tuple[str, ...]]
+    can_be_permuted: ClassVar[bool]
+    has_effects: ClassVar[bool]  # whether a feature can be said to go up or down with it
+
+    @classmethod
+    def suits(cls, declared: Collection[str]) -> bool:
+        """Whether a selector, model or metric that declares these kinds can be used."""
+        return cls.kind in declared or "none" in declared
+
+    @property
+    def labelled(self) -> Mask:
+        """The rows that have an outcome."""
+        return self.y != UNLABELLED
+
+    @property
+    @abstractmethod
+    def missing(self) -> Integers:
+        """The rows that should have an outcome, and lack it."""
+
+    @property
+    def strata(self) -> Labels:
+        """A code for each row, whose shares a stratified split keeps. Negative if unlabelled."""
+        return self.y
+
+    @property
+    def key(self) -> str:
+        """Its part of the dataset's key."""
+        return digest(self.y, self.classes)
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """What an archive stores of it, by the name of the variable."""
+        return {"y": self.y, "class_name": self.classes}
+
+    def permuted(self, source_rows: Integers) -> Self:
+        """The target in which row i has the outcome of row `source_rows[i]`."""
+        return replace(self, y=self.y[source_rows])
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise a `StudyError` if no selector could learn from it."""
+
+    def unsuited_selectors(self, names: str) -> str:
+        """The message for a study whose selectors do not take this kind of target."""
+        return f"its target is {self.kind}, which {names} cannot take. Use other selectors."
+
+    @abstractmethod
+    def can_train_on(self, rows: Integers) -> bool:
+        """Whether these rows have enough different outcomes to learn from."""
+
+    @abstractmethod
+    def training_notices(self, dataset: str, training_sets: Sequence[Integers]) -> list[str]:
+        """Warnings about training sets that can be learnt from, but miss some of the outcomes."""
+
+    @abstractmethod
+    def evaluate(
+        self,
+        model: "Model",
+        X_train: Matrix,
+        y_train: Labels,
+        X_test: Matrix,
+        test_rows: Integers,
+        seed: int,
+    ) -> dict[str, Any]:
+        """Fit a model and test it. Return the fields of its `ScoreRecord` that are defined."""
+
+    @abstractmethod
+    def chance_sentence(self) -> str:
+        """What the `headline_metric` is without any information, or "" if that is not known."""
+
+    def signed_effects(self, X: Any, categorical: Mask) -> tuple[Floats, Integers]:
+        """Each feature's effect, and a code for what its sign is about. NaN and −1 if none."""
+        return np.full(X.shape[1], np.nan), np.full(X.shape[1], -1)
+
+    def direction_and_size(
+        self, effect: Floats, about: Integers, positive: str | None
+    ) -> tuple[Texts, Floats]:
+        """The result of `signed_effects` as the `direction` and `effect` of the feature table."""
+        return np.full(len(effect), "", dtype=object), np.abs(effect)

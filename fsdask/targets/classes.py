@@ -1,0 +1,97 @@
+"""An outcome that is one of several classes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, Texts
+from fsdask.errors import StudyError
+from fsdask.targets.base import UNLABELLED, Target
+
+if TYPE_CHECKING:
+    from fsdask.models import Model
+
+
+class Classes(Target):
+    kind = "classes"
+    default_metric = "accuracy"
+    default_models = ()  # a study names its classifiers, or has them by default
+    headline_metric = "balanced_accuracy"
+    default_selectors = ("f_statistic", "mrmr", "relieff", "svm_rfe", "random")
+    default_selectors_for_many_rows = ("f_statistic", "mrmr", "random")
+    can_be_permuted = True
+    has_effects = True
+
+    @property
+    def missing(self) -> Integers:
+        return np.flatnonzero(~self.labelled)
+
+    def check(self) -> None:
+        if len(self.classes) == 1:
+            raise StudyError(
+                f"every sample has the single class {self.classes[0]!r}, and selection needs at "
+                "least two. Check that the right labels were given."
+            )
+
+    def can_train_on(self, rows: Integers) -> bool:
+        return bool(np.count_nonzero(self._class_sizes(rows)) >= 2)
+
+    def training_notices(self, dataset: str, training_sets: Sequence[Integers]) -> list[str]:
+        if len(self.classes) < 3:  # a training set with a single class is refused
+            return []
+        lacking = np.zeros(len(self.classes), dtype=np.int64)
+        for rows in training_sets:
+            lacking += self._class_sizes(rows) == 0
+        return [
+            f"{count:,} of the {len(training_sets):,} training sets of {dataset!r} have no sample "
+            f"of class {name!r}, so their models never predict it. Stratified kfold spreads a rare "
+            "class best."
+            for name, count in zip(self.classes, lacking, strict=True)
+            if count
+        ]
+
+    def _class_sizes(self, rows: Integers) -> Integers:
+        y = self.y[rows]
+        return np.bincount(y[y != UNLABELLED], minlength=len(self.classes))
+
+    def evaluate(
+        self,
+        model: "Model",
+        X_train: Matrix,
+        y_train: Labels,
+        X_test: Matrix,
+        test_rows: Integers,
+        seed: int,
+    ) -> dict[str, Any]:
+        truth = self.y[test_rows]
+        known = truth != UNLABELLED
+        if not known.any():
+            return {}
+        labelled = y_train != UNLABELLED
+        predictions, scores = model.predict(
+            X_train[labelled], y_train[labelled], X_test, list(self.classes), seed
+        )
+        accuracy = np.count_nonzero(predictions[known] == truth[known]) / np.count_nonzero(known)
+        return {"accuracy": accuracy, "predictions": predictions, "scores": scores.ravel()}
+
+    def chance_sentence(self) -> str:
+        return f"Always guessing one class has a balanced accuracy of {1 / len(self.classes):.3f}."
+
+    def signed_effects(self, X: Any, categorical: Mask) -> tuple[Floats, Integers]:
+        # Imported here, as SciPy's statistics would slow the start of every worker.
+        from fsdask.targets.class_effects import signed_effects
+
+        return signed_effects(X, self.y, categorical, len(self.classes))
+
+    def direction_and_size(
+        self, effect: Floats, about: Integers, positive: str | None
+    ) -> tuple[Texts, Floats]:
+        """Of two classes, the direction names the positive one."""
+        sign = np.sign(np.nan_to_num(effect)).astype(int)
+        sign[about < 0] = 0
+        if len(self.classes) == 2 and positive == self.classes[0]:
+            sign = -sign
+            about = np.zeros_like(about)
+        words = [[f"lower in {name}", "", f"higher in {name}"] for name in self.classes]
+        return np.array(words, dtype=object)[about, 1 + sign], np.abs(effect)
