@@ -1,7 +1,23 @@
 """Measure the stability and accuracy of feature selection.
 
-The names here are the public interface. Submodules are not, and may change.
+Examples
+--------
+This runs a small study on a built-in dataset, and stores it in the folder wine-results. The
+examples that open "wine-results" read this archive, so run it before you try them.
+
+>>> import fsdask
+>>> study = fsdask.Study(
+...     datasets=["wine"],
+...     algorithms=["f_statistic", "random"],
+...     k=[2, 5],
+...     classifiers=["svm"],
+...     resampling={"repeats": 3, "folds": 3},
+...     permutations=9,
+... )
+>>> results = fsdask.run(study, "wine-results", workers=1, fuse=True, progress=False)
 """
+
+# The names in `__all__` are the public interface. Submodules are not, and may change.
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -18,11 +34,14 @@ from fsdask.errors import (
 
 if TYPE_CHECKING:
     from fsdask.analysis import Results, open_results
+    from fsdask.analysis.comparison.compare import MethodComparison
     from fsdask.archive.maintenance.merge import merge
+    from fsdask.archive.maintenance.status import ArchiveStatus
     from fsdask.archive.maintenance.verify import verify
     from fsdask.datasets import Dataset, load_dataset
-    from fsdask.datasets.inspection import inspect_dataset
+    from fsdask.datasets.inspection import Inspection, inspect_dataset
     from fsdask.measures import nogueira_estimate, register_measure, stability
+    from fsdask.measures.nogueira_variance import NogueiraEstimate, Significance
     from fsdask.report.html.page import write_report
     from fsdask.report.plotting.plot import plot
     from fsdask.report.text.tables import format_table
@@ -35,15 +54,20 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ArchiveError",
+    "ArchiveStatus",
     "DataError",
     "Dataset",
     "FeatureSelector",
     "FsdaskError",
     "FsdaskWarning",
+    "Inspection",
+    "MethodComparison",
+    "NogueiraEstimate",
     "QueryError",
     "Results",
     "RunError",
     "Selection",
+    "Significance",
     "Study",
     "StudyError",
     "format_table",
@@ -62,11 +86,16 @@ __all__ = [
 ]
 
 # Imported on first use, so that a worker or `fsdask --help` pays only for what it needs.
-_HOMES = {
+_MODULES = {
+    "ArchiveStatus": "archive.maintenance.status",
     "Dataset": "datasets",
     "FeatureSelector": "transformer",
+    "Inspection": "datasets.inspection",
+    "MethodComparison": "analysis.comparison.compare",
+    "NogueiraEstimate": "measures.nogueira_variance",
     "Results": "analysis",
     "Selection": "selectors",
+    "Significance": "measures.nogueira_variance",
     "Study": "study",
     "format_table": "report.text.tables",
     "inspect_dataset": "datasets.inspection",
@@ -85,9 +114,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'fsdask' has no attribute {name!r}")
-    return getattr(import_module(f"fsdask.{_HOMES[name]}"), name)
+    return getattr(import_module(f"fsdask.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,27 +9,95 @@ from difflib import get_close_matches
 
 
 class FsdaskError(Exception):
-    """A problem explained in full by its message, so it needs no traceback."""
+    """The base of all errors that fsdask raises on purpose.
+
+    Its message says what is wrong and what to do about it.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> try:
+    ...     fsdask.load_dataset("wien")
+    ... except fsdask.FsdaskError as error:
+    ...     print(error)
+    unknown dataset 'wien'. Did you mean 'wine'? No file has that name.
+    """
 
 
 class StudyError(FsdaskError):
-    """A mistake in a study, or in the arguments of a selector or a run."""
+    """A mistake in a study, or in the arguments of a selector or a run.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.select("releif", [[1], [2]], ["ill", "well"], k=1)
+    Traceback (most recent call last):
+        ...
+    fsdask.errors.StudyError: unknown selector 'releif'. Did you mean 'relieff'?
+    """
 
 
 class DataError(FsdaskError):
-    """Data that cannot be found, read or used."""
+    """Data that cannot be found, read or used.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.load_dataset("wien")
+    Traceback (most recent call last):
+        ...
+    fsdask.errors.DataError: unknown dataset 'wien'. Did you mean 'wine'? No file has that name.
+    """
 
 
 class ArchiveError(FsdaskError):
-    """An archive that cannot be opened, or that a study does not fit."""
+    """An archive that cannot be opened, or that a study does not fit.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> try:
+    ...     results = fsdask.open_results("next-week")
+    ... except fsdask.ArchiveError:
+    ...     print("There are no results yet.")
+    There are no results yet.
+    """
 
 
 class QueryError(FsdaskError):
-    """A question that the given results cannot answer."""
+    """A question that the given results cannot answer.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.open_results("wine-results").accuracy(k=3)
+    Traceback (most recent call last):
+        ...
+    fsdask.errors.QueryError: the archive has no k = 3. Choose from [2, 5].
+    """
 
 
 class RunError(FsdaskError):
-    """A run could not finish, through no mistake in its input. Running it again continues it."""
+    """A run could not finish, although its input has no mistake.
+
+    The cause may be a full disk or a lost cluster. Once it is put right, running the study again
+    continues from what has been stored.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> study = fsdask.Study(
+    ...     datasets=["wine"],
+    ...     algorithms=["f_statistic"],
+    ...     k=[2, 5],
+    ...     classifiers=["svm"],
+    ...     resampling={"repeats": 3, "folds": 3},
+    ... )
+    >>> try:
+    ...     results = fsdask.run(study, "wine-results", progress=False)
+    ... except fsdask.RunError as error:
+    ...     print(f"Run this again later: {error}")
+    """
 
 
 class OutOfMemory(RunError):
@@ -37,7 +105,16 @@ class OutOfMemory(RunError):
 
 
 class FsdaskWarning(UserWarning):
-    """Something that changes what the results cover or mean."""
+    """A warning about something that changes what the results cover or mean.
+
+    Examples
+    --------
+    Make a script stop at any such warning:
+
+    >>> import warnings
+    >>> import fsdask
+    >>> warnings.simplefilter("error", fsdask.FsdaskWarning)
+    """
 
 
 _MACHINE_ERRNOS = (

@@ -31,30 +31,63 @@ def run(
     retry_failed: bool = False,
     progress: bool = True,
 ) -> Results:
-    """Compute whatever of a study the archive lacks, and return the archive's results.
+    """Compute the parts of a study that an archive lacks, and return the archive's results.
+
+    Nothing that the archive holds is computed again. So the same call continues a run that was
+    interrupted, and a study with more algorithms, repeats or sizes computes only those.
 
     Parameters
     ----------
-    study
-        A `Study`, or the path of a study file.
-    archive
-        A folder, which is made if need be, or "s3://BUCKET/PREFIX".
-    client
-        Any `distributed.Client`. Without one, a local cluster runs for as long as the study does.
-    workers
-        The size of that local cluster; one worker per core by default.
-    cluster
-        A file that names a Dask cluster class, to start in place of the local cluster.
-    fuse
-        Run each trial's cells as one task. The results are the same, with less overhead.
-    replace
-        Labels whose definition has changed, and whose stored results are to give way.
-    retry_failed
-        Try the trials again that failed in earlier runs.
-    progress
-        Show progress and the dashboard's address on standard error.
+    study : Study, str or path
+        A study, or the path of a study file.
+    archive : str or path
+        A folder, or "s3://BUCKET/PREFIX". It is created if it does not exist.
+    client : distributed.Client, optional
+        The client of a Dask cluster to run on. By default, a local cluster is started for the run.
+        Give at most one of `client`, `workers` and `cluster`.
+    workers : int, optional
+        The number of workers of the local cluster. By default, one per core.
+    cluster : str or path, optional
+        A TOML file that describes a Dask cluster, which is started for the run.
+    fuse : bool, default False
+        Run all the cells of a trial as one task. The results are the same, and quick selectors
+        finish sooner.
+    replace : str or list of str, optional
+        Labels whose definition has changed. Their stored results are replaced. Without this, a
+        changed definition is an `ArchiveError`.
+    retry_failed : bool, default False
+        Try again the trials that failed in earlier runs.
+    progress : bool, default True
+        Show the progress and the dashboard's address on standard error.
 
-    Trials that fail are stored as failed and reported in an `FsdaskWarning`.
+    Returns
+    -------
+    Results
+        All the results in the archive, including those of other studies.
+
+    Raises
+    ------
+    RunError
+        If the run cannot finish, as when the disk is full.
+
+    Warns
+    -----
+    FsdaskWarning
+        If trials fail. They are stored as failed, and the other trials still run.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> study = fsdask.Study(
+    ...     datasets=["wine"],
+    ...     algorithms=["f_statistic"],
+    ...     k=[2, 5],
+    ...     classifiers=["svm"],
+    ...     resampling={"repeats": 3, "folds": 3},
+    ... )
+    >>> results = fsdask.run(study, "wine-results", fuse=True, progress=False)
+    >>> round(results.accuracy(algorithm="f_statistic", k=5).item(), 2)
+    0.96
     """
     if sum(each is not None for each in (client, workers, cluster)) > 1:
         raise StudyError("client, workers and cluster each say where to run. Give one of them.")

@@ -20,31 +20,41 @@ class _FitError(FsdaskError, ValueError):
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """Any selector, for use in a scikit-learn `Pipeline`.
+    """Any selector as a scikit-learn transformer, for use in a `Pipeline`.
+
+    `transform`, `get_support` and `get_feature_names_out` work as for scikit-learn's own selectors.
 
     Parameters
     ----------
-    selector
-        A name from `fsdask list selectors`, or a plug-in.
-    k
-        The most features to keep.
-    params
-        The selector's parameters. `set_params(params__neighbors=5)` sets one of them.
-    seed
-        Settles ties and any other chance, as in `fsdask.select`.
-    unlabelled
-        The value in y that marks a row with no label, such as −1.
+    selector : str, function or scikit-learn estimator, default "f_statistic"
+        A name from `fsdask list selectors`, or a plug-in of your own.
+    k : int, default 10
+        The largest number of features to keep.
+    params : dict, optional
+        The selector's own parameters.
+    seed : int, default 0
+        Decides ties, and any other random choice.
+    unlabelled : int or str, optional
+        The value in `y` that marks a row with no label, such as -1.
 
     Attributes
     ----------
-    selection_
-        The `Selection`, with the features best first. `transform` keeps them in column order.
+    selection_ : Selection
+        The selected features, best first. `transform` keeps them in their original order.
+    n_features_in_ : int
+        The number of features that `fit` saw.
+    feature_names_in_ : array of str
+        Their names, if `fit` was given a data frame.
 
     Examples
     --------
-    >>> X = [[0.0, 5.1], [0.2, 4.9], [0.1, 7.0], [0.3, 7.2]]
-    >>> FeatureSelector("relieff", k=1).fit(X, ["a", "a", "b", "b"]).get_support()
-    array([False,  True])
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.pipeline import make_pipeline
+    >>> import fsdask
+    >>> wine = fsdask.load_dataset("wine")
+    >>> pipeline = make_pipeline(fsdask.FeatureSelector("f_statistic", k=2), GaussianNB())
+    >>> pipeline.fit(wine.X, wine.y)[0].get_support(indices=True).tolist()
+    [6, 12]
     """
 
     def __init__(
@@ -63,6 +73,25 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.unlabelled = unlabelled
 
     def set_params(self, **params: Any) -> Self:
+        """Change parameters, as scikit-learn does in a grid search.
+
+        Parameters
+        ----------
+        **params
+            Parameters of the transformer, such as `k`. A name that starts with `params__` sets one
+            parameter of the selector, and leaves its others as they are.
+
+        Returns
+        -------
+        FeatureSelector
+            This transformer.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> fsdask.FeatureSelector("relieff").set_params(k=3, params__neighbors=5).params
+        {'neighbors': 5}
+        """
         prefix = "params__"
         own = {n.removeprefix(prefix): params.pop(n) for n in [*params] if n.startswith(prefix)}
         super().set_params(**params)
@@ -71,7 +100,31 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Rows with the same value in `groups` stay together in any inner split."""
+        """Select features.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The training data. It must have no missing values.
+        y : array of shape (n_samples,), optional
+            The class of each row. An unsupervised selector ignores it.
+        groups : array of shape (n_samples,), optional
+            The group of each row, such as its patient. A selector that splits the rows keeps each
+            group together.
+
+        Returns
+        -------
+        FeatureSelector
+            This transformer, fitted.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> wine = fsdask.load_dataset("wine")
+        >>> selector = fsdask.FeatureSelector("f_statistic", k=2).fit(wine.X, wine.y)
+        >>> selector.transform(wine.X).shape
+        (178, 2)
+        """
         algorithm = self._algorithm()
         checks = {"accept_sparse": "csr", "ensure_min_samples": 2}
         if algorithm.supervised:

@@ -11,7 +11,6 @@ from report.studies import AWKWARD, fails_without_row_0
 from support import TaskRecorder, cluster_of, signal_data, small_study
 
 import fsdask
-from fsdask.measures import MEASURES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -64,12 +63,6 @@ def bucket(s3_server, monkeypatch):
 def s3_server():
     with s3.server() as endpoint:
         yield endpoint
-
-
-@pytest.fixture
-def own_measures(monkeypatch):
-    """Forgets the measures that a test registers."""
-    monkeypatch.setattr(MEASURES, "_entries", dict(MEASURES._entries))
 
 
 @pytest.fixture(scope="session")

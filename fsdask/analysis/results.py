@@ -1,5 +1,6 @@
-"""The results of an archive, and the queries on them."""
+"""`Results`, the public queries. It passes their arguments to `queries.answers`."""
 
+from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
@@ -22,23 +23,61 @@ from fsdask.archive.maintenance.status import ArchiveStatus, read_status
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.root import damage_explained
 from fsdask.archive.storage.locations import open_storage
-from fsdask.errors import QueryError
-from fsdask.keywords import suggests_keywords
+from fsdask.errors import QueryError, unknown_name
+from fsdask.keywords import check_options, keywords_of, suggests_keywords
 from fsdask.measures import MEASURES
 from fsdask.measures.nogueira_variance import check_confidence
 from fsdask.metrics import METRICS
 
 
 def open_results(archive: str | PathLike[str]) -> "Results":
-    """Open an archive for queries. It may be unfinished, or still being written."""
+    """Open an archive for queries.
+
+    The archive may be unfinished, and a run may still be writing to it.
+
+    Parameters
+    ----------
+    archive : str or path
+        The archive's folder, or "s3://BUCKET/PREFIX".
+
+    Returns
+    -------
+    Results
+        Its methods are the queries.
+
+    Raises
+    ------
+    ArchiveError
+        If there is no archive there, or it is damaged.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> results = fsdask.open_results("wine-results")
+    >>> results.accuracy().dims
+    ('dataset', 'algorithm', 'k', 'classifier')
+    """
     return Results(archive)
 
 
 class Results:
-    """Queries on an archive. Each reads the archive as it is at that moment.
+    """The results in an archive, with a method for each query.
 
-    A query gives the mean over splits, and in the coordinate `n_splits` how many it rests on.
-    `dataset`, `algorithm` and `k` each take a label or a list, and limit what is read.
+    `run` and `open_results` return one. Each query reads the archive as it is at that moment, and
+    leaves out the splits that are pending or have failed. A value that is missing or undefined is
+    NaN. A query raises `QueryError` for an unknown label or name.
+
+    Parameters
+    ----------
+    archive : str or path
+        The archive's folder, or "s3://BUCKET/PREFIX".
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> results = fsdask.open_results("wine-results")
+    >>> results.stability("nogueira")["algorithm"].values.tolist()
+    ['f_statistic', 'random']
     """
 
     def __init__(self, archive: str | PathLike[str]) -> None:
@@ -56,9 +95,32 @@ class Results:
 
     @suggests_keywords()
     def to_xarray(self, dataset: str | None = None, *, permuted: bool = False) -> xr.Dataset:
-        """The values of every split, unread until used; or, given a label, that dataset's own.
+        """The stored values of every split, with no averaging.
 
-        With `permuted`, they are those of the dataset's permutations.
+        Values are read from the archive only when you use them.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            The label of a dataset. With it, you get that dataset's own arrays, such as its data,
+            splits and predictions. Without it, you get the arrays that all datasets share, such
+            as the accuracy and the selected features.
+        permuted : bool, default False
+            Give the arrays of the dataset's permutations instead. This needs `dataset`.
+
+        Returns
+        -------
+        xarray.Dataset
+            The arrays, under the names that they have in the archive's results.zarr.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> results.to_xarray()["accuracy"].dims
+        ('dataset', 'algorithm', 'repeat', 'fold', 'k', 'classifier')
+        >>> results.to_xarray("wine")["X"].shape
+        (178, 13)
         """
         current_reader(self)  # warns if results are not shown yet
         # A reader of its own, since the caller may change the arrays that it loads.
@@ -73,7 +135,33 @@ class Results:
         k: Sizes = None,
         classifier: Labels = None,
     ) -> xr.DataArray:
-        """The fraction of test rows predicted right, by (dataset, algorithm, k, classifier)."""
+        """The fraction of test rows that are predicted correctly, averaged over splits.
+
+        Parameters
+        ----------
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str or list of str, optional
+            Labels of the classifiers to include. By default, all.
+
+        Returns
+        -------
+        xarray.DataArray of dimensions (dataset, algorithm, k, classifier)
+            Fractions from 0 to 1, or NaN where no split has finished. The coordinate `n_splits`
+            counts the splits behind each value.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> accuracy = results.accuracy(algorithm="f_statistic", k=5)
+        >>> round(accuracy.item(), 2), accuracy["n_splits"].item()
+        (0.96, 9)
+        """
         question = Question(
             "accuracy", dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
         )
@@ -91,11 +179,42 @@ class Results:
         positive: Positive = None,
         pooled: bool = False,
     ) -> xr.DataArray:
-        """A metric of the stored predictions, by (dataset, algorithm, k, classifier).
+        """A metric of the stored predictions, averaged over splits.
 
-        `positive` is a class, a list with one class of each dataset, or a mapping by dataset; the
-        coordinate `positive` shows what was used. With `pooled`, the metric is computed once per
-        repeat, on the predictions of all its folds.
+        Parameters
+        ----------
+        metric : str
+            A name from `fsdask list metrics`, such as "balanced_accuracy" or "auc".
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str or list of str, optional
+            Labels of the classifiers to include. By default, all.
+        positive : str, list of str or dict, optional
+            The positive class, for a metric such as sensitivity. Give a class, a list with one
+            class of each dataset, or a mapping from dataset to class. By default, it is the one
+            that the study named. If it named none, the second of two classes is taken, and with
+            more classes the metric is averaged over all of them.
+        pooled : bool, default False
+            Compute the metric once per repeat, on the predictions of all its folds. Use this
+            when folds are too small to hold every class, as in leave-one-out.
+
+        Returns
+        -------
+        xarray.DataArray of dimensions (dataset, algorithm, k, classifier)
+            Means over the splits where the metric is defined, which the coordinate `n_splits`
+            counts. If the metric has a positive class, the coordinate `positive` names it.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> sensitivity = results.score("sensitivity", positive="class_0", algorithm="f_statistic")
+        >>> round(sensitivity.sel(k=5).item(), 2)
+        0.97
         """
         question = Question(
             METRICS[metric].name,
@@ -119,7 +238,38 @@ class Results:
         positive: Positive = None,
         pooled: bool = False,
     ) -> pd.DataFrame:
-        """The points of each split's ROC curve, or each repeat's, with the arguments of `score`."""
+        """The points of the ROC curve of each split.
+
+        Parameters
+        ----------
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str or list of str, optional
+            Labels of the classifiers to include. By default, all.
+        positive : str, list of str or dict, optional
+            The positive class, as in `score`. If there are more than two classes and none is
+            chosen, each gets its own curves.
+        pooled : bool, default False
+            Give one curve per repeat, from the predictions of all its folds.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row per point, with the false positive rate `fpr`, the true positive rate `tpr`
+            and the `threshold`. The other columns identify the curve. Pooled curves have no `fold`.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> points = results.roc(algorithm="f_statistic", k=5, positive="class_0")
+        >>> points.groupby(["repeat", "fold"]).ngroups
+        9
+        """
         question = Question(
             "auc",
             dataset=dataset,
@@ -142,12 +292,42 @@ class Results:
         undefined: float | None = None,
         **options: Any,
     ) -> xr.DataArray:
-        """How alike the selections are, by (dataset, algorithm, k).
+        """How similar the selections of different splits are.
 
-        `against` is "reference", to compare each split with the run on all rows, or "pairs", to
-        compare the splits with each other. Besides `dataset`, `algorithm` and `k`, the keywords
-        are the measure's options.
+        Parameters
+        ----------
+        measure : str
+            A name from `fsdask list measures`, or one added with `register_measure`. If in doubt,
+            use "nogueira".
+        against : {"reference", "pairs"}, optional
+            "reference" compares each split's selection with the selection on all rows. "pairs"
+            compares the splits with each other. The default depends on the measure.
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        undefined : float, optional
+            The value to use for a comparison that is undefined, such as one of two empty
+            selections. By default, one such comparison makes the result NaN.
+        **options
+            The measure's own options. `fsdask list measures` shows them.
+
+        Returns
+        -------
+        xarray.DataArray of dimensions (dataset, algorithm, k)
+            The value of the measure. The coordinate `n_splits` counts the splits behind it.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> stability = results.stability("nogueira", dataset="wine", k=5).squeeze()
+        >>> stability.sel(algorithm=["f_statistic", "random"]).round(2).values.tolist()
+        [1.0, -0.04]
         """
+        _check_keywords(self.stability, MEASURES[measure].name, options)
         question = Question(
             MEASURES[measure].name,
             dataset=dataset,
@@ -175,13 +355,53 @@ class Results:
         confidence: float = 0.95,
         **options: Any,
     ) -> xr.Dataset:
-        """What `score` or `stability` gives for a metric or measure, with its uncertainty.
+        """A metric or a stability measure, with its spread and its confidence interval.
 
-        `sd` is the spread of the values behind it. `se`, `lower` and `upper` come from leaving out
-        one repeat at a time. They describe resampling of this dataset, not new patients. The
-        interval is cut to the range of the metric or measure.
+        The interval is a jackknife that leaves out one repeat at a time. It says how far the value
+        might move with other splits of this dataset. It says nothing about new patients.
+
+        Parameters
+        ----------
+        name : str
+            The name of a metric or of a stability measure.
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str or list of str, optional
+            For a metric: labels of the classifiers to include. By default, all.
+        positive : str, list of str or dict, optional
+            For a metric: the positive class, as in `score`.
+        pooled : bool, optional
+            For a metric: whether to pool the folds of each repeat, as in `score`.
+        against : {"reference", "pairs"}, optional
+            For a measure: what to compare each selection with, as in `stability`.
+        undefined : float, optional
+            For a measure: the value to use for an undefined comparison, as in `stability`.
+        confidence : float, default 0.95
+            The level of the interval.
+        **options
+            For a measure: its own options. `fsdask list measures` shows them.
+
+        Returns
+        -------
+        xarray.Dataset
+            The variable called `name` holds what `score` or `stability` gives. `sd` is the standard
+            deviation over splits, or over pairs of splits. `se` is the standard error. `lower` and
+            `upper` are the ends of the interval, cut to the range of the metric or measure.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> summary = results.summary("accuracy", algorithm="f_statistic", k=5)
+        >>> round(summary["lower"].item(), 2), round(summary["upper"].item(), 2)
+        (0.94, 0.98)
         """
         check_confidence(confidence)
+        _check_keywords(self.summary, name, options)
         question = Question(
             name,
             dataset=dataset,
@@ -213,13 +433,55 @@ class Results:
         confidence: float = 0.95,
         **options: Any,
     ) -> xr.Dataset:
-        """One algorithm's metric or measure less another's, on the splits that both have.
+        """One algorithm's metric or stability measure minus another's.
 
-        The interval is that of `summary`, paired by repeat, and `p_value` is two-sided.
+        Only the splits that both algorithms have finished are used. The interval is that of
+        `summary`, paired by repeat, so it too describes this dataset and not new patients.
+
+        Parameters
+        ----------
+        name : str
+            The name of a metric or of a stability measure.
+        first, second : str
+            The labels of the two algorithms.
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str or list of str, optional
+            For a metric: labels of the classifiers to include. By default, all.
+        positive : str, list of str or dict, optional
+            For a metric: the positive class, as in `score`.
+        pooled : bool, optional
+            For a metric: whether to pool the folds of each repeat, as in `score`.
+        against : {"reference", "pairs"}, optional
+            For a measure: what to compare each selection with, as in `stability`.
+        undefined : float, optional
+            For a measure: the value to use for an undefined comparison, as in `stability`.
+        confidence : float, default 0.95
+            The level of the interval.
+        **options
+            For a measure: its own options. `fsdask list measures` shows them.
+
+        Returns
+        -------
+        xarray.Dataset
+            `difference` is `first` minus `second`, with its standard error `se`, the ends `lower`
+            and `upper` of its interval, and a two-sided `p_value`. The dimensions are dataset and
+            k, and for a metric also classifier.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> gain = results.difference("accuracy", "f_statistic", "random", k=2)
+        >>> round(gain["difference"].item(), 2)
+        0.17
         """
         check_confidence(confidence)
         if first == second or "algorithm" in options:
             raise QueryError("a difference is between two algorithms. Name them, and no others.")
+        _check_keywords(self.difference, name, options)
         question = Question(
             name,
             dataset=dataset,
@@ -250,13 +512,53 @@ class Results:
         confidence: float = 0.95,
         **options: Any,
     ) -> xr.Dataset:
-        """A metric or measure beside what it is on permuted labels, with `summary`'s keywords.
+        """A metric or a stability measure, compared with its values on permuted labels.
 
-        `null_lower` and `null_upper` enclose the share `confidence` of the permutations. `excess`
-        is how much better than `null_mean` the figure is, whichever way better lies. `p_value` is
-        one-sided, and cannot fall below `p_floor`. All are NaN where `n_permutations` is 0.
+        This needs a study with `permutations`. Without them, the null values are NaN.
+
+        Parameters
+        ----------
+        name : str
+            The name of a metric or of a stability measure.
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str or list of str, optional
+            For a metric: labels of the classifiers to include. By default, all.
+        positive : str, list of str or dict, optional
+            For a metric: the positive class, as in `score`.
+        pooled : bool, optional
+            For a metric: whether to pool the folds of each repeat, as in `score`.
+        against : {"reference", "pairs"}, optional
+            For a measure: what to compare each selection with, as in `stability`.
+        undefined : float, optional
+            For a measure: the value to use for an undefined comparison, as in `stability`.
+        confidence : float, default 0.95
+            The share of the permutations that `null_lower` and `null_upper` enclose.
+        **options
+            For a measure: its own options. `fsdask list measures` shows them.
+
+        Returns
+        -------
+        xarray.Dataset
+            The variable called `name` holds the value on the true labels. `null_mean`, `null_lower`
+            and `null_upper` describe the permutations, which the coordinate `n_permutations`
+            counts. `excess` is how much better than `null_mean` the value is. `p_value` is
+            one-sided, and `p_floor` is the smallest p-value that so many permutations can give.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> null = results.null("accuracy", algorithm="f_statistic", k=5)
+        >>> null["p_value"].item(), null["n_permutations"].item()
+        (0.1, 9)
         """
         check_confidence(confidence)
+        _check_keywords(self.null, name, options)
         question = Question(
             name,
             dataset=dataset,
@@ -280,11 +582,43 @@ class Results:
         *,
         threshold: float = THRESHOLD,
     ) -> pd.DataFrame:
-        """A row per feature, most often selected first. Several algorithms give a consensus.
+        """A table of the features, with the most often selected first.
 
-        `reference` marks the selection on all rows, which is the list to publish. A stand-in has
-        a rank correlation of at least `threshold`, of either sign. The column `fdr` needs
-        permutations, and `attrs["verdict"]` says in words whether anything beats them.
+        Parameters
+        ----------
+        dataset : str, optional
+            The label of one dataset. It is needed if the archive has several.
+        algorithm : str or list of str, optional
+            The label of an algorithm. Several give a consensus, in which each has the same weight.
+            By default, all.
+        k : int, optional
+            One number of selected features. It is needed if the archive has several.
+        threshold : float, default 0.7
+            The smallest rank correlation, of either sign, at which one feature counts as a
+            stand-in for another.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row per feature, indexed by name, with these columns:
+
+            - `reference`: whether it is selected on all rows. This is the list to publish.
+            - `frequency`: the share of splits that select it.
+            - `median_rank`: its median rank over the splits, from 1.
+            - `direction` and `effect`: how it differs between the classes, and how strongly.
+            - `stand_ins`: correlated features that are selected in splits that lack it.
+            - `group_frequency`: the share of splits that select it or a stand-in.
+            - `fdr`: its estimated false discovery rate, if the study has permutations.
+
+            The table's `attrs["verdict"]` says in words whether any feature beats chance.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> table = results.features("wine", "f_statistic", k=2)
+        >>> table[table["reference"]].index.tolist()
+        ['proline', 'flavanoids']
         """
         return answers.feature_table(current_reader(self), dataset, algorithm, k, threshold)
 
@@ -302,10 +636,42 @@ class Results:
         baseline: str | None = None,
         alpha: float = 0.05,
     ) -> MethodComparison:
-        """Which algorithm is best, at which k, and whether the differences are significant.
+        """Find which algorithm is best, at which k, and whether the differences are significant.
 
-        `metric` is accuracy, or silhouette if there are no labels, and `classifier` the archive's
-        first. With a `baseline`, each algorithm is tested against that one, not against all.
+        Parameters
+        ----------
+        measure : str, default "nogueira"
+            The measure of stability.
+        metric : str, optional
+            The metric of prediction. By default, accuracy, or silhouette if no dataset has labels.
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str, optional
+            The label of one classifier. By default, the archive's first.
+        positive : str, list of str or dict, optional
+            The positive class, for a metric that needs one, as in `score`.
+        baseline : str, optional
+            The label of an algorithm to test each other one against. By default, all pairs are
+            tested.
+        alpha : float, default 0.05
+            The level of significance.
+
+        Returns
+        -------
+        MethodComparison
+            The findings in sentences, and the tables behind them. Print it to read the findings.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> comparison = results.compare(baseline="random")
+        >>> comparison.sizes.set_index("algorithm").loc["f_statistic", "best_k"].item()
+        5
         """
         with damage_explained(self._storage):
             subset = ResultSubset.of(
@@ -320,7 +686,22 @@ class Results:
             return compare(subset, MEASURES[measure].name, baseline, alpha)
 
     def status(self) -> ArchiveStatus:
-        """Two data frames: `cells` done, pending and failed, and `failures` with their reasons."""
+        """Count the cells that are done, pending and failed.
+
+        Returns
+        -------
+        ArchiveStatus
+            Two data frames: the counts, and the reasons for any failures.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> results.status().cells[["algorithm", "pending", "failed"]]
+             algorithm  pending  failed
+        0  f_statistic        0       0
+        1       random        0       0
+        """
         return read_status(self._storage)
 
 
@@ -334,3 +715,11 @@ def current_reader(results: Results) -> PublishedReader:
             "writing, or was stopped. Any run, or 'fsdask verify --repair', updates it."
         )
     return results._reader
+
+
+def _check_keywords(query: Callable[..., Any], name: str, options: dict[str, Any]) -> None:
+    """Suggest the right keyword for a misspelt one, which has ended up in `options`."""
+    if name in MEASURES:
+        check_options(options, MEASURES[name].parameters, keywords_of(query))
+    elif name in METRICS and options:
+        raise QueryError(unknown_name("keyword", next(iter(options)), keywords_of(query)))

@@ -50,52 +50,72 @@ def load_dataset(
 
     Parameters
     ----------
-    source
-        The name of a built-in, a path, an fsspec URL, "openml:ID", a pandas DataFrame, or a dense
-        or sparse matrix of shape (n_samples, n_features). A `PathLike` is always a path.
-    y
-        One class label per row of an array or frame. None, NaN or "" marks a row without one.
-    format
-        A file's format, where neither its name nor its start shows it.
-    layout
-        How a file is laid out: "samples_in_rows" (the default) or "features_in_rows".
-    matrix
+    source : str, path, data frame, array or sparse matrix
+        The name of a built-in dataset, a path, an fsspec URL, "openml:ID", or data of shape
+        (n_samples, n_features). A `pathlib.Path` always means a file.
+    y : array of shape (n_samples,), optional
+        The class of each row of an array or frame. None, NaN or "" marks a row with no label.
+    format : str, optional
+        The format of a file, if neither its name nor its first bytes show it.
+    layout : {"samples_in_rows", "features_in_rows"}, optional
+        How a file is laid out. By default, a table has its samples in rows.
+    matrix : str, optional
         The MATLAB or NumPy variable, AnnData layer or worksheet that holds the values.
-    encoding, decimal
-        The encoding of text files, if not UTF-8, and the decimal mark, if it is in doubt.
-    labels
-        The path of a sample sheet or a CLS file.
-    join
-        How the sheet is joined: on sample "id" (the default), or by "position".
-    id_pattern
+    encoding : str, optional
+        The encoding of text files. By default, UTF-8.
+    decimal : {".", ","}, optional
+        The decimal mark, if the numbers do not show it.
+    labels : str or path, optional
+        A sample sheet or a CLS file that holds the labels.
+    join : {"id", "position"}, optional
+        How the rows of the sample sheet are matched to the samples. By default, by id.
+    id_pattern : str, optional
         A regular expression whose first group is the part of the ids that both files share.
-    target
-        The name of the column that holds the class labels, in the file, sheet or frame, or
-        False if there are no labels.
-    groups, batch
-        The columns that say which samples belong together, such as their patient, and which were
-        measured together. For an array or frame each may be one value per row.
-    id_column
-        The name of the column of sample ids, or False if there is none. By default it is the
+    target : str or False, optional
+        The name of the column that holds the class labels, in the file, sheet or frame. False
+        means that there are no labels.
+    groups : str or array of shape (n_samples,), optional
+        The column that says which samples belong together, such as those of one patient. For an
+        array or frame, you may give one value per row.
+    batch : str or array of shape (n_samples,), optional
+        The column that says which samples were measured together. For an array or frame, you may
+        give one value per row.
+    id_column : str or False, optional
+        The name of the column of sample ids, or False if there is none. By default, it is the
         first column, if that holds text or is named like an id.
-    feature_names, sample_ids
-        Names for the columns and rows of an array or frame. For a MATLAB, NumPy or AnnData file, or
-        a table with features in rows, `feature_names` names the variable or column that holds them.
-    drop
+    feature_names : list of str, or str, optional
+        Names for the columns of an array or frame. For a MATLAB, NumPy or AnnData file, or a table
+        with features in rows, give the name of the variable or column that holds them.
+    sample_ids : list of str, optional
+        Ids for the rows of an array or frame.
+    drop : list of str, optional
         The features or samples to leave out.
-    categorical
-        The features that hold categories, where their values do not show it.
-    missing
-        Further spellings of a missing value or label.
-    classes
+    categorical : list of str, optional
+        The features that hold categories, if their values do not show it.
+    missing : list of str or float, optional
+        Further ways in which a missing value or label is written, such as -999.
+    classes : list or dict, optional
         The classes whose samples to keep, or a mapping that renames or merges labels.
-    positive
-        The class that two-class metrics take as positive.
+    positive : str, optional
+        The class that metrics such as sensitivity take as positive.
+
+    Returns
+    -------
+    Dataset
+        The data, with samples in rows.
+
+    Raises
+    ------
+    DataError
+        If the data cannot be found or read, or a keyword does not apply to it.
 
     Examples
     --------
-    >>> load_dataset([[0.1, 5], [0.3, 2], [0.2, 4]], ["ill", "well", "ill"])
+    >>> import fsdask
+    >>> fsdask.load_dataset([[0.1, 5], [0.3, 2], [0.2, 4]], ["ill", "well", "ill"])
     <Dataset: 3 samples × 2 features; ill 2, well 1>
+    >>> fsdask.load_dataset("wine", classes=["class_0", "class_1"], drop=["ash"])
+    <Dataset: 130 samples × 12 features; class_0 59, class_1 71>
     """
     given = {key: value for key, value in locals().items() if value is not None}
     given.pop("source", None)

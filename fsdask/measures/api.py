@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from fsdask.errors import QueryError
+from fsdask.keywords import check_options, keywords_of
 from fsdask.measures.applying import AppliedMeasure
+from fsdask.measures.base import MEASURES
 from fsdask.measures.parse_selections import read_runs
 
 
@@ -20,35 +22,57 @@ def stability(
     X: Any = None,
     similarity: Any = None,
     k: int | None = None,
+    undefined: float | None = None,
     **options: Any,
 ) -> float:
-    """The stability of some selections: against `reference`, or without one, among themselves.
+    """The stability of selections that you have made yourself, with no archive.
 
     Parameters
     ----------
-    measure
-        A name from `fsdask list measures`.
-    selections, reference
-        Each is what `select` returns. For a measure of sets it may be a list of column indices or
-        of names, a boolean mask, or a list of groups, each with its representative first. For a
-        measure of ranks or weights it may be one number per feature; rank 1 is the best.
-    n_features
-        How many features there were to choose from.
-    X
-        The data, for measures that compare values. Names need it to be a data frame.
-    similarity
-        A matrix, dense or sparse, in place of X's absolute correlations for the adjusted measures.
-    k
-        The depth, for the top-k measures of ranks.
+    measure : str
+        A name from `fsdask list measures`, or one added with `register_measure`.
+    selections : list
+        The selections. Each may be what `select` returns. For a measure of sets, it may also be a
+        list of column indices, a list of names, a boolean mask, or a list of groups that each start
+        with their representative. For a measure of ranks or weights, it may be one number per
+        feature, where rank 1 is the best.
+    reference : selection, optional
+        A selection to compare each of the others with. By default, they are compared with each
+        other.
+    n_features : int, optional
+        The number of features that there were to choose from. Measures that correct for chance
+        need it.
+    X : array, sparse matrix or data frame of shape (n_samples, n_features), optional
+        The data, for measures that compare the values of features. If the selections hold names,
+        it must be a data frame.
+    similarity : array or sparse matrix of shape (n_features, n_features), optional
+        How similar the features are, for the measures that adjust for similar features. By
+        default, they use the absolute correlations in `X`.
+    k : int, optional
+        The number of top ranks to compare, for the top-k measures.
+    undefined : float, optional
+        The value to use for a comparison that is undefined, such as one of two empty
+        selections. By default, one such comparison makes the result NaN.
+    **options
+        The measure's own options. `fsdask list measures` shows them.
 
-    Other keywords are the measure's options. One undefined comparison makes the result NaN, unless
-    `undefined=` gives a value to count it as.
+    Returns
+    -------
+    float
+        The value of the measure, or NaN if it is undefined.
 
-    >>> stability("sim_id", [[0, 1], [0, 2]])
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.stability("jaccard", [["TP53", "MYC"], ["TP53", "MYC", "EGFR", "KRAS"]])
     0.5
+    >>> round(fsdask.stability("nogueira", [[0, 1], [0, 2], [0, 1]], n_features=10), 3)
+    0.583
     """
     if "against" in options:
         raise QueryError("'against' is for archives. Here pass reference=, or nothing for pairs.")
+    check_options(options, MEASURES[measure].parameters, keywords_of(stability))
+    options["undefined"] = undefined
     comparison = AppliedMeasure(measure, "pairs" if reference is None else "reference", options)
     runs = read_runs(
         comparison.measure,

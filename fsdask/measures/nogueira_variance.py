@@ -15,7 +15,26 @@ from fsdask.measures.parse_selections import read_runs
 
 
 class Significance(NamedTuple):
-    """A standard normal statistic and its p-value. Both are NaN where there is no variance."""
+    """The result of a test on a `NogueiraEstimate`, as a named tuple.
+
+    Both values are NaN if the variance is 0.
+
+    Attributes
+    ----------
+    statistic : float
+        The test statistic, which is standard normal under the null hypothesis.
+    p_value : float
+        Its p-value.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> selections = 10 * [[0, 1]] + 5 * [[0, 2]] + 5 * [[1, 3]]
+    >>> estimate = fsdask.nogueira_estimate(selections, n_features=10)
+    >>> statistic, p_value = estimate.test_above(0.3)
+    >>> round(statistic, 1)
+    3.0
+    """
 
     statistic: float
     p_value: float
@@ -23,7 +42,25 @@ class Significance(NamedTuple):
 
 @dataclass(frozen=True)
 class NogueiraEstimate:
-    """Nogueira's stability. The interval is asymptotic, and too narrow with few runs."""
+    """What `nogueira_estimate` returns. Every attribute is NaN if the stability is undefined.
+
+    Attributes
+    ----------
+    value : float
+        The stability. It is 1 for identical selections, and about 0 for random ones.
+    variance : float
+        The variance of that estimate.
+    lower, upper : float
+        The ends of the confidence interval. It is asymptotic, and too narrow with few selections.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> selections = 10 * [[0, 1]] + 5 * [[0, 2]] + 5 * [[1, 3]]
+    >>> estimate = fsdask.nogueira_estimate(selections, n_features=10)
+    >>> round(estimate.lower, 2), round(estimate.upper, 2)
+    (0.37, 0.64)
+    """
 
     value: float
     variance: float
@@ -31,12 +68,52 @@ class NogueiraEstimate:
     upper: float
 
     def test_above(self, threshold: float) -> Significance:
-        """One-sided: is the stability greater than the threshold?"""
+        """Test whether the stability is greater than a threshold.
+
+        Parameters
+        ----------
+        threshold : float
+            The stability under the null hypothesis.
+
+        Returns
+        -------
+        Significance
+            The statistic and its one-sided p-value.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> selections = 10 * [[0, 1]] + 5 * [[0, 2]] + 5 * [[1, 3]]
+        >>> estimate = fsdask.nogueira_estimate(selections, n_features=10)
+        >>> round(estimate.test_above(0.4).p_value, 2)
+        0.06
+        """
         statistic = _standardised(self.value - threshold, self.variance)
         return Significance(statistic, float(norm.sf(statistic)))
 
     def test_against(self, other: "NogueiraEstimate") -> Significance:
-        """Two-sided, for independent collections. It is positive where this one is more stable."""
+        """Test whether this stability differs from that of other, independent selections.
+
+        Parameters
+        ----------
+        other : NogueiraEstimate
+            The estimate from the other selections.
+
+        Returns
+        -------
+        Significance
+            The statistic and its two-sided p-value. The statistic is positive if this estimate is
+            the more stable.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> selections = 10 * [[0, 1]] + 5 * [[0, 2]] + 5 * [[1, 3]]
+        >>> estimate = fsdask.nogueira_estimate(selections, n_features=10)
+        >>> other = fsdask.nogueira_estimate(18 * [[0, 1]] + 2 * [[0, 2]], n_features=10)
+        >>> round(estimate.test_against(other).statistic, 1)
+        -3.9
+        """
         statistic = _standardised(self.value - other.value, self.variance + other.variance)
         return Significance(statistic, float(2 * norm.sf(abs(statistic))))
 
@@ -44,12 +121,32 @@ class NogueiraEstimate:
 def nogueira_estimate(
     selections: Iterable[Any], /, *, n_features: int | None = None, confidence: float = 0.95
 ) -> NogueiraEstimate:
-    """Nogueira's stability with its variance, for runs that are independent of each other.
+    """Estimate Nogueira's stability with its variance, from independent selections.
 
-    The folds of a cross-validation are not; for those, `Results.summary` has an interval.
+    The folds of a cross-validation are not independent. For those, use `Results.summary`.
 
-    >>> round(nogueira_estimate([[0, 1], [0, 2], [0, 1]], n_features=10).value, 3)
-    0.583
+    Parameters
+    ----------
+    selections : list
+        The selections, in any form that `stability` takes for a measure of sets.
+    n_features : int, optional
+        The number of features that there were to choose from. It is needed unless the selections
+        show it, as boolean masks do.
+    confidence : float, default 0.95
+        The level of the interval.
+
+    Returns
+    -------
+    NogueiraEstimate
+        The value, its variance and its interval, with methods for tests.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> selections = 10 * [[0, 1]] + 5 * [[0, 2]] + 5 * [[1, 3]]
+    >>> estimate = fsdask.nogueira_estimate(selections, n_features=10)
+    >>> round(estimate.value, 3)
+    0.507
     """
     check_confidence(confidence)
     runs = read_runs(MEASURES["nogueira"], selections, n_features=n_features)

@@ -29,15 +29,41 @@ def register_measure(
     bounds: tuple[float, float] = (-math.inf, math.inf),
     higher_is_better: bool = True,
 ) -> Any:
-    """Make a function available by name to `stability` and to queries, in this process.
+    """Add a stability measure of your own, which `stability` and the queries then know by name.
 
-    A pairwise function takes two runs, and any other takes a list of them. A run is a frozenset of
-    column indices, or an array with each feature's rank or weight. The function also receives
-    `n_features` or `k` if it names them; its other arguments are options.
+    Use it as a decorator, with or without arguments. The measure lasts until Python exits.
 
-    >>> @register_measure
-    ... def shared(a, b):
+    Parameters
+    ----------
+    function : function
+        It takes two selections and returns a number. It also receives `n_features` and `k` if it
+        has arguments of those names. Its other arguments become the measure's options.
+    name : str, optional
+        The name of the measure. By default, that of the function.
+    input : {"sets", "ranks", "weights"}, default "sets"
+        The form in which the function gets a selection: a frozenset of column indices, or an array
+        with each feature's rank or weight.
+    pairwise : bool, default True
+        If False, the function takes one list of all the selections, in place of two selections.
+    bounds : tuple of two floats, optional
+        The lowest and highest possible values. Intervals are cut to them. By default, there is no
+        limit.
+    higher_is_better : bool, default True
+        Whether a higher value means more stable.
+
+    Returns
+    -------
+    function
+        The function itself, unchanged. If none was given, a decorator that registers one.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> @fsdask.register_measure
+    ... def n_shared(a, b):
     ...     return len(a & b)
+    >>> fsdask.stability("n_shared", [[0, 1, 2], [1, 2, 3]])
+    2.0
     """
     if function is None:  # used as a decorator with arguments
         traits = {"pairwise": pairwise, "bounds": bounds, "higher_is_better": higher_is_better}

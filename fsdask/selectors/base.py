@@ -107,13 +107,39 @@ def _check_rows(name: str, settings: Settings, shape: Shape, k: int) -> None:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Selection:
-    """The outcome of one selection, in column indices. What a selector does not give is None."""
+    """The outcome of one selection. Features are given as column indices, from 0.
 
-    features: Integers  # at most k, best first
-    ranking: Integers | None = None  # every column, best first
-    weights: Floats | None = None  # per column, higher is better; NaN if it was constant
-    groups: tuple[Integers, ...] | None = None  # groups[i] starts with features[i]
-    error_bound: float | None = None  # on the expected number of false selections
+    `select` returns one, and a fitted `FeatureSelector` has one in `selection_`.
+
+    Attributes
+    ----------
+    features : array of int
+        The selected columns, best first. There are at most k.
+    ranking : array of int of shape (n_features,), or None
+        Every column, best first, if the selector ranks them all.
+    weights : array of float of shape (n_features,), or None
+        The score of each column, if the selector gives scores. Higher is better, and a constant
+        column has NaN.
+    groups : tuple of arrays of int, or None
+        The columns of each group, if the selector selects groups. `groups[i]` starts with
+        `features[i]`.
+    error_bound : float or None
+        An upper bound on the expected number of false selections, if the selector gives one.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> wine = fsdask.load_dataset("wine")
+    >>> selection = fsdask.select("f_statistic", wine.X, wine.y, k=2)
+    >>> selection.features.tolist(), selection.weights[selection.features].round().tolist()
+    ([6, 12], [234.0, 208.0])
+    """
+
+    features: Integers
+    ranking: Integers | None = None
+    weights: Floats | None = None
+    groups: tuple[Integers, ...] | None = None
+    error_bound: float | None = None
 
 
 def widened(chosen: Selection, columns: Integers, rest: Integers) -> Selection:

@@ -55,14 +55,63 @@ def _checked_settings(keys: dict[str, Any], mistakes: Mistakes) -> dict[str, Any
 
 
 class Study:
-    """Datasets × algorithms × splits × k × classifiers, with one seed.
+    """An experiment: every combination of datasets, algorithms, splits, k and classifiers.
 
-    The arguments are the keys of a study file. A dataset may also be `(X, y)` or the result of
-    `load_dataset`, an algorithm may be a function, and a list of names may stand for tables.
-    Making a study loads its data, and raises one `StudyError` with every mistake found.
+    The arguments are the options of a study file. Making a study loads its data, checks every
+    option and draws the splits. `run` then computes it.
 
-    >>> Study(datasets=["wine"], algorithms=["relieff", "mrmr"], k=[2, 5])
-    <Study: 1 datasets × 2 algorithms, 120 cells>
+    Parameters
+    ----------
+    datasets : dict or list of str
+        The datasets by label, or a list of built-in names. A dataset is a tuple `(X, y)`, a
+        `Dataset`, or a dict of the options that it would have in a study file.
+    algorithms : dict or list
+        The algorithms by label, or a list of selectors. An algorithm is a selector's name, a
+        function, a scikit-learn estimator, or a dict with `selector`, `params` and `grid`.
+    k : int or list of int, default (4, 6, 8, 10, 20, 30, 40, 50)
+        The numbers of features to select.
+    classifiers : dict or list, default ("svm", "1nn")
+        The classifiers that are fitted on the selected features, in the same forms as
+        `algorithms`. An empty list measures stability only.
+    resampling : dict, optional
+        The `scheme` that splits the rows, and its options. By default, 10 repeats of stratified
+        3-fold cross-validation.
+    seed : int, default 0
+        Decides the splits and every other random choice.
+    keep_rankings : bool, default True
+        Store each selection's full ranking and weights, which some measures need.
+    timeout : float, optional
+        The seconds after which a trial is stopped and counts as failed. By default, no limit.
+    permutations : int, default 0
+        How many times to repeat the study on shuffled labels, to see what chance alone gives.
+    keep_permuted_rankings : bool, default False
+        Store the full rankings and weights of those repeats too.
+
+    Attributes
+    ----------
+    datasets, algorithms, classifiers : dict
+        Their keys are the labels that the results will have, with one for each point of a grid.
+        Their values are private.
+    sizes : list of int
+        The values of k, in ascending order.
+    seed, keep_rankings, timeout, permutations, keep_permuted_rankings : as given
+        Read these, but do not change them. Any attribute that is not listed here is private.
+
+    Raises
+    ------
+    StudyError
+        One error that lists every mistake found.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> study = fsdask.Study(
+    ...     datasets=["wine"],
+    ...     algorithms={"f": "f_statistic", "relieff": {"grid": {"neighbors": [5, 10]}}},
+    ...     k=[2, 5],
+    ... )
+    >>> list(study.algorithms)
+    ['f', 'relieff[neighbors=5]', 'relieff[neighbors=10]']
     """
 
     def __init__(
@@ -95,7 +144,31 @@ class Study:
 
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> "Study":
-        """Read a TOML study file. Paths and plug-in modules are found relative to it."""
+        """Read a study file.
+
+        Parameters
+        ----------
+        path : str or path
+            A TOML file. The paths and plug-in modules that it names are relative to its folder.
+
+        Returns
+        -------
+        Study
+            The study, checked and with its data loaded.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> import fsdask
+        >>> text = '''
+        ... k = [2, 5]
+        ... [datasets.wine]
+        ... [algorithms.relieff]
+        ... '''
+        >>> _ = Path("wine.toml").write_text(text)
+        >>> fsdask.Study.from_file("wine.toml").sizes
+        [2, 5]
+        """
         path = Path(path)
         study = cls.__new__(cls)
         study._read(read_toml(path, "study file"), path)
@@ -151,14 +224,38 @@ class Study:
 
     @property
     def notices(self) -> list[str]:
-        """What the study asks for and will not get."""
+        """What the study asks for and will not get, such as a k above the number of features.
+
+        Returns
+        -------
+        list of str
+            The notices, which `run` gives as warnings.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> fsdask.Study(datasets=["wine"], algorithms=["relieff"], k=[5, 20]).notices
+        ["'wine' has 13 features, so k = 20 is left out for it."]
+        """
         return list(
             study_notices(self.datasets, self.algorithms, self.sizes, self.permutations > 0)
         )
 
     @property
     def n_cells(self) -> int:
-        """Those on permuted labels too."""
+        """The number of combinations of dataset, algorithm, split and k.
+
+        Returns
+        -------
+        int
+            The count, which includes the cells on permuted labels.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> fsdask.Study(datasets=["wine"], algorithms=["relieff"], k=[2, 5]).n_cells  # 30 splits
+        60
+        """
         per_algorithm = (
             sum(map(len, dataset.splits)) * len(dataset.sizes) * (1 + len(self.permuted[label]))
             for label, dataset in self.datasets.items()

@@ -23,15 +23,50 @@ from fsdask.errors import QueryError, unknown_name
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class MethodComparison:
-    """What `Results.compare` gives. Printing it shows the findings and the notes."""
+    """What `Results.compare` returns. Printing it shows the findings and the notes.
 
-    front: pd.DataFrame  # every (dataset, algorithm, k), and whether it is on the Pareto front
-    sizes: pd.DataFrame  # the smallest k within one standard error of the best
-    tests: pd.DataFrame  # resampled t-tests within each dataset
-    friedman: pd.DataFrame  # across sources of data, by the metric and by the measure
+    "Better" follows the direction of each metric and measure, so for `error` it means lower.
+
+    Attributes
+    ----------
+    front : pandas.DataFrame
+        The metric and the measure of each dataset, algorithm and k. `pareto` marks the rows that
+        no other row of the dataset matches on one and beats on the other.
+    sizes : pandas.DataFrame
+        For each dataset and algorithm, the best k, and the smallest k that is within one standard
+        error of it.
+    tests : pandas.DataFrame
+        For each dataset and pair of algorithms, a resampled t-test of the metric.
+    friedman : pandas.DataFrame
+        Friedman's test across datasets, for the metric and for the measure. It has no rows unless
+        there are several sources of data, and neither have `ranks` and `post_hoc`.
+    ranks : pandas.DataFrame
+        Each algorithm's mean rank across datasets, where 1 is best.
+    post_hoc : pandas.DataFrame
+        For each pair of algorithms, a test of the difference between their mean ranks.
+    agreement : pandas.DataFrame
+        For each dataset, k and pair of algorithms, how much their selections share.
+    findings : list of str
+        The conclusions, in sentences.
+    notes : list of str
+        How the results were treated, and what limits the conclusions.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> results = fsdask.open_results("wine-results")
+    >>> front = results.compare().front
+    >>> front[front["pareto"]]["algorithm"].unique().tolist()
+    ['f_statistic']
+    """
+
+    front: pd.DataFrame
+    sizes: pd.DataFrame
+    tests: pd.DataFrame
+    friedman: pd.DataFrame
     ranks: pd.DataFrame
     post_hoc: pd.DataFrame
-    agreement: pd.DataFrame  # what two algorithms' selections share, on the same split
+    agreement: pd.DataFrame
     findings: list[str]
     notes: list[str]
 

@@ -19,13 +19,10 @@ from fsdask.analysis.queries.stability import StabilityQuery
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.root import damage_explained
 from fsdask.errors import FsdaskWarning, QueryError, listed, unknown_name
-from fsdask.keywords import check_options
 from fsdask.measures import MEASURES, AppliedMeasure
 from fsdask.metrics import METRICS
 
 CONFIDENCE = 0.95
-_METRIC_KEYWORDS = ("dataset", "algorithm", "k", "classifier", "positive", "pooled", "confidence")
-_MEASURE_KEYWORDS = ("dataset", "algorithm", "k", "against", "undefined", "confidence")
 
 
 @dataclass(frozen=True)
@@ -145,7 +142,7 @@ def _score_query(reader: PublishedReader, question: Question, paired: bool) -> S
     metric = METRICS[question.name]
     unknown = [*question.options, *_given(question, "against", "undefined")]
     if unknown:
-        raise QueryError(unknown_name("keyword", unknown[0], _METRIC_KEYWORDS))
+        raise QueryError(f"{metric.name} is a metric, and takes no {unknown[0]!r}. Leave it out.")
     if question.positive is not None and not metric.per_class:
         raise QueryError(f"{metric.name} treats all classes alike. Leave out the positive class.")
     cells = select_cells(
@@ -172,7 +169,6 @@ def _score_query(reader: PublishedReader, question: Question, paired: bool) -> S
 def _stability_query(
     reader: PublishedReader, question: Question, intervals: bool, paired: bool
 ) -> StabilityQuery:
-    check_options(question.options, MEASURES[question.name].parameters, _MEASURE_KEYWORDS)
     # A user's measure may have an option with the name of a metric's keyword. Others refuse it.
     named = _given(question, "undefined", "classifier", "positive", "pooled")
     return StabilityQuery(

@@ -28,10 +28,33 @@ Location = str | PathLike[str]
 
 
 def merge(sources: Iterable[Location], archive: Location) -> None:
-    """Copy the results of the sources into an archive, new or existing.
+    """Copy the results of some archives into another.
 
-    The sources are left as they are. If a label means different things in two of the archives,
-    nothing is written. Merging again copies only what is new.
+    The sources are left as they are. Merging again copies only what is new.
+
+    Parameters
+    ----------
+    sources : list of str or path
+        The archives to copy from.
+    archive : str or path
+        The archive to copy into. It is created if it does not exist.
+
+    Returns
+    -------
+    None
+        Open the merged archive with `open_results`.
+
+    Raises
+    ------
+    ArchiveError
+        If a label means different things in two of the archives. Nothing is written then.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.merge(["wine-results"], "all-results")
+    >>> fsdask.open_results("all-results").accuracy()["dataset"].values.tolist()
+    ['wine']
     """
     logs = []
     for source in [sources] if isinstance(sources, str | PathLike) else sources:

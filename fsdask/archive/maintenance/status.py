@@ -18,8 +18,27 @@ _STATES = (Status.done, Status.pending, Status.failed)
 
 
 class ArchiveStatus(NamedTuple):
-    cells: pd.DataFrame  # dataset, algorithm, done, pending, failed; permutations count too
-    failures: pd.DataFrame  # dataset, algorithm, reason, trials
+    """What `Results.status` returns: a named tuple of two data frames.
+
+    Attributes
+    ----------
+    cells : pandas.DataFrame
+        For each `dataset` and `algorithm`, the numbers of cells that are `done`, `pending` and
+        `failed`. Cells on permuted labels count too.
+    failures : pandas.DataFrame
+        For each `dataset`, `algorithm` and `reason`, the number of `trials` that failed.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> results = fsdask.open_results("wine-results")
+    >>> cells, failures = results.status()
+    >>> cells["done"].tolist(), len(failures)
+    ([180, 180], 0)
+    """
+
+    cells: pd.DataFrame
+    failures: pd.DataFrame
 
 
 def read_status(storage: Storage) -> ArchiveStatus:

@@ -19,10 +19,33 @@ from fsdask.archive.storage.locations import open_storage
 
 
 def verify(archive: str | PathLike[str], *, repair: bool = False) -> list[str]:
-    """Check every part against its checksum, and results.zarr against the parts.
+    """Check an archive for damage.
 
-    Return a line for each fault found. With `repair`, results.zarr is then rebuilt, and the cells
-    of damaged parts become pending. A damaged log cannot be repaired, and is an `ArchiveError`.
+    Every stored part is checked against its checksum, and results.zarr against the parts.
+
+    Parameters
+    ----------
+    archive : str or path
+        The archive's folder, or "s3://BUCKET/PREFIX".
+    repair : bool, default False
+        If there is a fault, rebuild results.zarr from the parts that are intact. The cells of
+        damaged parts become pending, so running the study again recomputes them.
+
+    Returns
+    -------
+    list of str
+        A sentence for each fault that was found. The list is empty if the archive is intact.
+
+    Raises
+    ------
+    ArchiveError
+        If the archive's log is damaged, which cannot be repaired.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.verify("wine-results")
+    []
     """
     storage = open_storage(archive)
     entries.require(storage)

@@ -29,21 +29,64 @@ _DATE = re.compile(
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Inspection:
-    """What `inspect_dataset` finds. Features go by name and samples by id."""
+    """What `inspect_dataset` returns. Features are given by name, and samples by id.
+
+    Attributes
+    ----------
+    data : Dataset
+        The dataset that was inspected.
+    class_counts : dict of str to int
+        The number of samples in each class.
+    features : pandas.DataFrame
+        One row per feature: whether it is categorical, how many values are missing, and its mean,
+        median, mode, minimum, maximum, range, variance, skewness and kurtosis.
+    constant_features : list of str
+        The features that do not vary.
+    duplicate_features : list of list of str
+        The sets of features that have the same values. Constant features are left out.
+    duplicate_samples : list of list of str
+        The sets of samples that have the same values.
+    strongest_correlations : array of float
+        For each of up to 500 features, its largest absolute correlation with any other feature.
+    batch_association : float or None
+        Cramér's V between batch and class, from 0 to 1. It is None without batches or classes.
+    giveaways : list of str
+        The features that separate the classes perfectly, and so may be derived from the label.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> data = fsdask.load_dataset([[1, 5], [1, 2], [1, 4]])
+    >>> fsdask.inspect_dataset(data).constant_features
+    ['x0']
+    """
 
     data: Dataset
     class_counts: dict[str, int]
-    features: "pd.DataFrame"  # one row each: its missing values and its statistics
+    features: "pd.DataFrame"
     constant_features: list[str]
-    duplicate_features: list[list[str]]  # constant ones aside
+    duplicate_features: list[list[str]]
     duplicate_samples: list[list[str]]
-    strongest_correlations: Floats  # of up to 500 features, each with any other
-    batch_association: float | None  # Cramér's V of batch and class
+    strongest_correlations: Floats
+    batch_association: float | None
     giveaways: list[str]
 
     @property
     def warnings(self) -> list[str]:
-        """What threatens stability or validity, gravest first, each with what to do about it."""
+        """What could make a selection unstable or invalid, and what to do about it.
+
+        Returns
+        -------
+        list of str
+            One warning per problem, the most serious first.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> data = fsdask.load_dataset([[1, 5], [1, 2], [1, 4]])
+        >>> fsdask.inspect_dataset(data).warnings
+        ["Nothing varies in 1 feature ('x0'). They rank last."]
+        """
         return [*_of_validity(self), *_of_samples(self), *_of_features(self)]
 
     def __repr__(self) -> str:
@@ -51,11 +94,23 @@ class Inspection:
 
 
 def inspect_dataset(data: Dataset) -> Inspection:
-    """Describe the result of `load_dataset`, and find what in it threatens stable selection.
+    """Describe a dataset, and find what in it could make a selection unstable or invalid.
 
-    >>> from fsdask.datasets import load_dataset
-    >>> inspect_dataset(load_dataset([[1, 5], [1, 2], [1, 4]])).constant_features
-    ['x0']
+    Parameters
+    ----------
+    data : Dataset
+        What `load_dataset` returned.
+
+    Returns
+    -------
+    Inspection
+        Statistics of the features, and warnings. Print it to read the warnings.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.inspect_dataset(fsdask.load_dataset("wine")).class_counts
+    {'class_0': 59, 'class_1': 71, 'class_2': 48}
     """
     import pandas as pd
 

@@ -57,9 +57,45 @@ def write_report(
 ) -> None:
     """Write the findings, figures, tables and methods as one HTML page, which works offline.
 
-    `dataset`, `algorithm`, `k` and `classifier` limit what it covers. Readers can switch between
-    the measures in `measure`; the opening findings use the first, and the first classifier. The
-    other arguments are those of `Results.compare`.
+    Parameters
+    ----------
+    results : Results
+        What `run` or `open_results` returned.
+    path : str or path
+        The file to write. Its name must end in .html or .htm. An existing file is replaced.
+    dataset : str or list of str, optional
+        Labels of the datasets to include. By default, all.
+    algorithm : str or list of str, optional
+        Labels of the algorithms to include. By default, all.
+    k : int or list of int, optional
+        Numbers of selected features to include. By default, all.
+    classifier : str or list of str, optional
+        Labels of the classifiers to include. By default, all. The opening findings use the first.
+    measure : str or list of str, optional
+        The measures of stability that readers can switch between. The opening findings use the
+        first. By default, they are nogueira, jaccard, sim_id and sim_m_v.
+    metric : str, optional
+        The metric of prediction. By default, accuracy, or silhouette if no dataset has labels.
+    positive : str, list of str or dict, optional
+        The positive class, for a metric that needs one, as in `Results.score`.
+    baseline : str, optional
+        The label of an algorithm to test each other one against. By default, all pairs are
+        tested.
+    alpha : float, default 0.05
+        The level of significance.
+    title : str, default "Feature selection report"
+        The heading of the page.
+
+    Returns
+    -------
+    None
+        The report is in the file.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> results = fsdask.open_results("wine-results")
+    >>> fsdask.write_report(results, "wine.html", measure="nogueira", title="Wine")
     """
     check_destination(Path(path), (".html", ".htm"))
     named = [measure] if isinstance(measure, str) else measure

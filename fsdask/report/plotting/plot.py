@@ -96,19 +96,49 @@ def plot(
     positive: Any = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw one of the report's figures, and return the matplotlib `Figure`.
+    """Draw one of the report's figures with matplotlib.
 
     Parameters
     ----------
-    figure
-        "stability", "accuracy", "tradeoff" or "times" on one dataset; "selection", "roc" or
-        "agreement" on one dataset at one k; "accuracy_ranks" or "stability_ranks" across datasets.
-    path
-        A file to save it to, named .svg, .pdf or .png.
-    classifier
-        The archive's first, unless given.
-    ax
-        Axes to draw on, in place of a new figure.
+    results : Results
+        What `run` or `open_results` returned.
+    figure : str
+        The figure to draw:
+
+        - For one dataset: "stability", "accuracy", "tradeoff" or "times".
+        - For one dataset and one k: "selection", "roc" or "agreement".
+        - Across datasets: "accuracy_ranks" or "stability_ranks".
+    path : str or path, optional
+        A file to save the figure to. Its name must end in .svg, .pdf or .png.
+    dataset : str or list of str, optional
+        Labels of the datasets to include. By default, all.
+    algorithm : str or list of str, optional
+        Labels of the algorithms to include. By default, all.
+    k : int or list of int, optional
+        Numbers of selected features to include. By default, all.
+    classifier : str, optional
+        The label of one classifier. By default, the archive's first.
+    measure : str, default "nogueira"
+        The measure of stability.
+    metric : str, optional
+        The metric of prediction. By default, accuracy, or silhouette if no dataset has labels.
+    positive : str, list of str or dict, optional
+        The positive class, for a metric that needs one, as in `Results.score`.
+    ax : matplotlib.axes.Axes, optional
+        Axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which you can change and save again.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> results = fsdask.open_results("wine-results")
+    >>> figure = fsdask.plot(results, "stability", "stability.svg", dataset="wine")
+    >>> figure.set_size_inches(4, 3)
+    >>> figure.savefig("smaller.pdf")
     """
     if figure not in FIGURES:
         raise QueryError(unknown_name("figure", figure, FIGURES))

@@ -54,9 +54,31 @@ WRITERS = {  # of a long table, by format
 
 
 def format_table(table: pd.DataFrame | xr.DataArray | xr.Dataset, format: str) -> str:
-    """What a query returned, as "csv", "json", "markdown", "latex" or a plain "table".
+    """Format a query's result as a text table.
 
-    A named index becomes the first columns, and a labelled array gets a row for each value.
+    Parameters
+    ----------
+    table : pandas.DataFrame, xarray.DataArray or xarray.Dataset
+        What a query returned. The named index of a data frame becomes the first columns. An xarray
+        object gets one row for each combination of its labels.
+    format : {"table", "csv", "json", "markdown", "latex"}
+        "table" is aligned plain text. CSV and JSON keep full precision. Markdown and LaTeX are
+        rounded for a paper.
+
+    Returns
+    -------
+    str
+        The table, ending in a newline.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> results = fsdask.open_results("wine-results")
+    >>> print(fsdask.format_table(results.stability("nogueira", k=5), "markdown"), end="")
+    | dataset | algorithm | k | nogueira | n_splits |
+    |---|---|---:|---:|---:|
+    | wine | f_statistic | 5 | 1.000 | 9 |
+    | wine | random | 5 | -0.038 | 9 |
     """
     if format not in WRITERS:
         raise QueryError(unknown_name("format", format, WRITERS))

@@ -18,14 +18,36 @@ from fsdask.selectors.core.resolve import find_selector
 def select(
     selector: Any, X: Any, y: Any = None, /, *, k: int, seed: int = 0, **params: Any
 ) -> Selection:
-    """Run one selector on X (n_samples, n_features) and its labels y, without a study.
+    """Run one selector on one dataset, without a study.
 
-    None or NaN in y marks a row with no label, and an unsupervised selector needs no y at all.
-    `seed` settles ties and any other chance. Other keywords are the selector's parameters.
+    Parameters
+    ----------
+    selector : str, function or scikit-learn estimator
+        A name from `fsdask list selectors`, or a plug-in of your own.
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        The data. It must have no missing values.
+    y : array of shape (n_samples,), optional
+        The class of each row. None or NaN marks a row with no label. An unsupervised selector
+        needs no `y`.
+    k : int
+        The largest number of features to select.
+    seed : int, default 0
+        Decides ties, and any other random choice.
+    **params
+        The selector's own parameters. `fsdask list selectors` shows them.
 
-    >>> X = [[0.0, 5.1], [0.2, 4.9], [0.1, 7.0], [0.3, 7.2]]
-    >>> select("f_statistic", X, ["a", "a", "b", "b"], k=1).features
-    array([1])
+    Returns
+    -------
+    Selection
+        The selected columns, best first, and the ranking and weights if the selector gives them.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> wine = fsdask.load_dataset("wine")
+    >>> selection = fsdask.select("relieff", wine.X, wine.y, k=2, neighbors=5)
+    >>> wine.feature_names[selection.features].tolist()
+    ['od280/od315_of_diluted_wines', 'flavanoids']
     """
     return select_with(Algorithm.checked(find_selector(selector), params), X, y, k, seed)
 
