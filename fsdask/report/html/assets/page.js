@@ -4,7 +4,8 @@ const packed = Uint8Array.from(atob(document.getElementById("data").textContent)
 const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
 const { axes, start, sizes, styles, by, items } = await new Response(unpacked).json();
 
-const DRAW = { Lines: drawLines, Heat: drawHeat, Dots: drawDots, Ranks: drawRanks, Table: drawTable };
+// An item's `kind` is the name of its Python class, in chart_types.py or sections.py.
+const DRAW = { Lines: drawLines, Heat: drawHeat, Dots: drawDots, Ranks: drawRanks, TableSection: drawTable };
 const controls = Object.fromEntries([...document.querySelectorAll("#controls select")].map((s) => [s.name, s]));
 const [search, atK] = ["search", "at-k"].map((id) => document.getElementById(id));
 const orders = {}; // by part
@@ -15,7 +16,7 @@ const chosen = (axis) => axes[axis][position(axis)];
 
 function contents(item, view) {
   if (typeof item === "string") return html("p", { class: "absent" }, item);
-  if (item.kind === "Text") return item.sentences.map((sentence) => html("p", {}, sentence));
+  if (item.kind === "TextSection") return item.sentences.map((sentence) => html("p", {}, sentence));
   const caption = item.caption && html("figcaption", {}, item.caption);
   return [html("h3", {}, item.title), DRAW[item.kind](item, view), caption];
 }
