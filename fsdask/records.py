@@ -1,4 +1,4 @@
-"""What a trial produces, and which record answers which cell.
+"""The kinds of record that trials produce, and looking up the record of a cell.
 
 Archives store these fields by name. A new field needs a default, and none may change meaning.
 Records are never changed; they are not frozen only because a run makes millions of them.
@@ -8,6 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,9 +30,11 @@ class SelectionRecord:
     group_members: Integers | None = None  # one group after another
 
     def top(self, k: int) -> Integers:
+        """The best k features. A selection that failed has none."""
         return np.arange(0) if self.features is None else self.features[:k]
 
     def fingerprint(self, k: int) -> int:
+        """A checksum of the best k features."""
         return zlib.crc32(self.top(k).astype("<i8").tobytes())
 
 
@@ -42,17 +45,17 @@ class ScoreRecord:
     classifier: str  # the classifier's key
     # Two machines may select differently under one key. A score counts only for its own features.
     fingerprint: int
-    accuracy: float = np.nan
+    accuracy: float = np.nan  # each metric in STORED_METRICS is a field of its name
     error: str = ""
     predictions: Integers | None = None  # per test row
     scores: Floats | None = None  # per test row and class, flattened
-    silhouette: float = np.nan  # this and the next are a clustering's, in place of accuracy
+    silhouette: float = np.nan
     calinski_harabasz: float = np.nan
 
 
 @dataclass(eq=False, kw_only=True)
 class EffectRecord:
-    """How the features differ between the classes after preprocessing, whatever the algorithm."""
+    """How each feature goes with the target after preprocessing, whatever the algorithm."""
 
     split: str  # the reference's key
     error: str = ""
@@ -63,15 +66,33 @@ class EffectRecord:
 Record = SelectionRecord | ScoreRecord | EffectRecord
 
 
-class Records:
-    """The records of one algorithm on one set of data, oldest first.
+@dataclass(frozen=True)
+class RecordKind:
+    table: str  # its name in a part of an archive
+    per_algorithm: bool = True  # or else all algorithms on the same data share it
+    bulky_fields: tuple[str, ...] = ()  # neither planning nor a count of cells has to read these
 
-    Where several could answer, success beats failure, and then the oldest wins. So a value that
-    has been read once never changes.
+
+RECORD_KINDS: dict[type[Record], RecordKind] = {
+    SelectionRecord: RecordKind("selections", bulky_fields=("ranking", "weights", "group_members")),
+    ScoreRecord: RecordKind("scores", bulky_fields=("predictions", "scores")),
+    EffectRecord: RecordKind("effects", per_algorithm=False),
+}
+BULKY_FIELDS = tuple(name for kind in RECORD_KINDS.values() for name in kind.bulky_fields)
+# The metrics that a trial computes. A query computes any other from the stored predictions.
+STORED_METRICS = ("accuracy", "silhouette", "calinski_harabasz")
+
+
+class Records:
+    """The records of one algorithm on one set of data, given oldest first.
+
+    If there are several for the same thing, a success is preferred to a failure, and then the
+    oldest. So a value that has been read once never changes.
     """
 
     def __init__(self, records: Iterable[Record], nested: bool) -> None:
-        self._nested, self.any_failed = nested, False
+        self.any_failed = False
+        self._nested = nested
         self._selections: defaultdict[str, list[SelectionRecord]] = defaultdict(list)
         self._scores: dict[tuple[str, int, str, int], ScoreRecord] = {}
         self._effects: dict[str, EffectRecord] = {}
@@ -81,15 +102,15 @@ class Records:
                 self._selections[record.split].append(record)
             elif isinstance(record, ScoreRecord):
                 key = (record.split, record.k, record.classifier, record.fingerprint)
-                if key not in self._scores or self._scores[key].error:
-                    self._scores[key] = record
-            elif record.split not in self._effects or self._effects[record.split].error:
-                self._effects[record.split] = record
+                _keep_first_success(self._scores, key, record)
+            else:
+                _keep_first_success(self._effects, record.split, record)
 
     def effects(self, split: str) -> EffectRecord | None:
         return self._effects.get(split)
 
     def selection(self, split: str, k: int) -> SelectionRecord | None:
+        """One that was made for k, or for a larger k if the algorithm is nested."""
         failure = None
         for record in self._selections.get(split, ()):
             if record.depth == k or (self._nested and record.depth > k):
@@ -103,3 +124,8 @@ class Records:
     ) -> list[ScoreRecord | None]:
         fingerprint = selection.fingerprint(k)
         return [self._scores.get((selection.split, k, key, fingerprint)) for key in classifiers]
+
+
+def _keep_first_success(kept: dict[Any, Any], key: Any, record: Record) -> None:
+    if key not in kept or kept[key].error:
+        kept[key] = record

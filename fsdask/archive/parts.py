@@ -15,9 +15,10 @@ from scipy import sparse
 from fsdask.archive.storage.folder import Storage
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
-from fsdask.records import EffectRecord, Record, ScoreRecord, SelectionRecord
+from fsdask.records import RECORD_KINDS, EffectRecord, Record
 
 Arrays = Mapping[str, Any]
+Extent = dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Part:
     name: str
     sha256: str
     owner: str  # what it holds and of which keys, as the *_owner functions below name it
-    extent: dict[str, int]  # the lengths that results.zarr needs to hold it
+    extent: Extent  # the lengths that results.zarr needs to hold it
 
     @property
     def path(self) -> str:
@@ -50,10 +51,15 @@ class PermutedSplitRecord(SplitRecord):
     y: Integers | None = None  # the shuffled labels, which the reference alone carries
 
 
-# The fields that neither planning nor a count of cells has to read.
-BULKY_FIELDS = ("ranking", "weights", "group_members", "predictions", "scores")
 # Compressing these would take longer than computing them, and save little.
 _INCOMPRESSIBLE = ("selections.ranking", "selections.weights", "scores.scores")
+# The fields that only some results have, by the extent that tells results.zarr to hold them.
+_EXTENT_FIELDS = {
+    "ranking": "selections.ranking",
+    "weights": "selections.weights",
+    "member": "selections.group_members",
+    "clustering": "scores.silhouette",
+}
 
 
 def data_owner(data_key: str) -> str:
@@ -69,24 +75,25 @@ def permutations_owner(dataset_key: str) -> str:
 
 
 def effects_owner(data_key: str) -> str:
-    return f"effects/{data_key}"
+    return f"{RECORD_KINDS[EffectRecord].table}/{data_key}"
 
 
 def results_owner(data_key: str, algorithm_key: str) -> str:
     return f"results/{data_key}/{algorithm_key}"
 
 
-def write_part(storage: Storage, owner: str, arrays: Arrays, extent: dict[str, int]) -> Part:
+def write_part(storage: Storage, owner: str, arrays: Arrays, extent: Extent) -> Part:
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as npz:
         for name, values in ({"owner": np.array(owner)} | dict(arrays)).items():
-            np.save(member := io.BytesIO(), values, allow_pickle=False)
+            member = io.BytesIO()
+            np.save(member, values, allow_pickle=False)
             packing = ZIP_STORED if name in _INCOMPRESSIBLE else ZIP_DEFLATED
             npz.writestr(f"{name}.npy", member.getbuffer(), packing, compresslevel=1)
     return write_content(storage, owner, buffer.getvalue(), extent)
 
 
-def write_content(storage: Storage, owner: str, content: bytes, extent: dict[str, int]) -> Part:
+def write_content(storage: Storage, owner: str, content: bytes, extent: Extent) -> Part:
     part = Part(uuid.uuid4().hex, hashlib.sha256(content).hexdigest(), owner, extent)
     storage.create(part.path, content)
     return part
@@ -100,19 +107,23 @@ def load_arrays(content: bytes) -> Arrays:
     return np.load(io.BytesIO(content), allow_pickle=False)
 
 
-def encode_data(data: Dataset) -> tuple[Arrays, dict[str, int]]:
-    texts = {"sample": data.sample_ids, "feature": data.feature_names, "class_name": data.classes}
-    texts |= {f"sample_{role}": each for role, each in data.annotations.items()}
-    extent = {name: len(each) for name, each in texts.items()}
-    arrays = {name: each.astype(str) for name, each in texts.items()}
-    arrays |= {"y": data.y, "categorical": data.categorical}
-    if sparse.issparse(X := data.X):
+def encode_data(data: Dataset) -> tuple[Arrays, Extent]:
+    arrays = {"sample": data.sample_ids, "feature": data.feature_names, **data.target.arrays}
+    arrays |= {f"sample_{role}": each for role, each in data.annotations.items()}
+    extent = {}
+    for name, values in arrays.items():
+        if values.dtype.kind in "OU":  # names
+            arrays[name] = values.astype(str)
+            extent[name] = len(values)
+    arrays["categorical"] = data.categorical
+    X = data.X
+    if sparse.issparse(X):
         arrays |= {"X_data": X.data, "X_indices": X.indices, "X_indptr": X.indptr}
         return arrays, extent | {"stored_value": X.nnz, "row_boundary": len(X.indptr)}
     return arrays | {"X": X}, extent | {"dense": X.size}
 
 
-def encode_splits(splits: Sequence[SplitRecord]) -> tuple[Arrays, dict[str, int]]:
+def encode_splits(splits: Sequence[SplitRecord]) -> tuple[Arrays, Extent]:
     drawn = [split for split in splits if split.repeat >= 0]
     extent = {
         "train": max((len(split.train) for split in drawn), default=0),
@@ -129,62 +140,74 @@ def decode_permuted_splits(arrays: Arrays) -> list[PermutedSplitRecord]:
     return _decode_rows("splits", PermutedSplitRecord, arrays)
 
 
-def encode_results(records: Sequence[Record]) -> tuple[Arrays, dict[str, int]]:
-    selections = [record for record in records if isinstance(record, SelectionRecord)]
-    scores = [record for record in records if isinstance(record, ScoreRecord)]
-    needs = {"ranking": "ranking", "weights": "weights", "member": "group_members"}
-    extent = {
-        need: max(lengths)
-        for need, name in needs.items()
-        if (lengths := [len(v) for each in selections if (v := getattr(each, name)) is not None])
-    }
-    if not np.isnan([each.silhouette for each in scores]).all():
-        extent["clustering"] = 1
-    effects = [record for record in records if isinstance(record, EffectRecord)]
-    arrays = _encode_rows("selections", selections) | _encode_rows("scores", scores)
-    return arrays | _encode_rows("effects", effects), extent
+def owner_of(record: Record, data_key: str, algorithm_key: str) -> str:
+    kind = RECORD_KINDS[type(record)]
+    if kind.per_algorithm:
+        return results_owner(data_key, algorithm_key)
+    return f"{kind.table}/{data_key}"
+
+
+def encode_results(records: Sequence[Record]) -> tuple[Arrays, Extent]:
+    arrays: dict[str, Any] = {}
+    for record_type, kind in RECORD_KINDS.items():
+        arrays |= _encode_rows(kind.table, [each for each in records if type(each) is record_type])
+    extent = {}
+    for name, field in _EXTENT_FIELDS.items():
+        if f"{field}.lengths" in arrays:
+            extent[name] = int(arrays[f"{field}.lengths"].max())
+        elif field in arrays and not np.isnan(arrays[field]).all():
+            extent[name] = 1
+    return arrays, extent
 
 
 def decode_results(arrays: Arrays, skip: Iterable[str] = ()) -> list[Record]:
     """The records of a part. The array fields named in `skip` are left unread, as None."""
-    return [
-        *_decode_rows("selections", SelectionRecord, arrays, skip),
-        *_decode_rows("scores", ScoreRecord, arrays, skip),
-        *_decode_rows("effects", EffectRecord, arrays, skip),
-    ]
+    records = []
+    for record_type, kind in RECORD_KINDS.items():
+        records += _decode_rows(kind.table, record_type, arrays, skip)
+    return records
 
 
 def _encode_rows(table: str, rows: Sequence[Any]) -> dict[str, Any]:
     """One array per field. Array values are joined, beside their lengths (-1 for None)."""
+    if not rows:
+        return {}
     arrays = {}
-    for field in dataclasses.fields(rows[0]) if rows else ():
-        name, values = f"{table}.{field.name}", [getattr(row, field.name) for row in rows]
+    for field in dataclasses.fields(rows[0]):
+        name = f"{table}.{field.name}"
+        values = [getattr(row, field.name) for row in rows]
         if field.type in (int, float, str):
             arrays[name] = np.array(values)
-        elif present := [value for value in values if value is not None]:
-            joined = np.concatenate(present)
-            if joined.dtype.kind in "iu":
-                short = field.name == "ranking" and joined.max() < 2**15
-                joined = joined.astype(np.int16 if short else np.int32)
-            arrays[name] = joined
-            arrays[f"{name}.lengths"] = np.array([-1 if v is None else len(v) for v in values])
+            continue
+        present = [value for value in values if value is not None]
+        if not present:
+            continue
+        joined = np.concatenate(present)
+        if joined.dtype.kind in "iu":
+            is_short = field.name == "ranking" and joined.max() < 2**15
+            joined = joined.astype(np.int16 if is_short else np.int32)
+        arrays[name] = joined
+        arrays[f"{name}.lengths"] = np.array([-1 if each is None else len(each) for each in values])
     return arrays
 
 
-def _decode_rows(table: str, kind: Any, arrays: Arrays, skip: Iterable[str] = ()) -> list[Any]:
+def _decode_rows(table: str, row_type: Any, arrays: Arrays, skip: Iterable[str] = ()) -> list[Any]:
     columns = {}
-    for field in dataclasses.fields(kind):
-        if field.name in skip or (name := f"{table}.{field.name}") not in arrays:
+    for field in dataclasses.fields(row_type):
+        name = f"{table}.{field.name}"
+        if field.name in skip or name not in arrays:
             continue
-        if f"{name}.lengths" not in arrays:
+        if f"{name}.lengths" in arrays:
+            columns[field.name] = _split_up(arrays[name], arrays[f"{name}.lengths"])
+        else:
             columns[field.name] = arrays[name].tolist()
-            continue
-        joined, lengths = arrays[name], arrays[f"{name}.lengths"]
-        ends = np.cumsum(np.maximum(lengths, 0)).tolist()
-        columns[field.name] = [
-            None if length < 0 else joined[end - length : end]
-            for end, length in zip(ends, lengths.tolist(), strict=True)
-        ]
+    rows = zip(*columns.values(), strict=True)
+    return [row_type(**dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def _split_up(joined: Any, lengths: Integers) -> list[Any]:
+    ends = np.cumsum(np.maximum(lengths, 0)).tolist()
     return [
-        kind(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
+        None if length < 0 else joined[end - length : end]
+        for end, length in zip(ends, lengths.tolist(), strict=True)
     ]

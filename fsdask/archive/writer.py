@@ -1,4 +1,4 @@
-"""One run's writing: its study, then its results in batches."""
+"""Writing a run to an archive: first its study, data and splits, then its results in batches."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,7 +21,7 @@ from fsdask.archive.published.records_to_arrays import REFERENCE, Splits
 from fsdask.archive.published.root import open_whole
 from fsdask.archive.storage.folder import Storage
 from fsdask.plan import Block
-from fsdask.records import EffectRecord, Record, Records
+from fsdask.records import BULKY_FIELDS, Record, Records
 from fsdask.seeds import digest
 from fsdask.study import Study
 from fsdask.study.datasets import StudyDataset
@@ -30,7 +30,7 @@ _REMEDY = "Give it a new label, or recompute it with --replace {label}."
 
 
 class Writer:
-    """Making one writes nothing, and refuses a study that does not fit the archive."""
+    """Creating one checks that the study fits the archive. Nothing is written until `begin`."""
 
     def __init__(self, storage: Storage, study: Study, replace: Iterable[str] = ()) -> None:
         self._log = open_whole(storage)
@@ -42,13 +42,14 @@ class Writer:
         self.appender = LogAppender(self._log)
 
     def stored(self, block: Block, failures: bool = True) -> Records:
-        records = self._log.records(*block.key, skip=parts.BULKY_FIELDS)
+        """A block's records, without their bulky fields."""
+        records = self._log.records(*block.key, skip=BULKY_FIELDS)
         if block.measures_effects:
             records = chain(records, self._log.effects(block.data_key))
         return Records((r for r in records if failures or not r.error), block.algorithm.nested)
 
     def versions_used(self) -> Versions:
-        """Those that computed what is stored."""
+        """The versions of the libraries that computed the stored results."""
         return versions_used(self._log.runs.values())
 
     def begin(self) -> list[Part]:
@@ -78,41 +79,42 @@ class Writer:
         """Make records durable. They are given by the key of their block."""
         by_owner = defaultdict(list)
         for (data_key, algorithm_key), batch in records.items():
-            of_data = parts.effects_owner(data_key)
-            of_algorithm = parts.results_owner(data_key, algorithm_key)
             for record in batch:
-                owner = of_data if isinstance(record, EffectRecord) else of_algorithm
-                by_owner[owner].append(record)
+                by_owner[parts.owner_of(record, data_key, algorithm_key)].append(record)
         self.appender.list_parts(
             self._write(owner, *parts.encode_results(batch)) for owner, batch in by_owner.items()
         )
 
     def _missing_data(self) -> Iterator[Part]:
         by_key = {digest(each.content): each.data for each in self._study.datasets.values()}
-        for owner, data in zip(map(parts.data_owner, by_key), by_key.values(), strict=True):
+        for key, data in by_key.items():
+            owner = parts.data_owner(key)
             if next(self._log.contents(owner), None) is None:
                 yield self._write(owner, *parts.encode_data(data))
 
     def _missing_splits(self) -> Iterator[Part]:
         for label, dataset in self._study.datasets.items():
             key = digest(dataset_definition(dataset))
-            if new := [SplitRecord(**each) for each in _beyond(dataset, self._log.splits(key))]:
+            new = [SplitRecord(**each) for each in _unstored(dataset, self._log.splits(key))]
+            if new:
                 yield self._write(parts.splits_owner(key), *parts.encode_splits(new))
-            stored = self._log.permuted_splits(key)
-            if new := [
-                PermutedSplitRecord(
-                    **each, permutation=number, y=permuted.data.y if each["repeat"] < 0 else None
-                )
-                for number, permuted in enumerate(self._study.permuted[label])
-                for each in _beyond(permuted, stored[number])
-            ]:
+            new = list(self._missing_permuted_splits(label, key))
+            if new:
                 yield self._write(parts.permutations_owner(key), *parts.encode_splits(new))
+
+    def _missing_permuted_splits(self, label: str, key: str) -> Iterator[SplitRecord]:
+        stored = self._log.permuted_splits(key)
+        for number, permuted in enumerate(self._study.permuted[label]):
+            for fields in _unstored(permuted, stored[number]):
+                is_reference = fields["repeat"] < 0
+                y = permuted.data.y if is_reference else None
+                yield PermutedSplitRecord(**fields, permutation=number, y=y)
 
     def _write(self, owner: str, arrays: parts.Arrays, extent: dict[str, int]) -> Part:
         return parts.write_part(self._log.storage, owner, arrays, extent)
 
 
-def _beyond(dataset: StudyDataset, stored: Splits) -> Iterator[dict[str, Any]]:
+def _unstored(dataset: StudyDataset, stored: Splits) -> Iterator[dict[str, Any]]:
     """The fields of each of a dataset's splits that is not stored."""
     drawn = {REFERENCE: dataset.reference} | {
         (repeat, fold): split

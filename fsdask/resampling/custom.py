@@ -50,13 +50,15 @@ def _checked(
     names = list(row_of)
     if len(np.unique(test)) < len(test):
         raise StudyError(f"{place} lists a test row twice. List each once.")
-    if len(both := np.intersect1d(train, test)):
+    both = np.intersect1d(train, test)
+    if len(both):
         raise StudyError(
             f"{place} both trains and tests on {names[both[0]]!r}. Keep it on one side."
         )
-    if groups is not None and (straddling := np.isin(groups[test], groups[train])).any():
+    straddling = [] if groups is None else test[np.isin(groups[test], groups[train])]
+    if len(straddling):
         raise StudyError(
-            f"{place} tests on {names[test[straddling][0]]!r} and trains on another sample of its "
+            f"{place} tests on {names[straddling[0]]!r} and trains on another sample of its "
             "group. Keep each group on one side."
         )
     return train, test

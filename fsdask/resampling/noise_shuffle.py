@@ -74,7 +74,8 @@ def with_value_noise(X: Matrix, categorical: Mask, level: float, seed: int) -> M
 
 def with_label_noise(y: Labels, level: float, seed: int) -> Labels:
     """That share of the labelled rows, rounded, each moved to another class at random."""
-    rng, labelled = stable_rng(seed, "labels"), np.flatnonzero(y >= 0)
+    rng = stable_rng(seed, "labels")
+    labelled = np.flatnonzero(y >= 0)
     codes = by_first_appearance(y[labelled])
     classes = y[labelled][np.unique(codes, return_index=True)[1]]
     if len(classes) < 2:

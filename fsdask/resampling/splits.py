@@ -92,11 +92,11 @@ class Resampling:
     @property
     def definition(self) -> dict[str, Any]:
         hiding = {"hide_labels": self.hidden} if self.hidden else {}
-        return self._of_rows | {"params": self._of_rows["params"] | hiding}
+        return self._row_definition | {"params": self._row_definition["params"] | hiding}
 
     @cached_property
-    def _of_rows(self) -> dict[str, Any]:
-        """Hiding labels leaves the rows as they are, so that its effect can be told apart."""
+    def _row_definition(self) -> dict[str, Any]:
+        """What determines the rows. `hide_labels` does not, so that its effect stands alone."""
         params = {n: digest(v) if isinstance(v, list) else v for n, v in self.params.items()}
         return {"scheme": self.scheme.name, "params": params, "seed": self.seed}
 
@@ -108,7 +108,7 @@ class Resampling:
         sample_ids: Texts | None = None,
         strata: Labels | None = None,
     ) -> list[Split]:
-        seed = derive_seed(self._of_rows, repeat)
+        seed = derive_seed(self._row_definition, repeat)
         available = {"repeat": repeat, "sample_ids": sample_ids, "labels": y}
         supplied = {name: available[name] for name in self.scheme.parameters.supplied}
         strata = y if strata is None else strata
@@ -136,7 +136,8 @@ def require_of_each_class(least: int, y: Labels, groups: Integers | None, purpos
     """Refuse a class with too few rows, or groups, for the purpose."""
     unit, noun = (np.arange(len(y)), "samples") if groups is None else (groups, "groups")
     for code in np.unique(y[y >= 0]):
-        if (size := len(np.unique(unit[y == code]))) < least:
+        size = len(np.unique(unit[y == code]))
+        if size < least:
             remedy = f"Set folds = {size}, or remove" if size > 1 else "Remove"
             raise ClassTooSmall(
                 int(code),

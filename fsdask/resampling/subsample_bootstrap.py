@@ -41,7 +41,8 @@ def subsample(
         raise StudyError("subsample takes 'fraction' or 'rows', not both. Keep one.")
     unit, strata = _units(y, groups, stratify)
     total = int(fraction * len(y) + 0.5) if rows is None else rows
-    if not (least := max(2, len(strata))) <= total <= len(y):
+    least = max(2, len(strata))
+    if not least <= total <= len(y):
         raise StudyError(
             f"subsample would train on {total} rows, and can take from {least} to {len(y)}. "
             "Change 'fraction' or 'rows'."
@@ -128,7 +129,8 @@ def _shares(total: int, sizes: Integers, rng: np.random.RandomState) -> Integers
     quota = total * sizes  # times the number of rows, to keep it whole
     shares = np.maximum(1, quota // sizes.sum())
     order = rng.permutation(len(sizes))  # for ties
-    while (step := np.sign(total - shares.sum())) != 0:
+    while shares.sum() != total:
+        step = np.sign(total - shares.sum())
         claim = step * (quota - shares * sizes.sum())
         open_to_it = order[(shares < sizes if step > 0 else shares > 1)[order]]
         shares[open_to_it[np.argmax(claim[open_to_it])]] += step

@@ -173,11 +173,13 @@ def _load(label: str, keys: dict[str, Any], folder: Path | None) -> Dataset:
     if "path" in keys:
         return load_dataset(located("path", keys["path"], folder), **options)
     if "data" not in keys:
-        if (name := keys.get("builtin", label)) not in BUILTINS:
+        name = keys.get("builtin", label)
+        if name not in BUILTINS:
             unknown = unknown_name("built-in dataset", name, BUILTINS)
             raise StudyError(f"{unknown} For a file of your own, give a table with its 'path'.")
         return load_dataset(name, **options)
-    if isinstance(data := keys["data"], str | os.PathLike):
+    data = keys["data"]
+    if isinstance(data, str | os.PathLike):
         raise StudyError(f"'data' is for arrays and data frames. Give {str(data)!r} as 'path'.")
     if not isinstance(data, Dataset):
         return load_dataset(data, **options)

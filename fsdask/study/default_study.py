@@ -24,7 +24,7 @@ _MANY_SAMPLES = 2000  # beyond which the selectors that compare samples make a s
 
 
 def is_data(source: str, keys: dict[str, Any]) -> bool:
-    """Whether this is plainly data. A study file may have any other name."""
+    """Whether the argument of `fsdask run` is a dataset, and not a study file."""
     if source.lower().endswith(".toml"):
         if keys:
             raise StudyError(
@@ -40,7 +40,7 @@ def is_data(source: str, keys: dict[str, Any]) -> bool:
 
 
 def default_archive(source: str, keys: dict[str, Any]) -> str:
-    """A folder beside the user, which differs by target so that questions do not collide.
+    """A folder in the working directory, named for the data and its target.
 
     >>> default_archive("sets/cohort 2.csv.gz", {"target": "ER status"})
     'cohort_2-ER_status-results'

@@ -37,8 +37,9 @@ def draw_splits(data: Dataset, design: ResamplingDesign) -> list[list[Split]]:
 
 
 def _strata(data: Dataset, design: ResamplingDesign, groups: Integers | None) -> Labels:
-    """The classes, each divided by batch as far as the scheme can spread the parts over splits."""
-    if (batch := sample_batch(data)) is None:
+    """The target's strata, each divided by batch. A part that is too small joins another."""
+    batch = sample_batch(data)
+    if batch is None:
         return data.target.strata
     design.resampling.draw(
         data.target.strata, groups, 0, data.sample_ids

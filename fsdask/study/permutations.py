@@ -28,10 +28,10 @@ def permuted_key(data_key: str, seed: int, number: int, rankings: bool) -> str:
 
 
 class Shuffler:
-    """Exchanges labels between units of one stratum. A row with no label keeps none.
+    """Permutes a target, keeping to its groups and batches. A row with no label keeps none.
 
-    A unit is a whole group if every group has one label, and otherwise a row. Whole groups share
-    a stratum if they lie in the same batches, and rows if they have the same batch and group.
+    If every group has one label, whole groups swap labels, with other groups that lie in the same
+    batches. Otherwise rows swap labels, with other rows of the same group and batch.
     """
 
     def __init__(self, data: Dataset) -> None:

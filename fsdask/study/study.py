@@ -1,4 +1,4 @@
-"""The study as a whole."""
+"""`Study`, which reads and checks all the sections of a study."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike

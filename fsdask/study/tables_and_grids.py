@@ -1,4 +1,4 @@
-"""The shapes that the sections of a study share: labelled tables, their keys, and grids."""
+"""Reading a study's TOML: labelled tables, their options, and grids of values."""
 
 import json
 import math
@@ -90,7 +90,8 @@ def grid_points(grid: Any, fixed: Collection[str]) -> list[dict[str, Any]]:
         if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
             raise StudyError(f"grid.{name} = {values!r}, but it should be a list of values.")
         axes[name] = values.tolist() if isinstance(values, np.ndarray) else values
-    if (count := math.prod(map(len, axes.values()))) > MOST_GRID_POINTS:
+    count = math.prod(map(len, axes.values()))
+    if count > MOST_GRID_POINTS:
         raise StudyError(
             f"the grid has {count:,} points, and the limit is {MOST_GRID_POINTS:,}. "
             "Use fewer values."

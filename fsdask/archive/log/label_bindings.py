@@ -1,4 +1,4 @@
-"""A study as the log records it, and how it differs from what an archive already holds."""
+"""Binding each label of a study to its definition, and refusing a label that has changed."""
 
 import json
 import shlex
@@ -91,9 +91,9 @@ def new_bindings(
 ) -> Bindings:
     """The bindings that the archive lacks.
 
-    A label that it has bound otherwise is refused with `remedy`, unless that label or its table
-    is to be replaced. The same goes for a grid's other points, which are then retired, since
-    anyone would compare them with the new ones.
+    If a label means something else in the archive, it is refused with `remedy`, unless `replace`
+    names it or its table. Stored points of the same grid are checked too, since a user would
+    compare them with the new ones. Replacing the table retires those that the study does not list.
     """
     mistakes = Mistakes()
     new: Bindings = {axis: [] for axis in wanted}
@@ -106,7 +106,8 @@ def new_bindings(
             table, now = old.about["table"], by_label.get(label)
             if now is not None:
                 changes = list(_differences(old.definition, now["definition"]))
-            elif sibling := by_table.get(table):
+            elif table in by_table:
+                sibling = by_table[table]
                 varied = {*old.about["grid"], *sibling["about"]["grid"]}
                 fixed = (_without(each, varied) for each in (old.definition, sibling["definition"]))
                 changes = list(_differences(*fixed))

@@ -1,4 +1,4 @@
-"""What the log adds up to: the labels of each axis, what was planned, and the parts."""
+"""The state after reading the log: the labels of each axis, the planned cells, and the parts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -97,9 +97,9 @@ class LogState:
         self.plans: list[Planned] = []
         self.positives: dict[str, str] = {}  # the class last named, by dataset
         self.runs: dict[str, dict[str, Any]] = {}  # what each ran, with what, and when
-        self.damaged: dict[str, Part] = {}  # found so by this ledger and not yet lost, by name
+        self.damaged: dict[str, Part] = {}  # found so by this reader and not yet lost, by name
         self.lost: set[str] = set()  # parts that the log knows to be bad
-        self.found: dict[str, Part] = {}  # lost, but seen intact by this ledger
+        self.found: dict[str, Part] = {}  # lost, but seen intact by this reader
         self._spans: dict[str, Span] = {}  # by run
         self._parts: dict[str, list[Part]] = {}  # by owner
         self._last_change: dict[str, int] = {}  # by owner

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fsdask.archive.log.state import Binding, LogState
-from fsdask.archive.parts import BULKY_FIELDS, SplitRecord
+from fsdask.archive.parts import SplitRecord
 from fsdask.archive.published.variables import Status, Variable, reference_name
-from fsdask.records import Records, SelectionRecord
+from fsdask.records import BULKY_FIELDS, STORED_METRICS, Records, ScoreRecord, SelectionRecord
 
 REFERENCE = (-1, -1)
 
@@ -74,6 +74,7 @@ class _Filler:
     def __init__(self, tables: Tables, log: LogState, records: Records, nested: bool) -> None:
         self.failures: dict[tuple[int, ...], str] = {}
         self._tables = tables
+        self._metrics = [name for name in STORED_METRICS if name in tables]
         self._records = records
         self._nested = nested
         self._k_index = {k: index for index, k in enumerate(log.sizes)}
@@ -88,12 +89,16 @@ class _Filler:
         if split is None:
             return {}
         name = (lambda name: name) if place else reference_name
-        found = {k: each for k in sorted(sizes) if (each := self._records.selection(split.key, k))}
+        stored = {k: self._records.selection(split.key, k) for k in sorted(sizes)}
+        found = {k: each for k, each in stored.items() if each}
         made = {k: each for k, each in found.items() if not each.error}
-        if reason := next((each.error for each in found.values() if each.error), ""):
-            self.failures[place] = reason
+        errors = [each.error for each in found.values() if each.error]
+        if errors:
+            self.failures[place] = errors[0]
         for k, selection in made.items():
-            cell, features, n_members = (*place, self._k_index[k]), selection.top(k), 0
+            cell = (*place, self._k_index[k])
+            features = selection.top(k)
+            n_members = 0
             if selection.group_sizes is not None:
                 n_members = int(selection.group_sizes[:k].sum())
             if selection.group_sizes is not None and selection.group_members is not None:
@@ -120,23 +125,21 @@ class _Filler:
             return
         scores = self._records.scores(selection, k, [self._classifier_key[each] for each in labels])
         for label, score in zip(labels, scores, strict=True):
-            if score is None:
-                continue
-            index = (*cell, self._classifier_index[label])
-            self._tables["accuracy"][index] = score.accuracy
-            if "silhouette" in self._tables:
-                self._tables["silhouette"][index] = score.silhouette
-                self._tables["calinski_harabasz"][index] = score.calinski_harabasz
-            if score.predictions is not None and score.scores is not None:
-                _put(self._tables, "predictions", index, score.predictions)
-                _put(
-                    self._tables, "scores", index, score.scores.reshape(len(score.predictions), -1)
-                )
-        if reason := next((score.error for score in scores if score and score.error), ""):
-            self.failures.setdefault(place, reason)
+            if score is not None:
+                self._score((*cell, self._classifier_index[label]), score)
+        errors = [score.error for score in scores if score and score.error]
+        if errors:
+            self.failures.setdefault(place, errors[0])
             self._tables["status"][cell] = Status.failed
         else:
             self._tables["status"][cell] = Status.done if all(scores) else Status.pending
+
+    def _score(self, index: tuple[int, ...], score: ScoreRecord) -> None:
+        for name in self._metrics:
+            self._tables[name][index] = getattr(score, name)
+        if score.predictions is not None and score.scores is not None:
+            _put(self._tables, "predictions", index, score.predictions)
+            _put(self._tables, "scores", index, score.scores.reshape(len(score.predictions), -1))
 
 
 def _put(tables: Tables, name: str, index: tuple[int, ...], values: Any) -> None:

@@ -33,7 +33,7 @@ class Graph:
     def nodes(self, trials: list[Trial], suspect: bool) -> list[Delayed]:
         """The nodes whose results are the records of a trial, or of a fused batch of them.
 
-        A suspect may kill its process.
+        A `suspect` trial was on a worker that died, so it now runs in a child process.
         """
         block, place = trials[0].block, trials[0].place
         where = ("reference",) if place.repeat is None else (place.repeat, place.fold)
