@@ -141,7 +141,7 @@ def _read_source(
     mistakes: Mistakes,
 ) -> Source:
     steps = read_steps(keys.get("preprocess", ()), folder)
-    dataset = _load(label, keys, folder)
+    dataset = _load(label, keys, folder).without_unused_annotations()
     if sizes and min(sizes) > dataset.n_features:
         problem = f"the smallest k is {min(sizes)}, but it has {dataset.n_features} features."
         mistakes.add(f"datasets.{label}", f"{problem} Add a smaller k.")

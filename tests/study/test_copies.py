@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -11,6 +12,7 @@ from support import assert_same_results, signal_data, small_study
 
 import fsdask
 from fsdask.archive.log.label_bindings import bindings_of
+from fsdask.plan import blocks_of
 
 
 def varied_study():
@@ -49,3 +51,13 @@ def test_a_pickled_study_gives_the_same_results(client, tmp_path):
     fsdask.run(study, tmp_path / "original", client, fuse=True)
     fsdask.run(pickle.loads(pickle.dumps(study)), tmp_path / "copy", client, fuse=True)
     assert_same_results(tmp_path / "copy", tmp_path / "original")
+
+
+def test_annotations_that_a_study_does_not_use_are_not_in_what_workers_get():
+    X, y = signal_data(p=5)
+    frame = pd.DataFrame(X).assign(address="1 Private Road", site=["north"] * 15 + ["south"] * 15)
+    data = fsdask.load_dataset(frame, y, batch="site", drop=["address"])
+    assert b"Private Road" in pickle.dumps(data)
+    [block] = blocks_of(small_study(datasets={"d": data}))
+    assert b"Private Road" not in pickle.dumps(block.data)
+    assert b"north" in pickle.dumps(block.data)
