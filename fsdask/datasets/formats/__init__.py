@@ -3,14 +3,13 @@
 from fsdask.datasets.formats import (  # noqa: F401  (these declare the formats)
     arff,
     delimited,
+    excel,
     gct,
     geo,
     h5ad,
     mat_npz,
     parquet,
     svmlight,
-    xls,
-    xlsx,
 )
 from fsdask.datasets.formats.base import FORMATS, format_of
 

@@ -5,11 +5,11 @@ import re
 from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.delimited import read_rows
-from fsdask.datasets.formats.gct_geo_common import annotated_contents
 from fsdask.datasets.loading.file_access import File
 from fsdask.datasets.loading.raw import Fields, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.find_table import exact_table
+from fsdask.datasets.text.read_ids_and_features import from_annotated_table
 from fsdask.errors import DataError
 
 _COUNTS = {"#1.2": 2, "#1.3": 4}  # how many numbers the second line has
@@ -52,4 +52,4 @@ def read_gct(file: File, keys: Options) -> RawData:
     fields = Fields(
         source, "annotation", table.header[1 : 1 + n_above], lambda at: table.field(at + 1)
     )
-    return annotated_contents(table, 1 + n_above, fields, keys)
+    return from_annotated_table(table, 1 + n_above, fields, keys)

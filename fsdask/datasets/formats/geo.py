@@ -7,11 +7,11 @@ import numpy as np
 
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.delimited import read_rows
-from fsdask.datasets.formats.gct_geo_common import annotated_contents
 from fsdask.datasets.loading.file_access import File
 from fsdask.datasets.loading.raw import Column, Fields, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.find_table import Row, exact_table
+from fsdask.datasets.text.read_ids_and_features import from_annotated_table
 from fsdask.errors import DataError
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
@@ -48,7 +48,7 @@ def read_geo(file: File, keys: Options) -> RawData:
         if (short := name.removeprefix("!").removeprefix(_SAMPLE[1:])) in annotations:
             annotations[name] = annotations[short]
     fields = Fields(source, "annotation", list(annotations), list(annotations.values()).__getitem__)
-    return annotated_contents(table, 1, fields, keys)
+    return from_annotated_table(table, 1, fields, keys)
 
 
 def _table_lines(source: str, lines: Iterable[str], about: list[Row]) -> Iterator[str]:

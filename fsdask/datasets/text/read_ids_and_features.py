@@ -9,7 +9,7 @@ import numpy as np
 from fsdask.arrays import Matrix
 from fsdask.datasets.checks.non_data_rows import is_summary, refuse_samples_of_text
 from fsdask.datasets.checks.size_limits import check_shape
-from fsdask.datasets.loading.raw import Levels, NoTarget, RawData
+from fsdask.datasets.loading.raw import Fields, Levels, NoTarget, RawAnnotation, RawData
 from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.datasets.text.column_roles import feature_columns, holds_ids, is_id_name, is_row_names
 from fsdask.datasets.text.find_table import CellTable, Row
@@ -82,6 +82,42 @@ def from_table(table: CellTable, keys: Options, declared: Levels | None = None) 
         dropped=dropped | dropped_fields,
         reading=reading,
     )
+
+
+def from_annotated_table(
+    table: CellTable, first_feature: int, fields: Fields, keys: Options
+) -> RawData:
+    """`table` is turned. Its fields from `first_feature` on hold numbers."""
+    dropped = frozenset(keys.drop).intersection(table.header[first_feature:])
+    features = [
+        at for at in range(first_feature, len(table.rows)) if table.header[at] not in dropped
+    ]
+    if not features or not table.n_samples:
+        raise DataError(f"{table.source} has no features or no samples. Check the file.")
+    for at in features:
+        if not table.header[at]:
+            raise DataError(
+                f"{table.source}, line {table.rows[at].line}: this feature has no name. Name it."
+            )
+    X, levels = read_features(table, features, keys, {})
+    contents = RawData(
+        source=table.source,
+        X=X,
+        feature_names=[table.header[at] for at in features],
+        levels=levels,
+        annotations=[
+            RawAnnotation(name, fields.read(at).texts) for at, name in enumerate(fields.names)
+        ],
+        fields=fields,
+        ids=table.field(0),
+        id_name=table.header[0] if keys.id_column == table.header[0] else "",
+        dropped=dropped,
+        reading={"layout": "features_in_rows", "sample ids": f"line {table.rows[0].line}"},
+    )
+    if isinstance(name := keys.id_column, str) and name in fields.names:
+        contents.reading["sample ids"] = repr(name)
+        return replace(contents, ids=fields.column(name, "id_column"), id_name=name)
+    return contents
 
 
 def _named_by(table: CellTable, name: str, keys: Options) -> CellTable:
