@@ -9,7 +9,7 @@ from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.file_access import File, library_errors, optional
-from fsdask.datasets.loading.from_frames import frame_annotations
+from fsdask.datasets.loading.frame_columns import frame_annotations
 from fsdask.datasets.loading.raw import Column, Fields, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts

@@ -6,7 +6,7 @@ from typing import Any
 from fsdask.datasets.checks.size_limits import check_bytes, check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.file_access import File, library_errors, optional
-from fsdask.datasets.loading.from_frames import frame_contents
+from fsdask.datasets.loading.frame_columns import frame_contents
 from fsdask.datasets.loading.raw import NoTarget, RawData
 from fsdask.datasets.options import LAYOUTS, Options
 from fsdask.errors import DataError

@@ -8,7 +8,7 @@ from fsdask.arrays import Texts
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.assemble import assemble, without_dropped
-from fsdask.datasets.loading.from_frames import frame_contents
+from fsdask.datasets.loading.frame_columns import frame_contents
 from fsdask.datasets.loading.raw import Column, RawData, no_fields
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts, is_pandas
