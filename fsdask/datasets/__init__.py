@@ -1,4 +1,4 @@
-"""Data from built-ins, files, frames and arrays, all in the one shape of `Dataset`."""
+"""Loading built-in datasets, files, data frames and arrays as a `Dataset`."""
 
 from fsdask.datasets.builtin import (  # noqa: F401  (these declare the built-in datasets)
     from_sklearn,

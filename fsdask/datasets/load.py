@@ -1,4 +1,4 @@
-"""The one way in: `load_dataset` checks the keys and hands them to the source's reader."""
+"""`load_dataset`, which checks the options and calls the reader for the kind of source."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -130,7 +130,9 @@ def load_dataset(
         raise DataError(f"{unknown_name('dataset', source, BUILTINS)} No file has that name.")
     if isinstance(source, str | PathLike):
         keys, _ = checked_options(given, FILE_OPTIONS, "a file")
-        return (from_openml if is_openml(source) else from_file)(os.fspath(source), keys)
+        if is_openml(source):
+            return from_openml(os.fspath(source), keys)
+        return from_file(os.fspath(source), keys)
     if is_pandas(source, "DataFrame"):
         keys, values = checked_options(given, _FRAME_KEYS, "a data frame", _VALUES)
         return from_frame(source, keys, **values)

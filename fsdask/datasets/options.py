@@ -1,4 +1,4 @@
-"""The keys that say how to read a source, checked."""
+"""The options of `load_dataset`, such as `target` and `drop`, and the checks on them."""
 
 import io
 import os
@@ -20,7 +20,7 @@ _LISTS = ("drop", "categorical", "missing", "classes")
 
 @dataclass(frozen=True)
 class Options:
-    """The keys of `load_dataset` that hold names and settings, as opposed to values."""
+    """The options that are names or settings, as opposed to arrays such as `y`."""
 
     format: str | None = None
     layout: str | None = None
@@ -46,13 +46,22 @@ class Options:
         return self.layout == "features_in_rows"
 
     @property
+    def layout_used(self) -> str:
+        return "features_in_rows" if self.turned else "samples_in_rows"
+
+    @property
+    def other_layout(self) -> str:
+        return "samples_in_rows" if self.turned else "features_in_rows"
+
+    @property
     def roles(self) -> dict[str, str]:
-        """The name given for each role that has one."""
-        return {role: name for role in ROLES if isinstance(name := getattr(self, role), str)}
+        """The column named as the target, the groups and the batch, for each that has one."""
+        given = {role: getattr(self, role) for role in ROLES}
+        return {role: name for role, name in given.items() if isinstance(name, str)}
 
     @property
     def names(self) -> list[str]:
-        """The columns that are named for something other than a feature."""
+        """The columns that are named as the target, the groups, the batch or the ids."""
         ids = [self.id_column] if isinstance(self.id_column, str) else []
         return [*self.roles.values(), *ids]
 
@@ -60,13 +69,19 @@ class Options:
 def checked_options(
     given: Mapping[str, Any], allowed: Collection[str], source: str, values: Collection[str] = ()
 ) -> tuple[Options, dict[str, Any]]:
-    """The keys, and apart from them those of `values` that hold one value per row or feature."""
+    """The settings among the given options, and the arrays among them.
+
+    `values` names the options that may be arrays, with one value per row or feature.
+    """
     mistakes = Mistakes()
-    settings, arrays = {}, {}
+    settings = {}
+    arrays = {}
+    has_columns = "target" in allowed
     for key, value in given.items():
+        names_a_column = has_columns and key in ROLES and _is_name(value)
         if key not in allowed:
             mistakes.add("", f"{key} does not apply to {source}. Remove it.")
-        elif key in values and not (key in ROLES and "target" in allowed and _is_name(value)):
+        elif key in values and not names_a_column:
             arrays[key] = value
         else:
             with mistakes.at(""):

@@ -1,4 +1,4 @@
-"""Source files of the built-in datasets: found or downloaded, and always checked."""
+"""Finding or downloading the files of the built-in datasets, and verifying their checksums."""
 
 import hashlib
 import os
@@ -27,8 +27,8 @@ def cache_folder() -> Path:
 def fetch(file: Download) -> Path:
     """The file in the folder FSDASK_DATA if it is there, or else in the user's cache."""
     folder = os.environ.get("FSDASK_DATA")
-    if folder and os.path.exists(path := Path(folder, file.name)):
-        return _checked(path, file)
+    if folder and os.path.exists(Path(folder, file.name)):
+        return _checked(Path(folder, file.name), file)
 
     import pooch
 

@@ -1,4 +1,4 @@
-"""Class labels and sample groups: checked, since a slip in one makes a new class or patient."""
+"""Encoding class labels, and checking labels and groups: a typo would make a new class or group."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ from fsdask.errors import DataError, listed, unknown_name
 _NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 _POINT_ZERO = re.compile(r"^(-?[0-9]+)[.,]0+$")
 _GAPS = GAPS_AMONG_NUMBERS - {"none"}  # "none" is a likely treatment
-_PLAINLY_CLASSES = 10  # so few different numbers never look continuous
+_PLAINLY_CLASSES = 10  # a target with so few different numbers never looks continuous
 SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
@@ -37,7 +37,7 @@ def encode_labels(y: Any) -> tuple[Labels, Texts]:
         # Reading a label costs more than some selectors spend on its row, so read each kind once.
         distinct, which = np.unique(y, return_inverse=True)
         if len(distinct) <= _PLAINLY_CLASSES:
-            with suppress(DataError):  # the long way names the row
+            with suppress(DataError):  # the full pass below raises it with the row
                 codes, classes = encode_texts(as_texts(distinct, "y"), str)
                 return codes[which], classes
     return encode_texts(as_texts(y, "y"), lambda row: f"y[{row}]")
@@ -46,7 +46,7 @@ def encode_labels(y: Any) -> tuple[Labels, Texts]:
 def encode_texts(
     texts: Texts, place: SplitPosition, trusted: Collection[str] = ()
 ) -> tuple[Labels, Texts]:
-    """`trusted` labels were named as classes by the user, so they raise no doubts."""
+    """As `encode_labels`. The user listed the `trusted` labels in `classes`, so they pass."""
     labelled = np.flatnonzero(texts != "")
     column = Column(_without_point_zero(texts), place)
     doubted = column.take([row for row in labelled.tolist() if column.texts[row] not in trusted])
@@ -68,7 +68,7 @@ def encode_texts(
 def chosen_labels(
     labels: Column, classes: Collection[str] | Mapping[str, str], missing: Collection[str]
 ) -> tuple[Column, Integers, set[str]]:
-    """Apply the keys `classes` and `missing`: the labels, the rows kept, and the classes named."""
+    """Apply `classes` and `missing`. Return the labels, the rows kept and the classes named."""
     texts = np.array(["" if text in missing else text for text in labels.texts], dtype=object)
     rows = np.arange(len(texts))
     if not classes:
@@ -124,7 +124,7 @@ def _value(text: str) -> Decimal:
 
 
 def plain_spelling(text: str) -> str:
-    """What is left without case, spaces, invisible characters and closing punctuation."""
+    """The text without case, spaces, invisible characters and closing punctuation."""
     letters = unicodedata.normalize("NFKC", text).casefold()
     return "".join(c for c in letters if c.isprintable() and c != " ").rstrip(".,;:")
 
@@ -138,9 +138,12 @@ def _refuse_missing(texts: Texts, what: str, place: SplitPosition) -> None:
             )
         is_gap = text.lower() in _GAPS or (text == "-" and not has_plus)
         if is_gap or means_missing(text) or SPREADSHEET_ERROR.fullmatch(text):
-            if_missing, if_real = "fill it in or name that sample in drop", "rename it"
             if what == "label":
-                if_missing, if_real = f"set missing = [{text!r}]", "list all classes in classes"
+                if_missing = f"set missing = [{text!r}]"
+                if_real = "list all classes in classes"
+            else:
+                if_missing = "fill it in or name that sample in drop"
+                if_real = "rename it"
             raise DataError(
                 f"{place(row)}: the {what} {text!r} is spelt like a missing value. If it is "
                 f"missing, {if_missing}; if it is a real {what}, {if_real}."

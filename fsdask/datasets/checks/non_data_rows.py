@@ -1,4 +1,4 @@
-"""Rows and columns of a table that would pass for samples or features, but are neither."""
+"""Refusing totals, notes and gene annotations that would be read as samples or features."""
 
 import re
 from collections.abc import Iterable
@@ -32,39 +32,47 @@ def is_summary(name: str) -> bool:
 
 
 def refuse_samples_of_text(table: CellTable, unread: Mask, fields: list[int]) -> None:
-    """Such as a column of gene symbols beside the samples, or a row of units below the header."""
+    """Refuse a sample that is mostly text, such as a column of gene symbols or a row of units.
+
+    `unread` marks the cells of these fields that are no numbers.
+    """
     is_text = 2 * unread.sum(axis=1) > len(fields)
     if len(fields) < 3 or not is_text.any() or 2 * is_text.sum() > len(is_text):
         return
     sample = int(is_text.argmax())
     slips = np.flatnonzero(unread[sample] & ~unread[~is_text].any(axis=0))
     if 2 * len(slips) > len(fields):
-        column, ids = table.field(fields[slips[0]]), table.field(0).texts
+        column = table.field(fields[slips[0]])
+        ids = table.field(0).texts
         strays = [
             name
             for name, has_text in zip(ids, is_text, strict=True)
             if has_text or _ABOUT_FEATURES.fullmatch(name)
         ]
+        if_names = ""
+        if table.turned:
+            if_names = f"if it names the features, set feature_names = {ids[sample][:40]!r}; "
         raise DataError(
             f"{column.place(sample)}: {column.texts[sample][:40]!r} is not a number, and nor is "
             f"most of this {'column' if table.turned else 'line'}. If it is no sample, remove it "
-            f"or {_set_drop(strays)}; "
-            + f"if it names the features, set feature_names = {ids[sample][:40]!r}; " * table.turned
-            + "if these words stand for missing values, name them in missing."
+            f"or {_set_drop(strays)}; {if_names}"
+            "if these words stand for missing values, name them in missing."
         )
 
 
 def refuse_strays(data: Dataset, source: str) -> None:
-    """Those that hold numbers or nothing, and so are known only by their names and labels."""
+    """Refuse the rows and columns that hold numbers, but are shown by name to be no data."""
     unlabelled = data.sample_ids[data.y == UNLABELLED]
-    if names := list(filter(_ABOUT_FEATURES.fullmatch, unlabelled)):
+    names = list(filter(_ABOUT_FEATURES.fullmatch, unlabelled))
+    if names:
         raise DataError(
             f"{source}: {listed(names)} would be read as samples without a label, but such names "
             f"describe features. To leave them out, {_set_drop(names)}; if they are samples, "
             "rename them."
         )
     _refuse_footers(data, source)
-    if names := list(filter(_READ_COUNTERS.fullmatch, data.feature_names)):
+    names = list(filter(_READ_COUNTERS.fullmatch, data.feature_names))
+    if names:
         raise DataError(
             f"{source}: {listed(names)} would be read as features, but such rows count the reads "
             f"that belong to no gene. To leave them out, {_set_drop(names)}."
@@ -87,9 +95,10 @@ def _set_drop(names: Iterable[str]) -> str:
 
 
 def _refuse_footers(data: Dataset, source: str) -> None:
-    """A note or a total among the rows of a table would pass for a sample."""
+    """Refuse a note or a total among the rows of a table, which would be read as a sample."""
     for row in np.flatnonzero(data.y == UNLABELLED).tolist():
-        name, filled = data.sample_ids[row], ~np.isnan(data.X[row])
+        name = data.sample_ids[row]
+        filled = ~np.isnan(data.X[row])
         # A note stands among the ids or, where there are none, passes for a category.
         is_note = not filled[1:].any() and (data.categorical[0] or not filled[0])
         if is_summary(name) or (is_note and data.n_features > 1):

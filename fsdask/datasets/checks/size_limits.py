@@ -1,5 +1,6 @@
-"""How large data may be, so that too much is refused before it is read."""
+"""The limits on the size of files and matrices, checked before they are read."""
 
+import math
 from pathlib import Path
 
 from fsdask.errors import DataError
@@ -25,7 +26,10 @@ def free_memory() -> int:
 
 
 def check_memory(n_bytes: int, what: str, remedy: str) -> None:
-    if n_bytes > _ALWAYS_FITS and n_bytes > (free := free_memory()):
+    if n_bytes <= _ALWAYS_FITS:
+        return
+    free = free_memory()
+    if n_bytes > free:
         raise DataError(
             f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             + remedy
@@ -48,9 +52,7 @@ def check_bytes(source: str, n_bytes: int, packed: int | None = None) -> None:
 
 def check_shape(source: str, shape: tuple[int, ...], stored: int | None = None) -> None:
     """`stored` is the number of values that a sparse matrix holds."""
-    n_values = 1
-    for length in shape:
-        n_values *= int(length)
+    n_values = math.prod(int(length) for length in shape)
     size = " × ".join(f"{length:,}" for length in shape)
     if max(shape, default=0) > MOST_ALONG_AN_AXIS or (
         (n_values if stored is None else stored) > MOST_VALUES

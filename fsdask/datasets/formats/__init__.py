@@ -1,4 +1,4 @@
-"""The file formats, one module each. A reader imports its library only when it is called."""
+"""The readers of each file format. A reader imports its library only when it is called."""
 
 from fsdask.datasets.formats import (  # noqa: F401  (these declare the formats)
     arff,

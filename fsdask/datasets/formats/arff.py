@@ -57,14 +57,15 @@ def read_arff(file: File, keys: Options) -> RawData:
     stripped = enumerate(map(str.strip, file.lines(keys.encoding)), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     header = _read_header(file.source, lines)
-    if (first := next(lines, None)) is None:
+    first = next(lines, None)
+    if first is None:
         raise DataError(f"{file.source} has no data below its @data line. Add some.")
     by_default = keys.target is None and keys.labels is None
     if by_default:
         keys = replace(keys, target=_usual_target(header))
     is_sparse = first[1].startswith("{")
     rows = _read_rows(header, chain([first], lines), is_sparse)
-    contents = (_sparse if is_sparse else _dense)(header, rows, keys)
+    contents = _sparse(header, rows, keys) if is_sparse else _dense(header, rows, keys)
     if by_default:
         contents.roles["target"] = contents.fields.column(str(keys.target), "target")
         contents.reading["target"] = repr(keys.target)
@@ -74,7 +75,8 @@ def read_arff(file: File, keys: Options) -> RawData:
 def _usual_target(header: _Header) -> str:
     """The nominal attribute called class, or else the last one, as in Weka."""
     called_class = [at for at in header.levels if header.names[at].lower() == "class"]
-    if (at := max(called_class, default=len(header.names) - 1)) not in header.levels:
+    at = max(called_class, default=len(header.names) - 1)
+    if at not in header.levels:
         raise NoTarget(header.source, header.names)
     return header.names[at]
 
@@ -148,7 +150,8 @@ def _dense(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> R
     fields = replace(table.fields, source=header.source, kind="attribute")
     for role, name in keys.roles.items():
         if name in header.names or keys.labels is None:
-            _check_declared(header, at := fields.find(name, role), fields.read(at))
+            at = fields.find(name, role)
+            _check_declared(header, at, fields.read(at))
     contents = from_table(table, replace(keys, decimal="."), header.levels)
     del contents.reading["header"]
     return contents
@@ -164,7 +167,8 @@ def _check_declared(header: _Header, at: int, column: Column) -> None:
 
 def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> RawData:
     """An absent entry is 0 or, in a nominal attribute, the first category."""
-    first, used = header.names[0], (*keys.names, *keys.drop, *keys.categorical)
+    first = header.names[0]
+    used = (*keys.names, *keys.drop, *keys.categorical)
     if keys.id_column is None and is_id_name(first) and first not in used:
         keys = replace(keys, id_column=first)
     unused = {*keys.names, *keys.drop}
@@ -174,16 +178,20 @@ def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> 
     codes = {
         at: {level: code for code, level in enumerate(each)} for at, each in header.levels.items()
     }
-    lines, values, columns, starts = [], array("d"), array("q"), [0]
+    lines = []
+    values, columns, starts = array("d"), array("q"), [0]  # the three parts of a CSR matrix
     for line, row in rows:
         lines.append(line)
         for at, cells in texts.items():
-            cells.append(_text(row.pop(at, header.levels.get(at, "0")[0])))
+            if_absent = header.levels[at][0] if at in header.levels else "0"
+            cells.append(_text(row.pop(at, if_absent)))
         for at, text in row.items():
             text = _text(text)
             if at not in codes or not text or text in keys.missing:
                 value = parse_cell(text, keys.missing)
-            elif (value := codes[at].get(text, -1)) < 0:
+            elif text in codes[at]:
+                value = codes[at][text]
+            else:
                 raise not_declared(header.place(line, at), text, header.levels[at])
             if abs(value) == np.inf:
                 raise not_a_number(header.place(line, at), text)

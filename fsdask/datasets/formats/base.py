@@ -34,18 +34,14 @@ class Format:
     signature: bytes | None = None  # a pattern for how its files start
     keys: tuple[str, ...] = ()  # those that it takes of _PARTICULAR_KEYS
     layout: str | None = None  # where the format fixes it
-    table: Callable[[File, Options, bool], CellTable] | None = (
-        None  # the flag: is it a sample sheet?
-    )
+    # Reads just the cells, where the format is a table. The flag is true for a sample sheet.
+    table: Callable[[File, Options, bool], CellTable] | None = None
 
     def check_keys(self, keys: Options, source: str) -> None:
         for key in _PARTICULAR_KEYS:
             value = getattr(keys, key)
-            if (
-                value is not None
-                and key not in self.keys
-                and (key, value) != ("layout", self.layout)
-            ):
+            applies = key in self.keys or (key == "layout" and value == self.layout)
+            if value is not None and not applies:
                 raise DataError(
                     f"{source}: {key} = {value!r} does not apply to the {self.name} format. "
                     "Remove it."
@@ -66,6 +62,7 @@ def file_format(
 
 
 def format_by_name(file_name: str) -> Format | None:
+    """The format with the longest suffix that fits."""
     name = file_name.lower().removesuffix(".gz")
     matches = [
         (len(end), form.name)
@@ -77,10 +74,13 @@ def format_by_name(file_name: str) -> Format | None:
 
 
 def format_of(file: File, given: str | None) -> Format:
-    """The format that was given, or that the file's name shows, or its start, or else a table."""
+    """The format given, or else that shown by the file's name or first bytes, or else CSV."""
     if given is not None:
-        return (given not in FORMATS and format_by_name(f".{given}")) or FORMATS[given]
-    if (named := format_by_name(file.name)) and not file.name.endswith(".txt"):
+        if given in FORMATS:
+            return FORMATS[given]
+        return format_by_name(f".{given}") or FORMATS[given]  # the latter raises the error
+    named = format_by_name(file.name)
+    if named and not file.name.endswith(".txt"):
         return named
     for suffixes, remedy in _REFUSED.items():
         if file.name.endswith(suffixes):

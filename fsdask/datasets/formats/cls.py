@@ -1,4 +1,4 @@
-"""CLS, the labels that go with a GCT file, in the order of its samples."""
+"""CLS files, which hold the labels of a GCT file in the order of its samples."""
 
 import warnings
 
@@ -14,12 +14,14 @@ def read_cls(file: File, encoding: str, n_samples: int) -> Column:
     lines = [line.strip() for line in file.lines(encoding) if line.strip()]
     if lines and lines[0].lower().startswith("#numeric"):
         raise DataError(f"{source} holds a continuous target. Give a CLS file with classes.")
-    if len(lines) < 3 or not lines[1].startswith("#") or len(sizes := lines[0].split()) != 3:
+    if len(lines) < 3 or not lines[1].startswith("#") or len(lines[0].split()) != 3:
         raise DataError(
             f"{source} is not a CLS file. It needs three lines, such as '4 2 1', '# ALL AML' and "
             "'0 0 1 1'."
         )
-    names, labels = lines[1][1:].split(), " ".join(lines[2:]).split()
+    sizes = lines[0].split()
+    names = lines[1].removeprefix("#").split()
+    labels = " ".join(lines[2:]).split()
     if sizes[:2] != [str(len(labels)), str(len(set(names)))] or len(set(names)) < len(names):
         raise DataError(
             f"{source}: its first line announces {sizes[0][:20]} samples and {sizes[1][:20]} "

@@ -41,7 +41,8 @@ def _xlsx_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
             title = _chosen_title(
                 titles, lambda name: book[name].values, file.source, keys, is_sheet
             )
-            (rows, gaps), merged = _xlsx_rows(book[title]), _merged_ranges(book[title])
+            rows, gaps = _xlsx_rows(book[title])
+            merged = _merged_ranges(book[title])
         source = f"{file.source}, worksheet {title!r}"
         if gaps:
             with closing(load(file.content, read_only=True)) as book:
@@ -67,7 +68,7 @@ def _xlsx_rows(sheet: Any) -> tuple[list[Row], set[str]]:
 
 
 def _merged_ranges(sheet: Any) -> list[Merged]:
-    """openpyxl lists them only for a workbook that it holds in memory, cell by cell."""
+    """Read from the XML, since openpyxl does not list merged cells in its read-only mode."""
     from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
 
     with sheet._get_source() as xml:
@@ -96,10 +97,8 @@ def _xls_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
         title = _chosen_title(
             book.sheet_names(), partial(_xls_values, book), file.source, keys, is_sheet
         )
-        rows, ranges = (
-            _filled_rows(_xls_values(book, title)),
-            book.sheet_by_name(title).merged_cells,
-        )
+        rows = _filled_rows(_xls_values(book, title))
+        ranges = book.sheet_by_name(title).merged_cells
     merged = [(left + 1, top + 1, right, bottom) for top, bottom, left, right in ranges]
     return _worksheet_table(f"{file.source}, worksheet {title!r}", rows, merged, keys, is_sheet)
 
@@ -165,7 +164,7 @@ def _worksheet_table(
 
 
 def _with_merged_filled(table: CellTable, merged: list[Merged]) -> CellTable:
-    """Below the header, a merged cell's value holds for all that it covers."""
+    """Copy the value of each merged cell below the header to all the cells that it covers."""
     rows = {row.line: row for row in table.rows}
     for left, top, right, bottom in merged:
         if top > table.rows[0].line and top in rows and left in table.columns:

@@ -25,20 +25,21 @@ _COUNTS = {"#1.2": 2, "#1.3": 4}  # how many numbers the second line has
 def read_gct(file: File, keys: Options) -> RawData:
     source = file.source
     rows = read_rows(source, file.lines(keys.encoding), "\t")
-    version, counts = ([" ".join(row.cells).split() for row in rows[:2]] + [[], []])[:2]
-    if len(rows) < 3 or version[0] not in _COUNTS:
+    version = " ".join(rows[0].cells).split()[0] if rows else ""
+    if len(rows) < 3 or version not in _COUNTS:
         raise DataError(
             f"{source} does not start like a GCT file. It needs a line with #1.2 or #1.3, one "
             "with the sizes, and a header, with tabs between cells."
         )
-    if len(counts) != _COUNTS[version[0]] or not all(
-        re.fullmatch("[0-9]{1,15}", n) for n in counts
-    ):
+    counts = " ".join(rows[1].cells).split()
+    if len(counts) != _COUNTS[version] or not all(re.fullmatch("[0-9]{1,15}", n) for n in counts):
         raise DataError(
-            f"{source}, line {rows[1].line}: GCT {version[0][1:]} has {_COUNTS[version[0]]} whole "
+            f"{source}, line {rows[1].line}: GCT {version[1:]} has {_COUNTS[version]} whole "
             f"numbers here, the sizes of the table, not {' '.join(counts)[:40]!r}. Correct them."
         )
-    n_features, n_samples, n_beside, n_above = [*map(int, counts), 1, 0][:4]
+    if version == "#1.2":
+        counts += ["1", "0"]  # a column of descriptions beside the values, and no annotations above
+    n_features, n_samples, n_beside, n_above = map(int, counts)
     check_shape(source, (n_samples, n_features))
     if len(rows) - 3 != n_above + n_features:
         raise DataError(

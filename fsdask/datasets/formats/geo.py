@@ -45,7 +45,8 @@ def read_geo(file: File, keys: Options) -> RawData:
             "same order, so the annotations do not fit. Download the file again."
         )
     for name in keys.names:  # a row may be named as the file spells it
-        if (short := name.removeprefix("!").removeprefix(_SAMPLE[1:])) in annotations:
+        short = name.removeprefix("!").removeprefix(_SAMPLE[1:])
+        if short in annotations:
             annotations[name] = annotations[short]
     fields = Fields(source, "annotation", list(annotations), list(annotations.values()).__getitem__)
     return from_annotated_table(table, 1, fields, keys)
@@ -71,7 +72,10 @@ def _table_lines(source: str, lines: Iterable[str], about: list[Row]) -> Iterato
 
 
 def _annotations(source: str, about: list[Row], n_samples: int) -> dict[str, Column]:
-    """Characteristics come first, by their own names: samples may list them in any order."""
+    """The !Sample_ lines as columns, characteristics first.
+
+    A characteristic such as "age: 61" goes by its own name, since samples list them in any order.
+    """
     found: dict[str, dict[int, tuple[int, str]]] = {}  # by name and sample: line and text
     spellings: dict[str, str] = {}  # submitters write both 'Tissue' and 'tissue'
     rows = exact_table(source, about, n_samples + 1, f"there are {n_samples} samples").rows
@@ -83,11 +87,8 @@ def _annotations(source: str, about: list[Row], n_samples: int) -> dict[str, Col
             if title.startswith("characteristics") and (":" in cell or not cell):
                 name, _, text = map(str.strip, cell.partition(":"))
                 name = spellings.setdefault(name.casefold(), name)
-                name += (
-                    ""
-                    if title.endswith("ch1") or not name
-                    else title.removeprefix("characteristics")
-                )
+                if name and not title.endswith("ch1"):
+                    name += title.removeprefix("characteristics")  # the channel, such as _ch2
             if name:
                 values = found.setdefault(name, {})
                 line, earlier = values.get(sample, (row.line, ""))

@@ -20,7 +20,8 @@ from fsdask.errors import DataError, unknown_name
     "h5ad", ".h5ad", ".anndata", keys=("matrix", "feature_names"), layout="samples_in_rows"
 )
 def read_h5ad(file: File, keys: Options) -> RawData:
-    source, matrix = file.source, keys.matrix or "X"
+    source = file.source
+    matrix = keys.matrix or "X"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about older layouts, which are read all the same
         read = optional("anndata.io", "h5ad", source).read_elem
@@ -29,14 +30,17 @@ def read_h5ad(file: File, keys: Options) -> RawData:
             paths = {"X": "X", "raw": "raw/X"}
             paths |= {name: f"layers/{name}" for name in store.get("layers", ())}
             paths = {name: path for name, path in paths.items() if path in store}
-            if (path := matrix if matrix in paths.values() else paths.get(matrix)) is None:
+            path = matrix if matrix in paths.values() else paths.get(matrix)
+            if path is None:
                 raise DataError(f"{source}: matrix: {unknown_name('layer', matrix, paths)}")
             _check_size(source, store[path])
             values = read(store[path])
             if sparse.issparse(values):
                 values.check_format()
-            obs, var = read(store["obs"]), read(store["raw/var" if path == "raw/X" else "var"])
-            samples, features = _fields(obs, source, "obs"), _fields(var, source, "var")
+            obs = read(store["obs"])
+            var = read(store["raw/var" if path == "raw/X" else "var"])
+            samples = _fields(obs, source, "obs")
+            features = _fields(var, source, "var")
     X = as_matrix(values, f"{source}: {path}")
     if X.shape != (len(obs), len(var)):
         raise DataError(

@@ -13,7 +13,7 @@ from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.file_access import File, library_errors
 from fsdask.datasets.loading.raw import Column, Fields, RawAnnotation, RawData, no_fields
-from fsdask.datasets.options import LAYOUTS, Options
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError, listed, unknown_name
 
@@ -98,19 +98,25 @@ def _contents(
     texts: dict[str, int],
     vectors: list[str],
 ) -> RawData:
-    """`texts` has the length of each variable that could hold the names of the features.
+    """Find the matrix, labels, ids, feature names and annotations among a file's variables.
 
+    `texts` has the length of each variable that could hold the names of the features.
     `vectors` names the variables that could have one value per sample.
     """
 
     def chosen(key: str, *usual: str) -> str | None:
-        if not isinstance(name := getattr(keys, key), str):
-            return None if name is False else next((each for each in usual if each in names), None)
+        """The variable that an option names or, by default, the first usual one that is there."""
+        name = getattr(keys, key)
+        if name is False:
+            return None
+        if name is None:
+            return next((each for each in usual if each in names), None)
         if name not in names:
             raise DataError(f"{source}: {key}: {unknown_name('variable', name, names)}")
         return name
 
-    if (matrix := chosen("matrix", "X", "x")) is None:
+    matrix = chosen("matrix", "X", "x")
+    if matrix is None:
         raise DataError(
             f"{source} has no variable X. Set matrix to the one that holds the data, and target "
             f"to the labels. It has {listed(names, most=12) or 'none'}."
@@ -121,7 +127,8 @@ def _contents(
     n_samples, n_features = X.shape
 
     def vector(name: str, length: int, per: str) -> Column:
-        what, values = f"{source}: {name}", load(name)
+        what = f"{source}: {name}"
+        values = load(name)
         if not _is_vector(values.shape):
             raise DataError(
                 f"{what} has shape {values.shape}. Give one value per {per}: multi-label and "
@@ -130,15 +137,13 @@ def _contents(
         values = (values.toarray() if sparse.issparse(values) else values).ravel()
         if len(values) != length:
             hint = (
-                f"Set layout to {LAYOUTS[not keys.turned]!r}"
-                if len(values) in X.shape
-                else "Name another"
+                f"Set layout to {keys.other_layout!r}" if len(values) in X.shape else "Name another"
             )
             raise DataError(f"{what} has {len(values)} values, for {length} {per}s. {hint}.")
         return Column(as_texts(values, what), lambda row: f"{what}, value {row + 1}")
 
     fields = Fields(source, "variable", names, lambda at: vector(names[at], n_samples, "sample"))
-    reading = {"layout": LAYOUTS[keys.turned], "matrix": repr(matrix)}
+    reading = {"layout": keys.layout_used, "matrix": repr(matrix)}
     roles = {}
     # Y belongs to X: with another matrix, such as a test set of the same size, it would be wrong.
     target = chosen("target", "Y", "y") if keys.target is None and matrix in ("X", "x") else None
@@ -146,18 +151,17 @@ def _contents(
         roles["target"] = fields.column(target, "target")
         reading["target"] = repr(target)
     in_sheet = keys.labels and isinstance(keys.id_column, str) and keys.id_column not in names
-    id_name = (
-        ("sample_ids" if "sample_ids" in names else None)
-        if in_sheet
-        else chosen("id_column", "sample_ids")
-    )
+    if in_sheet:
+        id_name = "sample_ids" if "sample_ids" in names else None
+    else:
+        id_name = chosen("id_column", "sample_ids")
     if id_name:
         reading["sample ids"] = repr(id_name)
     fitting = [name for name, length in texts.items() if length == n_features != n_samples]
     feature_names = default_names(n_features)
-    if named_in := chosen(
-        "feature_names", "feature_names", *(fitting if len(fitting) == 1 else ())
-    ):
+    usual = ["feature_names", *fitting] if len(fitting) == 1 else ["feature_names"]
+    named_in = chosen("feature_names", *usual)
+    if named_in:
         own = vector(named_in, n_features, "feature").texts
         feature_names = [name or default for name, default in zip(own, feature_names, strict=True)]
         reading["feature names"] = repr(named_in)

@@ -1,4 +1,4 @@
-"""Parquet, which is read as a data frame."""
+"""Parquet files, which are read as data frames."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,7 @@ from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.file_access import File, library_errors, optional
 from fsdask.datasets.loading.frame_columns import frame_contents
 from fsdask.datasets.loading.raw import NoTarget, RawData
-from fsdask.datasets.options import LAYOUTS, Options
+from fsdask.datasets.options import Options
 from fsdask.errors import DataError
 
 
@@ -35,7 +35,7 @@ def read_parquet(file: File, keys: Options) -> RawData:
         and contents.reading.get("sample ids") == "the index"
     ):
         contents = replace(contents, ids=None, reading={})  # row numbers must not join a sheet
-    return replace(contents, reading={"layout": LAYOUTS[keys.turned]} | contents.reading)
+    return replace(contents, reading={"layout": keys.layout_used} | contents.reading)
 
 
 def _counts_rows(frame: Any) -> bool:

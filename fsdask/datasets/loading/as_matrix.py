@@ -1,4 +1,4 @@
-"""Anything array-like as a checked matrix of floats."""
+"""Converting an array, a list of rows or a sparse matrix to a checked matrix of floats."""
 
 from decimal import Decimal
 from numbers import Real

@@ -1,4 +1,4 @@
-"""The last step of every source: apply the keys that all share, check, and make the Dataset."""
+"""The last step of loading: apply the options that all sources share, and make the `Dataset`."""
 
 from dataclasses import replace
 from typing import Any
@@ -23,7 +23,7 @@ from fsdask.errors import DataError, listed, unknown_name
 
 
 def assemble(contents: RawData, keys: Options, sheet: Fields | None = None) -> Dataset:
-    """`contents` comes from `without_dropped`. Without ids, rows count from 0."""
+    """Make the `Dataset`, after `without_dropped`. Samples without ids are numbered from 0."""
     n_samples, n_features = contents.X.shape
     roles = contents.roles | {
         role: _field(contents.fields, sheet, name, role) for role, name in keys.roles.items()
@@ -44,9 +44,8 @@ def assemble(contents: RawData, keys: Options, sheet: Fields | None = None) -> D
         reading["left out by classes"] = f"{n_samples - len(rows):,} samples"
     y, classes = encode_texts(labels.texts, labels.place, trusted)
     names = distinct(contents.feature_names)
-    if renamed := [
-        new for new, old in zip(names, contents.feature_names, strict=True) if new != old
-    ]:
+    renamed = [new for new, old in zip(names, contents.feature_names, strict=True) if new != old]
+    if renamed:
         reading["repeated names"] = f"numbered in the order of the source: {listed(renamed)}"
     sample_ids = checked_ids(ids.take(rows))
     by_role = {role: checked_groups(column.take(rows), role) for role, column in roles.items()}
@@ -75,7 +74,7 @@ def assemble(contents: RawData, keys: Options, sheet: Fields | None = None) -> D
 
 
 def without_dropped(contents: RawData, keys: Options) -> RawData:
-    """A name in `drop` is that of a feature or, failing that, of a sample."""
+    """Apply `drop`. A name in it means a feature or, if no feature has it, a sample."""
     names = set(keys.drop) - contents.dropped
     if not names:
         return contents
@@ -84,7 +83,8 @@ def without_dropped(contents: RawData, keys: Options) -> RawData:
     kept = np.array([names.isdisjoint(pair) for pair in zip(features, numbered, strict=True)])
     names -= {*features, *numbered}
     ids = contents.ids.texts if contents.ids else np.full(contents.X.shape[0], None)
-    if unknown := sorted(names - {*ids, *contents.fields.names}):
+    unknown = sorted(names - {*ids, *contents.fields.names})
+    if unknown:
         problem = unknown_name("feature or sample", unknown[0], numbered)
         raise DataError(f"{contents.source}: drop: {problem}")
     rows: Integers = np.flatnonzero([text not in names for text in ids])

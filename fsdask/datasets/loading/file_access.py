@@ -1,4 +1,4 @@
-"""A path or URL as bytes or as lines of text, unpacked and within the limits."""
+"""Opening a path or URL as bytes or lines of text, with gzip unpacked and its size checked."""
 
 import gzip
 import io
@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import PurePath
 from typing import IO, Any
@@ -66,7 +67,7 @@ class File:
         return start
 
     def lines(self, encoding: str) -> Iterator[str]:
-        """Each ends in \\n, whatever the file's line ending."""
+        """The file's lines, with every kind of line ending turned into \\n."""
         check_memory(self.size, f"{self.source}: its text", "Save it as .npz, or keep a part.")
         remedy = (
             "Save it in the UTF-8 encoding, or set encoding, such as 'cp1252' or 'utf-16'. If it "
@@ -102,7 +103,8 @@ class File:
 
 @contextmanager
 def opened(location: str) -> Iterator[File]:
-    source, name = shown(location), file_name(location).lower()
+    source = shown(location)
+    name = file_name(location).lower()
     with ExitStack() as stack:
 
         def temporary() -> IO[bytes]:
@@ -121,7 +123,8 @@ def opened(location: str) -> Iterator[File]:
                 )
             else:
                 raise DataError(f"{source} does not exist. Check the path.")
-            check_bytes(source, size := content.seek(0, os.SEEK_END))
+            size = content.seek(0, os.SEEK_END)
+            check_bytes(source, size)
             content.seek(0)
             if name.endswith(".gz"):
                 unpacked = gzip.GzipFile(fileobj=content, mode="rb")
@@ -136,8 +139,8 @@ def opened(location: str) -> Iterator[File]:
 
 
 def _copy(stream: Any, copy: IO[bytes], source: str, packed: IO[bytes] | None = None) -> IO[bytes]:
-    """Comparing with how much of `packed` has been read stops a runaway file early."""
-    while chunk := stream.read(_CHUNK):
+    """Copy in chunks, and stop as soon as the copy is too large for what `packed` has given."""
+    for chunk in iter(partial(stream.read, _CHUNK), b""):
         check_bytes(source, copy.tell() + len(chunk), packed.tell() if packed else None)
         copy.write(chunk)
     return copy
@@ -157,7 +160,7 @@ def _download(url: str, copy: IO[bytes]) -> IO[bytes]:
 
 @contextmanager
 def remote(url: str) -> Iterator[None]:
-    """Explains what goes wrong in fsspec, whose file systems each have errors of their own."""
+    """Turn fsspec's errors, which differ between its file systems, into a `DataError`."""
     if url.lower().startswith("http"):
         optional("aiohttp", "http", shown(url))
     try:
@@ -174,6 +177,7 @@ def remote(url: str) -> Iterator[None]:
 
 
 def optional(module: str, extra: str, source: str) -> Any:
+    """Import an optional dependency, or say which extra installs it."""
     try:
         return import_module(module)
     except ImportError:
@@ -185,7 +189,7 @@ def optional(module: str, extra: str, source: str) -> Any:
 
 @contextmanager
 def library_errors(source: str, kind: str) -> Iterator[None]:
-    """Libraries answer a damaged file with any exception at all."""
+    """Turn any exception into a `DataError`: libraries raise all kinds for a damaged file."""
     try:
         yield
     except FsdaskError:

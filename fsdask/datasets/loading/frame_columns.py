@@ -1,4 +1,4 @@
-"""The ids and features of a data frame."""
+"""Reading the columns of a data frame as sample ids, features and annotations."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress

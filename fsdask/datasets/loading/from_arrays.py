@@ -1,4 +1,4 @@
-"""A dataset from an array or a data frame."""
+"""Loading a `Dataset` from an array or a data frame."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,7 +23,8 @@ def from_array(X: Any, keys: Options = _NO_KEYS, **values: Any) -> Dataset:
     """`values` may hold y, groups, batch, feature_names and sample_ids."""
     matrix = as_matrix(X)
     n_samples, n_features = matrix.shape
-    if is_pandas(y := values.get("y"), "Series"):
+    y = values.get("y")
+    if is_pandas(y, "Series"):
         for key in ("groups", "batch"):
             check_index(values.get(key), key, y, "y")
     ids = _per_row(values, "sample_ids", n_samples)
@@ -60,10 +61,10 @@ def from_frame(frame: Any, keys: Options, **values: Any) -> Dataset:
 
 def _assembled(contents: RawData, keys: Options, values: Mapping[str, Any]) -> Dataset:
     n_samples, n_features = contents.X.shape
-    roles = {
-        role: each for key, role in _ROLES.items() if (each := _per_row(values, key, n_samples))
-    }
-    if (given := values.get("feature_names")) is not None:
+    columns = {role: _per_row(values, key, n_samples) for key, role in _ROLES.items()}
+    roles = {role: column for role, column in columns.items() if column is not None}
+    given = values.get("feature_names")
+    if given is not None:
         names = as_texts(given, "feature_names", n_features, per="feature").tolist()
         if not all(names):
             raise DataError(f"feature_names[{names.index('')}] is empty. Give it a name.")

@@ -1,4 +1,4 @@
-"""A dataset from a file or URL in any format, and perhaps a second file with its labels."""
+"""Loading a `Dataset` from a file or URL, and from a second file if that has the labels."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""A dataset from OpenML by its id. It is downloaded once, checked, and read as ARFF."""
+"""Loading a `Dataset` from OpenML. Its file is downloaded once, checked, and read as ARFF."""
 
 import json
 import os
@@ -24,7 +24,8 @@ def is_openml(source: object) -> bool:
 
 
 def from_openml(source: str, keys: Options) -> Dataset:
-    if not re.fullmatch("[0-9]{1,12}", number := source.removeprefix(PREFIX).removeprefix("//")):
+    number = source.removeprefix(PREFIX).removeprefix("//")
+    if not re.fullmatch("[0-9]{1,12}", number):
         raise DataError(f"{source!r} has no id. Give the number of the dataset, as in 'openml:61'.")
     server = os.environ.get("FSDASK_OPENML_SERVER", _SERVER).rstrip("/")
     folder = downloads.cache_folder() / "openml" / digest(server)[:8]
@@ -53,7 +54,8 @@ def from_openml(source: str, keys: Options) -> Dataset:
 
 def _names(value: Any) -> list[str]:
     names = value if isinstance(value, list) else str(value or "").split(",")
-    return [name for each in names if (name := str(each).strip(' "'))]
+    stripped = [str(name).strip(' "') for name in names]
+    return [name for name in stripped if name]
 
 
 def _fetch(server: str, number: str, folder: Path) -> tuple[dict[str, Any], Path]:
@@ -80,7 +82,8 @@ def _fetch(server: str, number: str, folder: Path) -> tuple[dict[str, Any], Path
             downloader=pooch.HTTPDownloader(timeout=_SECONDS),
         )
         if not kept.exists():
-            (partial := kept.with_suffix(f".{os.getpid()}")).write_bytes(text)
+            partial = kept.with_suffix(f".{os.getpid()}")
+            partial.write_bytes(text)
             partial.replace(kept)
     except (OSError, ValueError, KeyError, TypeError) as error:  # a wrong checksum: ValueError
         raise DataError(

@@ -1,4 +1,4 @@
-"""What a reader finds in a source, before labels are joined to it and checked."""
+"""`RawData`: what a reader returns, before labels are joined to it and checked."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ Levels = Mapping[int, Sequence[str]]  # by the position of a column, what its co
 
 @dataclass(frozen=True)
 class Column:
-    """One text per sample, and where each came from."""
+    """One text per sample, and where in the source each stands."""
 
     texts: Texts
     place: SplitPosition
@@ -26,7 +26,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Fields:
-    """The named columns of a source, or whatever it has in their place. Read on demand."""
+    """What an option can name in a source: its columns, rows or variables. Read on demand."""
 
     source: str
     kind: str  # such as "column" or "variable"
@@ -34,11 +34,12 @@ class Fields:
     read: Callable[[int], Column]
 
     def find(self, name: str, key: str) -> int:
-        """The position of the one field that `key` names."""
+        """The position of the one field with this name. Messages say that `key` asked for it."""
         if name not in self.names:
             known = dict.fromkeys(filter(None, self.names))
             raise DataError(f"{self.source}: {key}: {unknown_name(self.kind, name, known)}")
-        if (count := self.names.count(name)) > 1:
+        count = self.names.count(name)
+        if count > 1:
             raise DataError(
                 f"{self.source}: {key}: {count} {self.kind}s are called {name!r}. "
                 "Rename or remove all but one."
@@ -70,7 +71,9 @@ class RawAnnotation:
 
 @dataclass(frozen=True, kw_only=True)
 class RawData:
-    source: str
+    """What a reader found in a source."""
+
+    source: str  # its name, for messages
     X: Any  # as `as_matrix` gives it
     feature_names: Sequence[str]
     fields: Fields
@@ -78,21 +81,22 @@ class RawData:
     annotations: Sequence[RawAnnotation] = ()
     ids: Column | None = None
     id_name: str = ""  # what the source calls its ids
-    roles: dict[str, Column] = field(default_factory=dict)  # those filled without naming a field
+    roles: dict[str, Column] = field(default_factory=dict)  # found without being named
     dropped: frozenset[str] = frozenset()  # the names in `drop` that the reader has dealt with
     reading: dict[str, str] = field(default_factory=dict)  # see Dataset.reading
 
 
 class NoTarget(DataError):
-    """The source does not say where its labels are, and nor do the keys."""
+    """Neither the source nor the options say where the labels are."""
 
     def __init__(self, source: str, names: Sequence[str], *, all_are_likely: bool = False) -> None:
         # Among the columns of a table, the labels tend to come last, or right after the ids.
         names = names if all_are_likely else [*names[-1:], *names[1:3]]
-        self.likely = likely = list(dict.fromkeys(filter(None, names)))
-        remedy = f"Set target to the name of the class labels, such as {listed(likely)}"
+        self.likely = list(dict.fromkeys(filter(None, names)))
+        if self.likely:
+            remedy = f"Set target to the name of the class labels, such as {listed(self.likely)}"
+        else:
+            remedy = "Give the file that holds the class labels as labels"
         super().__init__(
-            f"{source}: no target is given. "
-            f"{remedy if likely else 'Give the file that holds the class labels as labels'}. "
-            "If there are no labels, set target = false."
+            f"{source}: no target is given. {remedy}. If there are no labels, set target = false."
         )

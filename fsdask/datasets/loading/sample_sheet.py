@@ -1,4 +1,4 @@
-"""A sample sheet, joined to the data on sample id or, if the user says so, by position."""
+"""Joining a sample sheet to the data, by sample id or, if the user says so, by position."""
 
 import re
 import warnings
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from fsdask.datasets.loading.raw import Fields, RawData
-from fsdask.datasets.options import LAYOUTS, Options
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.column_roles import is_id_name
 from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError, FsdaskWarning, listed
@@ -57,11 +57,12 @@ def _rows_by_id(table: CellTable, data: RawData, keys: Options) -> tuple[int, li
     rows: dict[str, int] = {}
     for row, text in enumerate(_extracted(column.texts, keys.id_pattern)):
         if rows.setdefault(text, row) != row and text in wanted:
-            remedy = "Keep one row for each sample" + ", or correct id_pattern" * bool(
-                keys.id_pattern
-            )
+            remedy = "Keep one row for each sample"
+            if keys.id_pattern:
+                remedy += ", or correct id_pattern"
             raise DataError(f"{column.place(row)}: the sample id {text!r} is repeated. {remedy}.")
-    if unmatched := [text for text in ids if text not in rows]:
+    unmatched = [text for text in ids if text not in rows]
+    if unmatched:
         unused = [text for text in rows if text not in wanted]
         raise DataError(
             f"{table.source} has no row for {len(unmatched)} of the {len(ids)} samples: "
@@ -80,30 +81,32 @@ def _rows_by_id(table: CellTable, data: RawData, keys: Options) -> tuple[int, li
 def _remedy(
     table: CellTable, data: RawData, unmatched: list[str], unused: list[str], keys: Options
 ) -> str:
-    """For samples without a row, by the likeliest cause."""
+    """What to do about samples that have no row in the sheet, given the likeliest cause."""
     none_match = len(unmatched) == data.X.shape[0]
     if none_match and not set(unused).isdisjoint(data.feature_names):
-        return f"Those are the names of features here: set layout to {LAYOUTS[not keys.turned]!r}."
+        return f"Those are the names of features here: set layout to {keys.other_layout!r}."
     for column, name in enumerate(table.header if none_match else ()):
         if set(unmatched) <= set(_extracted(table.field(column).texts, keys.id_pattern)):
             return f"Its column {name!r} has them all: set id_column = {name!r}."
     if not set(unmatched).isdisjoint(map(_as_r_name, unused)):
         return "R has changed the ids in the data: read it there with check.names = FALSE."
-    return (
+    remedy = (
         "Spell the ids alike in both files, or set id_pattern to the part that they share; add "
         "the missing rows, or name those samples in drop; or check the layout."
-        + " If the rows are in the order of the samples, set join = 'position'."
-        * (none_match and len(unmatched) == table.n_samples)
     )
+    if none_match and len(unmatched) == table.n_samples:
+        remedy += " If the rows are in the order of the samples, set join = 'position'."
+    return remedy
 
 
 def _as_r_name(text: str) -> str:
-    """As read.csv makes a column's name.
+    """The text as R's read.csv changes it, when it is the name of a column.
 
     >>> _as_r_name("TCGA-A1"), _as_r_name("101")
     ('TCGA.A1', 'X101')
     """
-    return "X" * text[:1].isdigit() + re.sub(r"\W", ".", text)
+    prefix = "X" if text[:1].isdigit() else ""
+    return prefix + re.sub(r"\W", ".", text)
 
 
 def _extracted(ids: Iterable[str], pattern: str | None) -> list[str]:
@@ -116,18 +119,24 @@ def _extracted(ids: Iterable[str], pattern: str | None) -> list[str]:
         return list(ids)
     regex = re.compile(pattern)
     group = min(1, regex.groups)
-    return [((found := regex.search(text)) and found[group]) or text for text in ids]
+    extracted = []
+    for text in ids:
+        match = regex.search(text)
+        extracted.append(match[group] if match and match[group] else text)
+    return extracted
 
 
 def _check_positions(table: CellTable, data: RawData) -> None:
-    if table.n_samples != (n_samples := data.X.shape[0]):
+    n_samples = data.X.shape[0]
+    if table.n_samples != n_samples:
         raise DataError(
             f"{table.source} has {table.n_samples} rows below its header, but {data.source} has "
             f"{n_samples} samples. A join by position needs a header, and one row for each sample."
         )
-    own, theirs = table.field(0).texts.tolist(), data.ids.texts.tolist() if data.ids else []
-    moved = {text for text, other in zip(own, theirs, strict=False) if text != other}
-    if len(set(own)) == len(own) and not moved.isdisjoint(theirs):
+    sheet_ids = table.field(0).texts.tolist()
+    data_ids = data.ids.texts.tolist() if data.ids else []
+    moved = {text for text, other in zip(sheet_ids, data_ids, strict=False) if text != other}
+    if len(set(sheet_ids)) == len(sheet_ids) and not moved.isdisjoint(data_ids):
         warnings.warn(
             f"{table.source} is joined by position, though it lists ids of {data.source} in "
             "another order. Remove join to match them.",

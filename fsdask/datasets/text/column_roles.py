@@ -1,4 +1,4 @@
-"""Which column of a table or frame holds the ids, the labels, the groups and the features."""
+"""Telling a column of sample ids from a feature, in a table or a data frame."""
 
 import re
 from collections.abc import Collection, Sequence

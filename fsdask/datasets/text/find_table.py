@@ -1,4 +1,4 @@
-"""A rectangle of text cells, with the place of each, from a text file or a worksheet."""
+"""`CellTable`, the cells of a text file or worksheet, and finding it among titles and padding."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -41,7 +41,10 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class CellTable:
-    """Stripped cells, header first. A field is a column or, when `turned`, a row."""
+    """Rows of stripped cells, header first.
+
+    A field has one cell for each sample. It is a column or, if the table is `turned`, a row.
+    """
 
     source: str
     rows: list[Row]
@@ -126,12 +129,12 @@ class CellTable:
         return replace(self, rows=list(map(narrowed, self.rows)), columns=columns)
 
     def place(self, sample: int, field: int) -> str:
-        down, across = (field, sample + 1) if self.turned else (sample + 1, field)
         name = f" ({self.header[field]!r})" if self.header[field] else ""
-        line, cell = f"line {self.rows[down].line}", f"column {self.columns[across]}"
-        return f"{self.source}, " + (
-            f"{line}{name}, {cell}" if self.turned else f"{line}, {cell}{name}"
-        )
+        if self.turned:
+            line = self.rows[field].line
+            return f"{self.source}, line {line}{name}, column {self.columns[sample + 1]}"
+        line = self.rows[sample + 1].line
+        return f"{self.source}, line {line}, column {self.columns[field]}{name}"
 
 
 def found_table(

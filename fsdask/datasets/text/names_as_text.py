@@ -1,4 +1,4 @@
-"""Labels, ids and names as text, whatever type they came in."""
+"""Converting labels, ids and names to text, and making names distinct."""
 
 import sys
 from collections import Counter

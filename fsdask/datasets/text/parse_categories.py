@@ -1,4 +1,4 @@
-"""A feature that is not all numbers: either categories, or numbers with a mistake among them."""
+"""Turning a column of text into category codes, unless it is numbers with a mistake in them."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -24,25 +24,29 @@ Categories = tuple[Floats, Sequence[str]]  # each sample's code or NaN, and each
 def found_categories(
     name: str, column: Column, parsed: Floats, missing: Collection[str]
 ) -> Categories:
-    """The codes of a feature that nobody called categorical. `parsed` is infinite at its words."""
-    texts, place = column.texts, column.place
+    """The codes of a feature that holds text, though it was not named as categorical.
+
+    `parsed` is the column as numbers, with infinity where a cell is no number.
+    """
+    texts = column.texts
     filled = [text for text in texts if not means_missing(text) and text not in missing]
     levels = dict.fromkeys(filled)
     words = np.flatnonzero(np.isinf(parsed)).tolist()
     if np.isfinite(parsed).any() or any(map(_belongs_among_numbers, levels)):
         row = next((row for row in words if _belongs_among_numbers(texts[row])), words[0])
-        raise not_a_number(place(row), texts[row])
+        raise not_a_number(column.place(row), texts[row])
     too_varied = len(levels) > max(10, len(filled) / 4) or len(levels) == len(filled) > 2
     if too_varied or 2 * len(filled) < len(texts) or _NOTES.fullmatch(name):
         raise DataError(
-            f"{place(words[0])}: this feature holds text, with {len(levels)} different values in "
-            f"{len(filled)} of the {len(texts)} samples ({listed(levels, most=3)}), and looks like "
-            "ids, dates or notes. Name it as id_column or groups, or in drop; if it is a feature, "
-            "name it in categorical."
+            f"{column.place(words[0])}: this feature holds text, with {len(levels)} different "
+            f"values in {len(filled)} of the {len(texts)} samples ({listed(levels, most=3)}), and "
+            "looks like ids, dates or notes. Name it as id_column or groups, or in drop; if it is "
+            "a feature, name it in categorical."
         )
     if "None" in texts and "None" not in missing:
+        row = texts.tolist().index("None")
         raise DataError(
-            f"{place(texts.tolist().index('None'))}: 'None' could be a category or a missing "
+            f"{column.place(row)}: 'None' could be a category or a missing "
             "value. Name this feature in categorical, or set missing = ['None']."
         )
     return named_categories(column, missing)

@@ -1,8 +1,9 @@
-"""Cells of text as numbers, exactly, refusing what could be read in two ways."""
+"""Parsing cells of text as numbers, and working out the decimal mark."""
 
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,9 @@ from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import means_missing
 from fsdask.errors import DataError
 
-# Gives each line's number and cells. It may leave out the lines that lack its argument.
+# Gives each line's number and cells. For speed, it may skip lines without the text it is given.
 Lines = Callable[[str], Iterable[tuple[int, Sequence[str]]]]
 CellPlace = Callable[[int, int], str]  # says where (line, cell) stands, for messages
-_Use = tuple[int, int, str]
 
 # Wider than what can be read: it also takes in "1,234.5", "$3", "(4)", "<0.1" and "12 %".
 NUMBER_LIKE = re.compile(r"[-+−(<>'$€£\s]*+[.,]?\d[\d.,'\u2019\s]*+([eE][-+]?\d+)?[-%)$€£\s]*")
@@ -23,8 +23,16 @@ _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})+")
 GAPS_AMONG_NUMBERS = {".", "n.a.", "n.a", "#na", "none", "missing", "\\n"}
 
 
+class _Use(NamedTuple):
+    """A number that has a point or a comma, and where it stands."""
+
+    line: int
+    cell: int
+    text: str
+
+
 def looks_like_text(cells: Iterable[str]) -> bool:
-    """Whether words outnumber numbers, so that this is no numeric column with a slip in it."""
+    """Whether most cells are words, as opposed to numbers with a typo among them."""
     filled = [cell for cell in cells if not means_missing(cell)]
     return 2 * sum(not NUMBER_LIKE.fullmatch(cell) for cell in filled) > len(filled)
 
@@ -34,8 +42,8 @@ def parse_numbers(
 ) -> None:
     """Fill `out` line by line: NaN where a cell is missing, infinity where it is no number.
 
-    Commas are decimal marks if the keys or the table show that they are. With `doubt_points`, for
-    tables from places where a point may separate thousands, points must be shown to be too.
+    A comma is a decimal mark only if the `decimal` option or some cell shows that it is. With
+    `doubt_points` the same goes for a point, since "1.234" means 1234 in some countries.
     """
     commas = _uses_decimal_commas(lines, place, keys.decimal, doubt_points)
     missing = set(keys.missing)
@@ -73,7 +81,7 @@ def _parse_line(texts: Sequence[str]) -> list[float]:
 
 
 def parse_cell(text: str, missing: Collection[str] = ()) -> float:
-    """Infinite where the text is no finite number."""
+    """The number, or NaN for a missing value, or infinity for any other text."""
     if text in missing:
         return math.nan
     if "_" in text:  # float() reads "1_2" as 12
@@ -88,24 +96,27 @@ def _uses_decimal_commas(
     lines: Lines, place: CellPlace, decimal: str | None, doubt_points: bool
 ) -> bool:
     if decimal:
-        if other := _clearest_use("." if decimal == "," else ",", lines):
+        other = _clearest_use("." if decimal == "," else ",", lines)
+        if other:
             raise DataError(
-                f"{place(*other[:2])}: {other[2]!r} does not fit decimal = {decimal!r}. "
-                "Use one decimal mark throughout, and no thousands separators."
+                f"{place(other.line, other.cell)}: {other.text!r} does not fit decimal = "
+                f"{decimal!r}. Use one decimal mark throughout, and no thousands separators."
             )
         return decimal == ","
     comma = _clearest_use(",", lines)
     point = _clearest_use(".", lines) if comma or doubt_points else None
     if comma and point:
         raise DataError(
-            f"{place(*comma[:2])}: {comma[2]!r} has a comma, and {point[2]!r} has a point. "
-            "Use one decimal mark throughout, and no thousands separators."
+            f"{place(comma.line, comma.cell)}: {comma.text!r} has a comma, and {point.text!r} has "
+            "a point. Use one decimal mark throughout, and no thousands separators."
         )
-    if (use := comma or point) and _COULD_BE_THOUSANDS.fullmatch(use[2]):
+    use = comma or point
+    if use and _COULD_BE_THOUSANDS.fullmatch(use.text):
         raise DataError(
-            f"{place(*use[:2])}: the mark in {use[2]!r} could be a decimal mark or a thousands "
-            f"separator, and no other value settles it. Set decimal = {',' if comma else '.'!r} "
-            "if it is the first; if not, save the table without thousands separators."
+            f"{place(use.line, use.cell)}: the mark in {use.text!r} could be a decimal mark or a "
+            "thousands separator, and no other value settles it. Set decimal = "
+            f"{',' if comma else '.'!r} if it is the first; if not, save the table without "
+            "thousands separators."
         )
     return comma is not None
 
@@ -119,6 +130,6 @@ def _clearest_use(mark: str, lines: Lines) -> _Use | None:
         for cell, text in enumerate(texts):
             if mark in text and NUMBER_LIKE.fullmatch(text):
                 if not _COULD_BE_THOUSANDS.fullmatch(text):
-                    return line, cell, text
-                first = first or (line, cell, text)
+                    return _Use(line, cell, text)
+                first = first or _Use(line, cell, text)
     return first

@@ -1,4 +1,4 @@
-"""The ids and features of a table of text."""
+"""Reading the sample ids, features and annotations from a `CellTable`."""
 
 import re
 from dataclasses import replace
@@ -10,7 +10,7 @@ from fsdask.arrays import Matrix
 from fsdask.datasets.checks.non_data_rows import is_summary, refuse_samples_of_text
 from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.loading.raw import Fields, Levels, NoTarget, RawAnnotation, RawData
-from fsdask.datasets.options import LAYOUTS, Options
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.column_roles import feature_columns, holds_ids, is_id_name, is_row_names
 from fsdask.datasets.text.find_table import CellTable, Row
 from fsdask.datasets.text.names_as_text import means_missing
@@ -37,14 +37,15 @@ def from_table(table: CellTable, keys: Options, declared: Levels | None = None) 
     if keys.feature_names:
         table = _named_by(table, keys.feature_names, keys)
     table = table.turn() if keys.turned else table
-    source, header = table.source, table.header
+    source = table.source
+    header = table.header
     if keys.target is None and keys.labels is None:
         raise NoTarget(source, header)
     if not table.n_samples:
         raise DataError(f"{source} has names but no values. Check its separators.")
     if keys.labels is None:
         for role, name in keys.roles.items():
-            _find(table, name, role)  # the likeliest mistake, and the clearest message
+            _find(table, name, role)  # a wrong name is the likeliest mistake, so report it first
 
     id_at = _id_field(table, keys, declared)
     table, dropped = without_dropped_samples(table, id_at, keys)
@@ -63,7 +64,7 @@ def from_table(table: CellTable, keys: Options, declared: Levels | None = None) 
     X, levels = read_features(table, features, keys, declared)
     dropped_fields = frozenset(keys.drop).intersection(header)
     left_out = [at for at, name in enumerate(header) if name in dropped_fields]
-    reading = {"layout": LAYOUTS[table.turned], "header": f"line {table.rows[0].line}"}
+    reading = {"layout": keys.layout_used, "header": f"line {table.rows[0].line}"}
     if table.delimiter:
         reading["separator"] = _SEPARATORS[table.delimiter]
     if id_at is not None:
@@ -87,7 +88,7 @@ def from_table(table: CellTable, keys: Options, declared: Levels | None = None) 
 def from_annotated_table(
     table: CellTable, first_feature: int, fields: Fields, keys: Options
 ) -> RawData:
-    """`table` is turned. Its fields from `first_feature` on hold numbers."""
+    """Read a GCT or GEO table: sample ids, then rows of annotations, then rows of features."""
     dropped = frozenset(keys.drop).intersection(table.header[first_feature:])
     features = [
         at for at in range(first_feature, len(table.rows)) if table.header[at] not in dropped
@@ -114,20 +115,22 @@ def from_annotated_table(
         dropped=dropped,
         reading={"layout": "features_in_rows", "sample ids": f"line {table.rows[0].line}"},
     )
-    if isinstance(name := keys.id_column, str) and name in fields.names:
+    name = keys.id_column
+    if isinstance(name, str) and name in fields.names:
         contents.reading["sample ids"] = repr(name)
         return replace(contents, ids=fields.column(name, "id_column"), id_name=name)
     return contents
 
 
 def _named_by(table: CellTable, name: str, keys: Options) -> CellTable:
-    """With this column in place of the first, whose names stay where it has none."""
+    """Take the feature names from this column, or from the first where it has a gap."""
     if not keys.turned:
         raise DataError(
             f"{table.source}: feature_names = {name!r} does not apply to samples in rows, where "
             "the header names the features. Remove it, or set layout to 'features_in_rows'."
         )
-    if not (at := table.fields.find(name, "feature_names")):
+    at = table.fields.find(name, "feature_names")
+    if at == 0:
         return table
     rows = []
     for row in table.rows:
@@ -140,7 +143,7 @@ def _named_by(table: CellTable, name: str, keys: Options) -> CellTable:
 
 
 def _refuse_unnamed(table: CellTable, id_at: int | None, taken: set[int | None]) -> None:
-    """With features in rows."""
+    """Refuse a sample or feature without a name, in a table with features in rows."""
     if id_at == 0 and table.header[0] and not table.field(0).texts[-1]:
         raise DataError(
             f"{table.source}, line {table.rows[0].line}: the last column has no name. If the "
@@ -158,7 +161,7 @@ def _refuse_unnamed(table: CellTable, id_at: int | None, taken: set[int | None])
 def without_dropped_samples(
     table: CellTable, id_at: int | None, keys: Options
 ) -> tuple[CellTable, frozenset[str]]:
-    """They go before numbers are read, since one may be no sample at all, but gene symbols."""
+    """Drop samples before numbers are parsed, since a dropped one may hold gene symbols."""
     names = frozenset(keys.drop).difference(table.header)
     if id_at is None or not names:
         return table, frozenset()
@@ -208,7 +211,7 @@ def read_features(
 
 def _find(table: CellTable, name: str, key: str) -> int:
     if name not in table.header and name in table.field(0).texts:
-        other = LAYOUTS[not table.turned]
+        other = "samples_in_rows" if table.turned else "features_in_rows"
         raise DataError(
             f"{table.source}: {key}: {name!r} is found where the sample ids should be. Set layout "
             f"to {other!r}, or remove any lines above the header."
