@@ -1,4 +1,4 @@
-"""The one shape that all data takes, wherever it came from."""
+"""`Dataset`, which holds loaded data from any source, and the keys of its content."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,6 @@ from fsdask.arrays import Integers, Labels, Mask, Texts
 from fsdask.arrays import dense as dense
 from fsdask.datasets.sample_table import SampleTable, for_samples, with_roles
 from fsdask.seeds import digest
-from fsdask.targets import UNLABELLED as UNLABELLED
 from fsdask.targets import Target, target_of
 
 
@@ -80,8 +79,9 @@ class Dataset:
         return target_of(self.y, self.classes)
 
     def __repr__(self) -> str:
-        parts = [f"{name} {np.sum(self.y == code)}" for code, name in enumerate(self.classes)]
-        if unlabelled := np.sum(self.y == UNLABELLED):
+        parts = [f"{name} {count}" for name, count in self.target.class_counts.items()]
+        unlabelled = np.sum(~self.target.labelled)
+        if unlabelled:
             parts.append(f"{unlabelled} without a label")
         counts = ", ".join(parts)
         return f"<Dataset: {self.n_samples} samples × {self.n_features} features; {counts}>"

@@ -75,6 +75,27 @@ class Target(ABC):
     def check(self) -> None:
         """Raise a `StudyError` if no selector could learn from it."""
 
+    @property
+    def class_counts(self) -> dict[str, int]:
+        """The number of rows in each class, if there are classes."""
+        return {name: int(np.sum(self.y == code)) for code, name in enumerate(self.classes)}
+
+    def given_away_by(self, X: Matrix, categorical: Mask) -> Mask:
+        """The columns of X that, on their own, tell the outcome of every row."""
+        return np.zeros(X.shape[1], dtype=bool)
+
+    def chance_of_giveaway(self) -> float:
+        """The probability that a feature of pure noise is among those."""
+        return 0.0
+
+    def association_with(self, batch: Integers) -> float | None:
+        """How closely the batch goes with the outcome, from 0 to 1, if that is defined."""
+        return None
+
+    def size_warnings(self) -> list[str]:
+        """What `inspect` says if some outcome has too few samples."""
+        return []
+
     def unsuited_selectors(self, names: str) -> str:
         """The message for a study whose selectors do not take this kind of target."""
         return f"its target is {self.kind}, which {names} cannot take. Use other selectors."

@@ -7,6 +7,7 @@ import numpy as np
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, Texts
 from fsdask.errors import StudyError
+from fsdask.targets import class_checks
 from fsdask.targets.base import UNLABELLED, Target
 
 if TYPE_CHECKING:
@@ -33,6 +34,22 @@ class Classes(Target):
                 f"every sample has the single class {self.classes[0]!r}, and selection needs at "
                 "least two. Check that the right labels were given."
             )
+
+    def given_away_by(self, X: Matrix, categorical: Mask) -> Mask:
+        if len(self.classes) == 1:
+            return super().given_away_by(X, categorical)
+        return class_checks.gives_away(X[self.labelled], self.y[self.labelled], categorical)
+
+    def chance_of_giveaway(self) -> float:
+        return class_checks.chance_of_separating(self.class_counts.values())
+
+    def association_with(self, batch: Integers) -> float | None:
+        if len(self.classes) == 1:
+            return None
+        return class_checks.cramers_v(batch[self.labelled], self.y[self.labelled])
+
+    def size_warnings(self) -> list[str]:
+        return class_checks.size_warnings(self.class_counts)
 
     def can_train_on(self, rows: Integers) -> bool:
         return bool(np.count_nonzero(self._class_sizes(rows)) >= 2)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Integers, Labels, Texts
-from fsdask.datasets.dataset import UNLABELLED
 from fsdask.datasets.loading.raw import Column, SplitPosition
 from fsdask.datasets.text.names_as_text import as_texts, means_missing
 from fsdask.datasets.text.parse_numbers import GAPS_AMONG_NUMBERS
 from fsdask.errors import DataError, listed, unknown_name
+from fsdask.targets import UNLABELLED
 
 _NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 _POINT_ZERO = re.compile(r"^(-?[0-9]+)[.,]0+$")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fsdask.arrays import Mask
-from fsdask.datasets.dataset import UNLABELLED, Dataset
+from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError, listed
 
@@ -62,7 +62,7 @@ def refuse_samples_of_text(table: CellTable, unread: Mask, fields: list[int]) ->
 
 def refuse_strays(data: Dataset, source: str) -> None:
     """Refuse the rows and columns that hold numbers, but are shown by name to be no data."""
-    unlabelled = data.sample_ids[data.y == UNLABELLED]
+    unlabelled = data.sample_ids[~data.target.labelled]
     names = list(filter(_ABOUT_FEATURES.fullmatch, unlabelled))
     if names:
         raise DataError(
@@ -96,7 +96,7 @@ def _set_drop(names: Iterable[str]) -> str:
 
 def _refuse_footers(data: Dataset, source: str) -> None:
     """Refuse a note or a total among the rows of a table, which would be read as a sample."""
-    for row in np.flatnonzero(data.y == UNLABELLED).tolist():
+    for row in np.flatnonzero(~data.target.labelled).tolist():
         name = data.sample_ids[row]
         filled = ~np.isnan(data.X[row])
         # A note stands among the ids or, where there are none, passes for a category.
@@ -107,7 +107,7 @@ def _refuse_footers(data: Dataset, source: str) -> None:
                 f"{'note' if is_note else 'summary'}. Remove it, or name it in drop."
             )
     last = data.y[-1]
-    is_alone = last != UNLABELLED and np.sum(data.y == last) == 1
+    is_alone = data.target.labelled[-1] and np.sum(data.y == last) == 1
     if is_alone and is_summary(data.classes[last]):
         raise DataError(
             f"{source}: the last sample has the label {data.classes[last]!r}, and looks like a "

@@ -1,4 +1,4 @@
-"""What in a dataset threatens stable selection. Nothing else in `datasets` imports this."""
+"""Describing a loaded dataset, and warning of what could make a selection unstable or invalid."""
 
 from fsdask.datasets.inspection.inspect import Inspection, inspect_dataset
 

@@ -1,6 +1,5 @@
-"""A dataset's description, and the warnings that follow from it."""
+"""`inspect_dataset`, which describes a dataset, and the wording of its warnings."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fsdask.arrays import Floats
-from fsdask.datasets.dataset import UNLABELLED, Dataset, sample_batch, sample_groups
+from fsdask.datasets.dataset import Dataset, sample_batch, sample_groups
 from fsdask.datasets.inspection import statistics
 from fsdask.errors import DataError, listed
 
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
 
 CORRELATED = 0.9
 _CONFOUNDED = 0.5
-_IMBALANCED = 3
-_FEW_SAMPLES = 10
 _SKEWED = 1
 _DATE = re.compile(
     r"\d{1,2}-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-\d+)?|\d{4}-\d\d-\d\d 00:00:00",
@@ -118,14 +115,15 @@ def inspect_dataset(data: Dataset) -> Inspection:
         raise DataError(
             f"inspect_dataset was given a {type(data).__name__}. Give it what load_dataset returns."
         )
-    labelled = data.y != UNLABELLED
+    target = data.target
+    batch = sample_batch(data)
     values = np.empty((data.n_features, len(statistics.STATISTICS)))
-    missing, telling = np.zeros(data.n_features, int), np.zeros(data.n_features, bool)
+    missing = np.zeros(data.n_features, int)
+    gives_away = np.zeros(data.n_features, bool)
     for columns, X in statistics.blocks(data.X):
-        values[columns], missing[columns] = statistics.describe(X), np.isnan(X).sum(axis=0)
-        if len(data.classes) > 1:
-            categorical = data.categorical[columns]
-            telling[columns] = statistics.gives_away(X[labelled], data.y[labelled], categorical)
+        values[columns] = statistics.describe(X)
+        missing[columns] = np.isnan(X).sum(axis=0)
+        gives_away[columns] = target.given_away_by(X, data.categorical[columns])
     varies = values[:, statistics.STATISTICS.index("range")] > 0
     values[data.categorical] = np.nan  # arithmetic on codes means nothing
     features = pd.DataFrame(
@@ -139,7 +137,7 @@ def inspect_dataset(data: Dataset) -> Inspection:
     equal_samples = statistics.equal_sets(statistics.fingerprints(data.X), range(data.n_samples))
     return Inspection(
         data=data,
-        class_counts={name: int(np.sum(data.y == code)) for code, name in enumerate(data.classes)},
+        class_counts=target.class_counts,
         features=features,
         constant_features=data.feature_names[~varies].tolist(),
         duplicate_features=[data.feature_names[each].tolist() for each in equal_features],
@@ -147,38 +145,22 @@ def inspect_dataset(data: Dataset) -> Inspection:
         strongest_correlations=statistics.strongest_correlations(
             data.X, varies & ~data.categorical
         ),
-        batch_association=_batch_association(data),
-        giveaways=data.feature_names[telling].tolist(),
+        batch_association=None if batch is None else target.association_with(batch),
+        giveaways=data.feature_names[gives_away].tolist(),
     )
 
 
-def _batch_association(data: Dataset) -> float | None:
-    from scipy.stats.contingency import association, crosstab
-
-    if (batch := sample_batch(data)) is None or len(data.classes) < 2:
-        return None
-    labelled = data.y != UNLABELLED
-    counts = crosstab(batch[labelled], data.y[labelled]).count
-    return float(association(counts)) if len(counts) > 1 else 0.0
-
-
 def _of_validity(found: Inspection) -> Iterator[str]:
-    data, counts = found.data, list(found.class_counts.values())
+    data = found.data
     if found.giveaways:
-        # The orders of the samples in which each class stands together, among all orders.
-        log_chance = math.lgamma(len(counts) + 1) - math.lgamma(sum(counts) + 1)
-        log_chance += sum(math.lgamma(count + 1) for count in counts)
-        by_chance = math.exp(log_chance) * (data.n_features - len(found.constant_features))
-        yield (
-            f"The label is given away by {_some(found.giveaways, 'feature')}. "
-            + (
-                f"With so few samples, chance alone would give about {by_chance:,.1f}. "
-                if by_chance >= 0.1
-                else ""
-            )
-            + "If one was derived from the label, name it in drop."
-        )
-    if (association := found.batch_association) is not None and association >= _CONFOUNDED:
+        warning = f"The label is given away by {_some(found.giveaways, 'feature')}. "
+        n_varying = data.n_features - len(found.constant_features)
+        by_chance = data.target.chance_of_giveaway() * n_varying
+        if by_chance >= 0.1:
+            warning += f"With so few samples, chance alone would give about {by_chance:,.1f}. "
+        yield f"{warning}If one was derived from the label, name it in drop."
+    association = found.batch_association
+    if association is not None and association >= _CONFOUNDED:
         yield (
             f"The batch is confounded with the class (Cramér's V = {association:.2f}). A selected "
             "feature may mark the batch, and no way of splitting can tell."
@@ -186,33 +168,29 @@ def _of_validity(found: Inspection) -> Iterator[str]:
     groups = sample_groups(data)
     row_of = {name: row for row, name in enumerate(data.sample_ids)}
     sets = [[row_of[name] for name in names] for names in found.duplicate_samples]
-    if loose := [rows for rows in sets if groups is None or len(set(groups[rows])) > 1]:
-        clashes = sum(len(set(data.y[rows]) - {UNLABELLED}) > 1 for rows in loose)
+    ungrouped = [rows for rows in sets if groups is None or len(set(groups[rows])) > 1]
+    if ungrouped:
+        labelled = data.target.labelled
+        clashes = sum(len(set(data.y[rows][labelled[rows]])) > 1 for rows in ungrouped)
         yield (
-            f"There are duplicate samples, in {_count(len(loose), 'set')}, such as "
-            f"{listed(data.sample_ids[loose[0]])}"
+            f"There are duplicate samples, in {_count(len(ungrouped), 'set')}, such as "
+            f"{listed(data.sample_ids[ungrouped[0]])}"
             + (f"; labels differ within {clashes:,}" if clashes else "")
             + ". A copy in the test rows inflates accuracy: drop copies, or give them one group."
         )
 
 
 def _of_samples(found: Inspection) -> Iterator[str]:
-    data, counts = found.data, found.class_counts
-    if len(counts) == 1:
-        yield "There is a single class, and a study needs two. Check the target."
-    if counts and (unlabelled := data.sample_ids[data.y == UNLABELLED].tolist()):
+    data = found.data
+    unlabelled = data.sample_ids[data.target.missing].tolist()
+    if unlabelled:
         yield (
             f"There is no label for {_some(unlabelled, 'sample')}. Name in drop any that is a "
             "note, a summary or an annotation."
         )
-    if small := [name for name, count in counts.items() if count < _FEW_SAMPLES]:
-        yield (
-            f"There are fewer than {_FEW_SAMPLES} samples of {listed(small)}, so single samples "
-            "will sway the selection."
-        )
-    if counts and (ratio := max(counts.values()) / min(counts.values())) >= _IMBALANCED:
-        yield f"The classes are imbalanced, {ratio:.1f} to 1. Judge by balanced accuracy or AUC."
-    if (ratio := data.n_features / data.n_samples) >= 10:
+    yield from data.target.size_warnings()
+    ratio = data.n_features / data.n_samples
+    if ratio >= 10:
         yield (
             f"There are {ratio:,.0f} features for each sample, so many subsets will fit about "
             "equally well. Report how often a feature is selected, not one list."
@@ -221,20 +199,23 @@ def _of_samples(found: Inspection) -> Iterator[str]:
 
 def _of_features(found: Inspection) -> Iterator[str]:
     features = found.features
-    if gaps := features.index[features["missing"] > 0].tolist():
+    gaps = features.index[features["missing"] > 0].tolist()
+    if gaps:
         yield (
             f"Values are missing in {_some(gaps, 'feature')}. A study needs "
             'preprocess = ["impute"].'
         )
     if found.constant_features:
         yield f"Nothing varies in {_some(found.constant_features, 'feature')}. They rank last."
-    if sets := found.duplicate_features:
+    sets = found.duplicate_features
+    if sets:
         yield (
             f"There are duplicate features, in {_count(len(sets), 'set')}, such as "
             f"{listed(sets[0])}. Selectors pick among copies at random, which lowers stability."
         )
     strongest = found.strongest_correlations
-    if len(strongest) and (share := np.mean(strongest >= CORRELATED)) >= 0.1:
+    share = np.mean(strongest >= CORRELATED) if len(strongest) else 0
+    if share >= 0.1:
         yield (
             f"{share:.0%} of the features are redundant, with |r| ≥ {CORRELATED} to another. They "
             "stand in for each other: use a measure that credits similar features, such as sim_m_v."
@@ -245,7 +226,8 @@ def _of_features(found: Inspection) -> Iterator[str]:
             f"Most features are skewed (median skewness {skewness.median():.1f}), so a few large "
             'values sway their scores. For counts or intensities, consider preprocess = ["log"].'
         )
-    if dates := [name for name in features.index if _DATE.fullmatch(name)]:
+    dates = [name for name in features.index if _DATE.fullmatch(name)]
+    if dates:
         yield (
             f"A date is the name of {_some(dates, 'feature')}. Spreadsheets do that to genes such "
             "as SEPT2 and MARCH1; go back to the original file."

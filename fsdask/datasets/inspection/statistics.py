@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, dense
+from fsdask.arrays import Floats, Integers, Mask, Matrix, dense
 from fsdask.kernels.extreme_units import in_ordinary_units
 from fsdask.seeds import permutation
 
@@ -42,8 +42,10 @@ def describe(X: Matrix) -> Matrix:
     value repeats.
     """
     ordered = np.sort(X, axis=0)  # NaN goes last
-    n, each = np.sum(~np.isnan(X), axis=0), np.arange(X.shape[1])
-    low, high = ordered[0], ordered[n - 1, each]
+    n = np.sum(~np.isnan(X), axis=0)
+    each = np.arange(X.shape[1])
+    low = ordered[0]
+    high = ordered[n - 1, each]
     median = ordered[(n - 1) // 2, each] / 2 + ordered[n // 2, each] / 2
 
     rows = np.arange(len(X))[:, np.newaxis]
@@ -61,7 +63,7 @@ def describe(X: Matrix) -> Matrix:
 
 
 def fingerprints(X: Any) -> list[bytes]:
-    """One per row, equal where the rows are."""
+    """A short hash of each row, which is equal for equal rows."""
     if sparse.issparse(X):
         X = X.tocsr()
         spans = map(slice, X.indptr[:-1], X.indptr[1:])
@@ -103,25 +105,3 @@ def _unit_columns(X: Matrix) -> Matrix:
     with np.errstate(all="ignore"):
         centred = np.nan_to_num(X - np.nansum(X, axis=0) / np.sum(~np.isnan(X), axis=0))
         return np.nan_to_num(centred / np.linalg.norm(centred, axis=0))
-
-
-def gives_away(X: Matrix, y: Labels, categorical: Mask) -> Mask:
-    """The features from which alone the class of every row can be read. y has no gaps.
-
-    In a numeric one the ranges of the classes do not overlap. In a categorical one each category
-    has one class. In either it may instead be the gaps that tell some classes from the others.
-    """
-    by_class = [X[y == code] for code in np.unique(y)]
-    low = np.array([np.fmin.reduce(rows) for rows in by_class])
-    high = np.array([np.fmax.reduce(rows) for rows in by_class])
-    order = np.argsort(low, axis=0)
-    low, high = np.take_along_axis(low, order, 0), np.take_along_axis(high, order, 0)
-    apart = np.asarray((high[:-1] < low[1:]).all(axis=0))
-    for column in np.flatnonzero(categorical):
-        known = ~np.isnan(X[:, column])
-        codes = X[known, column]
-        n_levels = len(set(codes))
-        apart[column] = len(set(zip(codes, y[known], strict=True))) == n_levels <= len(codes) / 2
-    gaps = np.array([np.isnan(rows).mean(axis=0) for rows in by_class])
-    by_gaps = np.isin(gaps, (0, 1)).all(axis=0) & (np.ptp(gaps, axis=0) == 1)
-    return (apart & (gaps <= 0.5).all(axis=0)) | by_gaps
