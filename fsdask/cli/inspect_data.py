@@ -33,12 +33,12 @@ def inspect(
     """Show how data is understood, and what in it threatens stability."""
     from fsdask.datasets import load_dataset
     from fsdask.datasets.inspection import inspect_dataset
-    from fsdask.datasets.loading.raw import NoTarget
+    from fsdask.datasets.loading.raw import TargetNotGiven
     from fsdask.report.text import inspection
 
     try:
         dataset = load_dataset(data, **keys)
-    except NoTarget as error:
+    except TargetNotGiven as error:
         dataset = load_dataset(data, **keys, target=False)
         such_as = f" Give --target, such as {listed(error.likely)}." if error.likely else ""
         tell(f"Note: with no target, the data is read without labels.{such_as}")

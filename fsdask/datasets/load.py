@@ -14,10 +14,10 @@ from fsdask.datasets.options import FILE_OPTIONS, checked_options
 from fsdask.datasets.text.names_as_text import is_pandas
 from fsdask.errors import DataError, machine_faults_raised, unknown_name
 
-_BUILTIN_KEYS = ("drop", "classes", "positive")
+_BUILTIN_OPTIONS = ("drop", "classes", "positive")
 _VALUES = ("y", "groups", "batch", "feature_names", "sample_ids")
-_ARRAY_KEYS = (*_VALUES, *_BUILTIN_KEYS, "categorical", "missing")
-_FRAME_KEYS = (*_ARRAY_KEYS, "target", "id_column", "decimal")
+_ARRAY_OPTIONS = (*_VALUES, *_BUILTIN_OPTIONS, "categorical", "missing")
+_FRAME_OPTIONS = (*_ARRAY_OPTIONS, "target", "id_column", "decimal")
 
 
 @machine_faults_raised()
@@ -117,24 +117,24 @@ def load_dataset(
     >>> fsdask.load_dataset("wine", classes=["class_0", "class_1"], drop=["ash"])
     <Dataset: 130 samples × 12 features; class_0 59, class_1 71>
     """
-    given = {key: value for key, value in locals().items() if value is not None}
+    given = {option: value for option, value in locals().items() if value is not None}
     given.pop("source", None)
     if isinstance(source, str) and source in BUILTINS:
-        keys, _ = checked_options(given, _BUILTIN_KEYS, f"the built-in dataset {source!r}")
+        options, _ = checked_options(given, _BUILTIN_OPTIONS, f"the built-in dataset {source!r}")
         data = BUILTINS[source].load()
         if not given:
             return data
         names = {"feature_names": data.feature_names, "sample_ids": data.sample_ids}
-        return from_array(data.X, keys, y=data.classes[data.y], **names)
+        return from_array(data.X, options, y=data.classes[data.y], **names)
     if isinstance(source, str) and source.isidentifier() and not os.path.exists(source):
         raise DataError(f"{unknown_name('dataset', source, BUILTINS)} No file has that name.")
     if isinstance(source, str | PathLike):
-        keys, _ = checked_options(given, FILE_OPTIONS, "a file")
+        options, _ = checked_options(given, FILE_OPTIONS, "a file")
         if is_openml(source):
-            return from_openml(os.fspath(source), keys)
-        return from_file(os.fspath(source), keys)
+            return from_openml(os.fspath(source), options)
+        return from_file(os.fspath(source), options)
     if is_pandas(source, "DataFrame"):
-        keys, values = checked_options(given, _FRAME_KEYS, "a data frame", _VALUES)
-        return from_frame(source, keys, **values)
-    keys, values = checked_options(given, _ARRAY_KEYS, "an array", _VALUES)
-    return from_array(source, keys, **values)
+        options, values = checked_options(given, _FRAME_OPTIONS, "a data frame", _VALUES)
+        return from_frame(source, options, **values)
+    options, values = checked_options(given, _ARRAY_OPTIONS, "an array", _VALUES)
+    return from_array(source, options, **values)

@@ -42,16 +42,16 @@ class Options:
     positive: str | None = None
 
     @property
-    def turned(self) -> bool:
+    def transposed(self) -> bool:
         return self.layout == "features_in_rows"
 
     @property
     def layout_used(self) -> str:
-        return "features_in_rows" if self.turned else "samples_in_rows"
+        return "features_in_rows" if self.transposed else "samples_in_rows"
 
     @property
     def other_layout(self) -> str:
-        return "samples_in_rows" if self.turned else "features_in_rows"
+        return "samples_in_rows" if self.transposed else "features_in_rows"
 
     @property
     def roles(self) -> dict[str, str]:
@@ -77,28 +77,30 @@ def checked_options(
     settings = {}
     arrays = {}
     has_columns = "target" in allowed
-    for key, value in given.items():
-        names_a_column = has_columns and key in ROLES and _is_name(value)
-        if key not in allowed:
-            mistakes.add("", f"{key} does not apply to {source}. Remove it.")
-        elif key in values and not names_a_column:
-            arrays[key] = value
+    for option, value in given.items():
+        names_a_column = has_columns and option in ROLES and _is_name(value)
+        if option not in allowed:
+            mistakes.add("", f"{option} does not apply to {source}. Remove it.")
+        elif option in values and not names_a_column:
+            arrays[option] = value
         else:
             with mistakes.at(""):
-                settings[key] = _checked(key, value)
+                settings[option] = _checked(option, value)
     target = settings.get("target")
-    for key in ("groups", "batch", "id_column"):
-        if isinstance(target, str) and settings.get(key) == target:
-            mistakes.add("", f"target and {key} are both {target!r}. Name different columns.")
-    for key in ("join", "id_pattern"):
-        if key in settings and "labels" not in given:
-            mistakes.add("", f"{key} says how to join a sample sheet. Give labels, or remove it.")
-    keys = Options(**settings)
-    for name in keys.drop:
-        if name in keys.names:
+    for option in ("groups", "batch", "id_column"):
+        if isinstance(target, str) and settings.get(option) == target:
+            mistakes.add("", f"target and {option} are both {target!r}. Name different columns.")
+    for option in ("join", "id_pattern"):
+        if option in settings and "labels" not in given:
+            mistakes.add(
+                "", f"{option} says how to join a sample sheet. Give labels, or remove it."
+            )
+    options = Options(**settings)
+    for name in options.drop:
+        if name in options.names:
             mistakes.add("", f"{name!r} is in drop, but another key uses it. Remove one of them.")
     mistakes.raise_as(DataError)
-    return keys, arrays
+    return options, arrays
 
 
 FILE_OPTIONS = tuple(field.name for field in fields(Options))
@@ -112,36 +114,36 @@ def _is_label(value: object) -> bool:
     return isinstance(value, str | Real) or getattr(value, "shape", None) == ()
 
 
-def _checked(key: str, value: Any) -> Any:
+def _checked(option: str, value: Any) -> Any:
     def refuse(wanted: str) -> DataError:
-        return DataError(f"{key} is {reprlib.repr(value)}. Give {wanted}.")
+        return DataError(f"{option} is {reprlib.repr(value)}. Give {wanted}.")
 
-    if key in _LISTS:
-        return _texts(key, value, refuse)
-    if key == "positive" and _is_label(value):
+    if option in _LISTS:
+        return _texts(option, value, refuse)
+    if option == "positive" and _is_label(value):
         return as_text(value)
-    if key == "labels" and isinstance(value, os.PathLike):
+    if option == "labels" and isinstance(value, os.PathLike):
         return os.fspath(value)
-    if key in ("target", "id_column") and value is False:
+    if option in ("target", "id_column") and value is False:
         return value
-    if key == "target" and isinstance(value, list | tuple):
+    if option == "target" and isinstance(value, list | tuple):
         raise refuse("the name of one column: multi-label targets are not supported")
     if not _is_name(value):
-        raise refuse(_wanted(key))
-    if key in _CHOICES and value not in _CHOICES[key]:
-        raise DataError(unknown_name(key, value, _CHOICES[key]))
+        raise refuse(_wanted(option))
+    if option in _CHOICES and value not in _CHOICES[option]:
+        raise DataError(unknown_name(option, value, _CHOICES[option]))
     try:
-        if key == "id_pattern":
+        if option == "id_pattern":
             re.compile(value)
-        if key == "encoding":
+        if option == "encoding":
             io.TextIOWrapper(io.BytesIO(), value)
     except (re.error, LookupError, ValueError) as error:
-        raise refuse(f"{_wanted(key)} ({error})") from None
+        raise refuse(f"{_wanted(option)} ({error})") from None
     return value
 
 
-def _texts(key: str, value: Any, refuse: Callable[[str], DataError]) -> Any:
-    if key == "classes" and isinstance(value, Mapping):
+def _texts(option: str, value: Any, refuse: Callable[[str], DataError]) -> Any:
+    if option == "classes" and isinstance(value, Mapping):
         if not all(map(_is_label, (*value, *value.values()))):
             raise refuse('a class for each label, as in { "1" = "tumor" }')
         return {as_text(label): as_text(name) for label, name in value.items()}
@@ -153,9 +155,9 @@ def _texts(key: str, value: Any, refuse: Callable[[str], DataError]) -> Any:
     return tuple(map(as_text, items))
 
 
-def _wanted(key: str) -> str:
-    if key in _CHOICES:
-        return " or ".join(map(repr, _CHOICES[key]))
+def _wanted(option: str) -> str:
+    if option in _CHOICES:
+        return " or ".join(map(repr, _CHOICES[option]))
     return {
         "labels": "the path of a sample sheet",
         "target": "the name of a column, as text, or false if there are no labels",
@@ -166,4 +168,4 @@ def _wanted(key: str) -> str:
         "positive": "the name of one class",
         "matrix": "the name of a variable, layer or worksheet, as text",
         "feature_names": "the name of the variable that holds them, as text",
-    }.get(key, "the name of a column, as text")
+    }.get(option, "the name of a column, as text")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Integers, Labels, Texts
-from fsdask.datasets.loading.raw import Column, SplitPosition
+from fsdask.datasets.loading.raw import Column, Place
 from fsdask.datasets.text.names_as_text import as_texts, means_missing
 from fsdask.datasets.text.parse_numbers import GAPS_AMONG_NUMBERS
 from fsdask.errors import DataError, listed, unknown_name
@@ -43,9 +43,7 @@ def encode_labels(y: Any) -> tuple[Labels, Texts]:
     return encode_texts(as_texts(y, "y"), lambda row: f"y[{row}]")
 
 
-def encode_texts(
-    texts: Texts, place: SplitPosition, trusted: Collection[str] = ()
-) -> tuple[Labels, Texts]:
+def encode_texts(texts: Texts, place: Place, trusted: Collection[str] = ()) -> tuple[Labels, Texts]:
     """As `encode_labels`. The user listed the `trusted` labels in `classes`, so they pass."""
     labelled = np.flatnonzero(texts != "")
     column = Column(_without_point_zero(texts), place)
@@ -86,11 +84,11 @@ def chosen_labels(
     return Column(texts, labels.place).take(rows), rows, kept
 
 
-def class_named(name: str, classes: Collection[str], key: str) -> str:
+def class_named(name: str, classes: Collection[str], option: str) -> str:
     for spelling in (name, _POINT_ZERO.sub(r"\1", name)):
         if spelling in classes:
             return spelling
-    raise DataError(f"{key}: {unknown_name('class', name, classes)}")
+    raise DataError(f"{option}: {unknown_name('class', name, classes)}")
 
 
 def checked_groups(column: Column, role: str) -> Texts:
@@ -129,7 +127,7 @@ def plain_spelling(text: str) -> str:
     return "".join(c for c in letters if c.isprintable() and c != " ").rstrip(".,;:")
 
 
-def _refuse_missing(texts: Texts, what: str, place: SplitPosition) -> None:
+def _refuse_missing(texts: Texts, what: str, place: Place) -> None:
     has_plus = any(text.startswith("+") for text in texts)  # then a dash is the negative class
     for row, text in enumerate(texts):
         if not text:
@@ -155,7 +153,7 @@ def _refuse_missing(texts: Texts, what: str, place: SplitPosition) -> None:
             )
 
 
-def _refuse_continuous(texts: Texts, place: SplitPosition) -> None:
+def _refuse_continuous(texts: Texts, place: Place) -> None:
     remedy = "Choose a target that holds classes, or, if these are classes, list them in classes."
     for row, text in enumerate(texts):
         if _value(text) != _value(text).to_integral_value():
@@ -174,7 +172,7 @@ def _refuse_continuous(texts: Texts, place: SplitPosition) -> None:
 def refuse_lookalikes(
     texts: Texts,
     what: str,
-    place: SplitPosition,
+    place: Place,
     key: Callable[[str], object],
     trusted: Collection[str] = (),
 ) -> None:

@@ -40,27 +40,27 @@ def refuse_samples_of_text(table: CellTable, unread: Mask, fields: list[int]) ->
     if len(fields) < 3 or not is_text.any() or 2 * is_text.sum() > len(is_text):
         return
     sample = int(is_text.argmax())
-    slips = np.flatnonzero(unread[sample] & ~unread[~is_text].any(axis=0))
-    if 2 * len(slips) > len(fields):
-        column = table.field(fields[slips[0]])
+    unusual = np.flatnonzero(unread[sample] & ~unread[~is_text].any(axis=0))
+    if 2 * len(unusual) > len(fields):
+        column = table.field(fields[unusual[0]])
         ids = table.field(0).texts
-        strays = [
+        not_samples = [
             name
             for name, has_text in zip(ids, is_text, strict=True)
             if has_text or _ABOUT_FEATURES.fullmatch(name)
         ]
         if_names = ""
-        if table.turned:
+        if table.transposed:
             if_names = f"if it names the features, set feature_names = {ids[sample][:40]!r}; "
         raise DataError(
             f"{column.place(sample)}: {column.texts[sample][:40]!r} is not a number, and nor is "
-            f"most of this {'column' if table.turned else 'line'}. If it is no sample, remove it "
-            f"or {_set_drop(strays)}; {if_names}"
+            f"most of this {'column' if table.transposed else 'line'}. If it is no sample, "
+            f"remove it or {_set_drop(not_samples)}; {if_names}"
             "if these words stand for missing values, name them in missing."
         )
 
 
-def refuse_strays(data: Dataset, source: str) -> None:
+def refuse_non_data(data: Dataset, source: str) -> None:
     """Refuse the rows and columns that hold numbers, but are shown by name to be no data."""
     unlabelled = data.sample_ids[~data.target.labelled]
     names = list(filter(_ABOUT_FEATURES.fullmatch, unlabelled))

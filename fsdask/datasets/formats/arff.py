@@ -18,7 +18,7 @@ from scipy import sparse
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix
 from fsdask.datasets.loading.file_access import File
-from fsdask.datasets.loading.raw import Column, Fields, NoTarget, RawAnnotation, RawData
+from fsdask.datasets.loading.raw import Column, Fields, RawAnnotation, RawData, TargetNotGiven
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.column_roles import is_id_name
 from fsdask.datasets.text.find_table import CellTable, Row
@@ -53,23 +53,23 @@ class _Header:
     signature=rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\s",
     layout="samples_in_rows",
 )
-def read_arff(file: File, keys: Options) -> RawData:
-    stripped = enumerate(map(str.strip, file.lines(keys.encoding)), 1)
+def read_arff(file: File, options: Options) -> RawData:
+    stripped = enumerate(map(str.strip, file.lines(options.encoding)), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     header = _read_header(file.source, lines)
     first = next(lines, None)
     if first is None:
         raise DataError(f"{file.source} has no data below its @data line. Add some.")
-    by_default = keys.target is None and keys.labels is None
+    by_default = options.target is None and options.labels is None
     if by_default:
-        keys = replace(keys, target=_usual_target(header))
+        options = replace(options, target=_usual_target(header))
     is_sparse = first[1].startswith("{")
     rows = _read_rows(header, chain([first], lines), is_sparse)
-    contents = _sparse(header, rows, keys) if is_sparse else _dense(header, rows, keys)
+    raw = _sparse(header, rows, options) if is_sparse else _dense(header, rows, options)
     if by_default:
-        contents.roles["target"] = contents.fields.column(str(keys.target), "target")
-        contents.reading["target"] = repr(keys.target)
-    return contents
+        raw.roles["target"] = raw.fields.column(str(options.target), "target")
+        raw.reading["target"] = repr(options.target)
+    return raw
 
 
 def _usual_target(header: _Header) -> str:
@@ -77,7 +77,7 @@ def _usual_target(header: _Header) -> str:
     called_class = [at for at in header.levels if header.names[at].lower() == "class"]
     at = max(called_class, default=len(header.names) - 1)
     if at not in header.levels:
-        raise NoTarget(header.source, header.names)
+        raise TargetNotGiven(header.source, header.names)
     return header.names[at]
 
 
@@ -144,17 +144,17 @@ def _text(value: str | None) -> str:
     return (value or "").strip().replace("\0", "")
 
 
-def _dense(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> RawData:
+def _dense(header: _Header, rows: Iterator[tuple[int, Any]], options: Options) -> RawData:
     cells = [Row.of(0, header.names), *(Row.of(line, list(map(_text, row))) for line, row in rows)]
     table = CellTable(header.source, cells, list(range(1, len(header.names) + 1)))
     fields = replace(table.fields, source=header.source, kind="attribute")
-    for role, name in keys.roles.items():
-        if name in header.names or keys.labels is None:
+    for role, name in options.roles.items():
+        if name in header.names or options.labels is None:
             at = fields.find(name, role)
             _check_declared(header, at, fields.read(at))
-    contents = from_table(table, replace(keys, decimal="."), header.levels)
-    del contents.reading["header"]
-    return contents
+    raw = from_table(table, replace(options, decimal="."), header.levels)
+    del raw.reading["header"]
+    return raw
 
 
 def _check_declared(header: _Header, at: int, column: Column) -> None:
@@ -165,13 +165,13 @@ def _check_declared(header: _Header, at: int, column: Column) -> None:
                 raise not_declared(column.place(row), text, header.levels[at])
 
 
-def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> RawData:
+def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], options: Options) -> RawData:
     """An absent entry is 0 or, in a nominal attribute, the first category."""
     first = header.names[0]
-    used = (*keys.names, *keys.drop, *keys.categorical)
-    if keys.id_column is None and is_id_name(first) and first not in used:
-        keys = replace(keys, id_column=first)
-    unused = {*keys.names, *keys.drop}
+    used = (*options.names, *options.drop, *options.categorical)
+    if options.id_column is None and is_id_name(first) and first not in used:
+        options = replace(options, id_column=first)
+    unused = {*options.names, *options.drop}
     texts: dict[int, list[str]] = {at: [] for at, name in enumerate(header.names) if name in unused}
     features = [at for at in range(len(header.names)) if at not in texts]
     column_of = {at: column for column, at in enumerate(features)}
@@ -187,8 +187,8 @@ def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> 
             cells.append(_text(row.pop(at, if_absent)))
         for at, text in row.items():
             text = _text(text)
-            if at not in codes or not text or text in keys.missing:
-                value = parse_cell(text, keys.missing)
+            if at not in codes or not text or text in options.missing:
+                value = parse_cell(text, options.missing)
             elif text in codes[at]:
                 value = codes[at][text]
             else:
@@ -206,7 +206,9 @@ def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> 
 
     fields = Fields(header.source, "attribute", header.names, read)
     id_name = (
-        keys.id_column if isinstance(keys.id_column, str) and keys.id_column in header.names else ""
+        options.id_column
+        if isinstance(options.id_column, str) and options.id_column in header.names
+        else ""
     )
     return RawData(
         source=header.source,
@@ -218,10 +220,10 @@ def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], keys: Options) -> 
         annotations=[
             RawAnnotation(header.names[at], np.array(cells, dtype=object))
             for at, cells in texts.items()
-            if header.names[at] in keys.drop
+            if header.names[at] in options.drop
         ],
         fields=fields,
         ids=fields.column(id_name, "id_column") if id_name else None,
         id_name=id_name,
-        dropped=frozenset(keys.drop).intersection(header.names),
+        dropped=frozenset(options.drop).intersection(header.names),
     )

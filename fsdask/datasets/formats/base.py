@@ -12,9 +12,9 @@ from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError
 from fsdask.registry import Registry
 
-SelectionReader = Callable[[File, Options], RawData]
+Reader = Callable[[File, Options], RawData]
 
-_PARTICULAR_KEYS = ("layout", "matrix", "feature_names", "decimal")
+_PARTICULAR_OPTIONS = ("layout", "matrix", "feature_names", "decimal")
 _PICKLE = "Loading a pickle can run code, so fsdask never does. Save the data as Parquet or .npz."
 _REFUSED = {
     (".pkl", ".pickle", ".joblib"): _PICKLE,
@@ -29,21 +29,21 @@ _REFUSED = {
 @dataclass(frozen=True)
 class Format:
     name: str
-    read: SelectionReader
+    read: Reader
     suffixes: tuple[str, ...]
     signature: bytes | None = None  # a pattern for how its files start
-    keys: tuple[str, ...] = ()  # those that it takes of _PARTICULAR_KEYS
+    options: tuple[str, ...] = ()  # those that it takes of _PARTICULAR_OPTIONS
     layout: str | None = None  # where the format fixes it
     # Reads just the cells, where the format is a table. The flag is true for a sample sheet.
     table: Callable[[File, Options, bool], CellTable] | None = None
 
-    def check_keys(self, keys: Options, source: str) -> None:
-        for key in _PARTICULAR_KEYS:
-            value = getattr(keys, key)
-            applies = key in self.keys or (key == "layout" and value == self.layout)
+    def check_options(self, options: Options, source: str) -> None:
+        for option in _PARTICULAR_OPTIONS:
+            value = getattr(options, option)
+            applies = option in self.options or (option == "layout" and value == self.layout)
             if value is not None and not applies:
                 raise DataError(
-                    f"{source}: {key} = {value!r} does not apply to the {self.name} format. "
+                    f"{source}: {option} = {value!r} does not apply to the {self.name} format. "
                     "Remove it."
                 )
 
@@ -51,10 +51,8 @@ class Format:
 FORMATS: Registry[Format] = Registry("format", DataError)
 
 
-def file_format(
-    name: str, *suffixes: str, **traits: Any
-) -> Callable[[SelectionReader], SelectionReader]:
-    def declare(read: SelectionReader) -> SelectionReader:
+def file_format(name: str, *suffixes: str, **traits: Any) -> Callable[[Reader], Reader]:
+    def declare(read: Reader) -> Reader:
         FORMATS.add(name, Format(name, read, suffixes, **traits))
         return read
 

@@ -24,16 +24,16 @@ _RARE_DELIMITERS = "| "  # these also occur within names, so they count only if 
 _ROWS_TRIED = 30
 
 
-def read_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
-    narrow = is_sheet and keys.join == "position"
-    agreement = {mark: _agreement(file.lines(keys.encoding), mark) for mark in _DELIMITERS}
+def read_table(file: File, options: Options, is_sheet: bool) -> CellTable:
+    narrow = is_sheet and options.join == "position"
+    agreement = {mark: _agreement(file.lines(options.encoding), mark) for mark in _DELIMITERS}
     if max(agreement.values()) < 2 and not narrow:
         agreement |= {
-            mark: _agreement(file.lines(keys.encoding), mark) for mark in _RARE_DELIMITERS
+            mark: _agreement(file.lines(options.encoding), mark) for mark in _RARE_DELIMITERS
         }
     delimiter = max(agreement, key=agreement.__getitem__)
-    rows = read_rows(file.source, file.lines(keys.encoding), delimiter)
-    return found_table(file.source, rows, keys.names, delimiter, narrow)
+    rows = read_rows(file.source, file.lines(options.encoding), delimiter)
+    return found_table(file.source, rows, options.names, delimiter, narrow)
 
 
 @file_format(
@@ -42,11 +42,11 @@ def read_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
     ".tsv",
     ".tab",
     ".txt",
-    keys=("layout", "decimal", "feature_names"),
+    options=("layout", "decimal", "feature_names"),
     table=read_table,
 )
-def read_delimited(file: File, keys: Options) -> RawData:
-    return from_table(read_table(file, keys, False), keys)
+def read_delimited(file: File, options: Options) -> RawData:
+    return from_table(read_table(file, options, False), options)
 
 
 def read_rows(source: str, lines: Iterable[str], delimiter: str) -> list[Row]:

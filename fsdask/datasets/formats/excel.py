@@ -23,13 +23,13 @@ from fsdask.datasets.text.names_as_text import as_text
 from fsdask.datasets.text.read_ids_and_features import from_table
 from fsdask.errors import DataError, listed, unknown_name
 
-_KEYS = ("layout", "matrix", "decimal", "feature_names")
+_OPTIONS = ("layout", "matrix", "decimal", "feature_names")
 Merged = tuple[int, int, int, int]  # left, top, right, bottom, from 1
 _ROWS_TRIED = 100
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 
-def _xlsx_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
+def _xlsx_table(file: File, options: Options, is_sheet: bool) -> CellTable:
     load = optional("openpyxl", "excel", file.source).load_workbook
     with library_errors(file.source, "an Excel workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and other things that are not read
@@ -39,7 +39,7 @@ def _xlsx_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
                 sheet.reset_dimensions()  # some programs record them wrongly, which hides cells
             titles = [sheet.title for sheet in book.worksheets]
             title = _chosen_title(
-                titles, lambda name: book[name].values, file.source, keys, is_sheet
+                titles, lambda name: book[name].values, file.source, options, is_sheet
             )
             rows, gaps = _xlsx_rows(book[title])
             merged = _merged_ranges(book[title])
@@ -47,12 +47,12 @@ def _xlsx_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
         if gaps:
             with closing(load(file.content, read_only=True)) as book:
                 _refuse_uncomputed(book[title], gaps, source)
-    return _worksheet_table(source, rows, merged, keys, is_sheet)
+    return _worksheet_table(source, rows, merged, options, is_sheet)
 
 
-@file_format("excel", ".xlsx", ".xlsm", keys=_KEYS, table=_xlsx_table)
-def read_xlsx(file: File, keys: Options) -> RawData:
-    return from_table(_xlsx_table(file, keys, False), keys)
+@file_format("excel", ".xlsx", ".xlsm", options=_OPTIONS, table=_xlsx_table)
+def read_xlsx(file: File, options: Options) -> RawData:
+    return from_table(_xlsx_table(file, options, False), options)
 
 
 def _xlsx_rows(sheet: Any) -> tuple[list[Row], set[str]]:
@@ -86,7 +86,7 @@ def _refuse_uncomputed(sheet: Any, gaps: set[str], source: str) -> None:
                 )
 
 
-def _xls_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
+def _xls_table(file: File, options: Options, is_sheet: bool) -> CellTable:
     xlrd = optional("xlrd", "excel", file.source)
     with library_errors(file.source, "an Excel 97-2003 workbook"):
         book = xlrd.open_workbook(
@@ -95,17 +95,17 @@ def _xls_table(file: File, keys: Options, is_sheet: bool) -> CellTable:
             logfile=io.StringIO(),  # or it prints among the results
         )
         title = _chosen_title(
-            book.sheet_names(), partial(_xls_values, book), file.source, keys, is_sheet
+            book.sheet_names(), partial(_xls_values, book), file.source, options, is_sheet
         )
         rows = _filled_rows(_xls_values(book, title))
         ranges = book.sheet_by_name(title).merged_cells
     merged = [(left + 1, top + 1, right, bottom) for top, bottom, left, right in ranges]
-    return _worksheet_table(f"{file.source}, worksheet {title!r}", rows, merged, keys, is_sheet)
+    return _worksheet_table(f"{file.source}, worksheet {title!r}", rows, merged, options, is_sheet)
 
 
-@file_format("xls", ".xls", keys=_KEYS, table=_xls_table)
-def read_xls(file: File, keys: Options) -> RawData:
-    return from_table(_xls_table(file, keys, False), keys)
+@file_format("xls", ".xls", options=_OPTIONS, table=_xls_table)
+def read_xls(file: File, options: Options) -> RawData:
+    return from_table(_xls_table(file, options, False), options)
 
 
 def _xls_values(book: Any, title: str) -> Iterator[list[object]]:
@@ -128,21 +128,23 @@ def _chosen_title(
     titles: list[str],
     values: Callable[[str], Iterable[Iterable[object]]],
     source: str,
-    keys: Options,
+    options: Options,
     is_sheet: bool,
 ) -> str:
     """The worksheet that `matrix` names, or the only one with cells, or with the target."""
-    if keys.matrix is not None:
-        if keys.matrix not in titles:
-            raise DataError(f"{source}: matrix: {unknown_name('worksheet', keys.matrix, titles)}")
-        return keys.matrix
+    if options.matrix is not None:
+        if options.matrix not in titles:
+            raise DataError(
+                f"{source}: matrix: {unknown_name('worksheet', options.matrix, titles)}"
+            )
+        return options.matrix
     starts = {
         title: {as_text(cell) for row in islice(values(title), _ROWS_TRIED) for cell in row} - {""}
         for title in titles
     }
     titles = [title for title, cells in starts.items() if cells] or titles[:1]
-    if len(titles) > 1 and (is_sheet or keys.labels is None):
-        titles = [title for title in titles if keys.target in starts[title]] or titles
+    if len(titles) > 1 and (is_sheet or options.labels is None):
+        titles = [title for title in titles if options.target in starts[title]] or titles
     if len(titles) > 1:
         remedy = "Keep the target in just one" if is_sheet else "Set matrix to the one to read"
         raise DataError(f"{source} has the worksheets {listed(titles, most=12)}. {remedy}.")
@@ -155,11 +157,11 @@ def _filled_rows(values: Iterable[Iterable[object]]) -> list[Row]:
 
 
 def _worksheet_table(
-    source: str, rows: list[Row], merged: list[Merged], keys: Options, is_sheet: bool
+    source: str, rows: list[Row], merged: list[Merged], options: Options, is_sheet: bool
 ) -> CellTable:
     width = max((row.length for row in rows), default=0)
     rows = [Row.of(row.line, row.cells + [""] * (width - row.length)) for row in rows]
-    table = found_table(source, rows, keys.names, narrow=is_sheet and keys.join == "position")
+    table = found_table(source, rows, options.names, narrow=is_sheet and options.join == "position")
     return _with_merged_filled(table, merged)
 
 

@@ -19,12 +19,12 @@ _COUNTS = {"#1.2": 2, "#1.3": 4}  # how many numbers the second line has
     "gct",
     ".gct",
     signature=rb"#1\.[23]\s++\d+\t\d+\s.*\s*(?i:name\tdescription|id)\t",
-    keys=("decimal",),
+    options=("decimal",),
     layout="features_in_rows",
 )
-def read_gct(file: File, keys: Options) -> RawData:
+def read_gct(file: File, options: Options) -> RawData:
     source = file.source
-    rows = read_rows(source, file.lines(keys.encoding), "\t")
+    rows = read_rows(source, file.lines(options.encoding), "\t")
     version = " ".join(rows[0].cells).split()[0] if rows else ""
     if len(rows) < 3 or version not in _COUNTS:
         raise DataError(
@@ -49,8 +49,8 @@ def read_gct(file: File, keys: Options) -> RawData:
         )
     width = 1 + n_beside + n_samples
     table = exact_table(source, rows[2:], width, f"line {rows[1].line} announces {width}")
-    table = table.with_columns([0, *range(1 + n_beside, width)]).turn()
+    table = table.with_columns([0, *range(1 + n_beside, width)]).transpose()
     fields = Fields(
         source, "annotation", table.header[1 : 1 + n_above], lambda at: table.field(at + 1)
     )
-    return from_annotated_table(table, 1 + n_above, fields, keys)
+    return from_annotated_table(table, 1 + n_above, fields, options)

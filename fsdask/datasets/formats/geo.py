@@ -23,20 +23,20 @@ _SAMPLE = "!Sample_"
     "series_matrix.txt",
     ".series_matrix",
     signature=rb'\s*+"?!(Series_|series_matrix_table_begin)',
-    keys=("decimal",),
+    options=("decimal",),
     layout="features_in_rows",
 )
-def read_geo(file: File, keys: Options) -> RawData:
+def read_geo(file: File, options: Options) -> RawData:
     source = file.source
     about: list[Row] = []
-    rows = read_rows(source, _table_lines(source, file.lines(keys.encoding), about), "\t")
+    rows = read_rows(source, _table_lines(source, file.lines(options.encoding), about), "\t")
     if len(rows) < 2:
         raise DataError(
             f"{source} has no values in its table, as is usual for sequencing studies. Get the "
             "series' supplementary file of counts instead."
         )
     width = rows[0].extent
-    table = exact_table(source, rows, width, f"the header has {width}").turn()
+    table = exact_table(source, rows, width, f"the header has {width}").transpose()
     annotations = _annotations(source, about, table.n_samples)
     accessions = annotations.get("geo_accession")
     if accessions and accessions.texts.tolist() != table.field(0).texts.tolist():
@@ -44,12 +44,12 @@ def read_geo(file: File, keys: Options) -> RawData:
             f"{source}: the samples of its table are not those of {_SAMPLE}geo_accession, in the "
             "same order, so the annotations do not fit. Download the file again."
         )
-    for name in keys.names:  # a row may be named as the file spells it
+    for name in options.names:  # a row may be named as the file spells it
         short = name.removeprefix("!").removeprefix(_SAMPLE[1:])
         if short in annotations:
             annotations[name] = annotations[short]
     fields = Fields(source, "annotation", list(annotations), list(annotations.values()).__getitem__)
-    return from_annotated_table(table, 1, fields, keys)
+    return from_annotated_table(table, 1, fields, options)
 
 
 def _table_lines(source: str, lines: Iterable[str], about: list[Row]) -> Iterator[str]:

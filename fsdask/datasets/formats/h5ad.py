@@ -17,11 +17,11 @@ from fsdask.errors import DataError, unknown_name
 
 
 @file_format(
-    "h5ad", ".h5ad", ".anndata", keys=("matrix", "feature_names"), layout="samples_in_rows"
+    "h5ad", ".h5ad", ".anndata", options=("matrix", "feature_names"), layout="samples_in_rows"
 )
-def read_h5ad(file: File, keys: Options) -> RawData:
+def read_h5ad(file: File, options: Options) -> RawData:
     source = file.source
-    matrix = keys.matrix or "X"
+    matrix = options.matrix or "X"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about older layouts, which are read all the same
         read = optional("anndata.io", "h5ad", source).read_elem
@@ -47,11 +47,13 @@ def read_h5ad(file: File, keys: Options) -> RawData:
             f"{source}: {path} has shape {X.shape}, but there are {len(obs)} samples and "
             f"{len(var)} features. Replace the file."
         )
-    id_name = keys.id_column if isinstance(keys.id_column, str) and keys.id_column in obs else ""
+    id_name = (
+        options.id_column if isinstance(options.id_column, str) and options.id_column in obs else ""
+    )
     ids = Column(as_texts(obs.index, "obs_names"), lambda row: f"{source}: obs_names[{row}]")
     names = as_texts(var.index, "var_names")
-    if keys.feature_names:
-        own = features.column(keys.feature_names, "feature_names").texts
+    if options.feature_names:
+        own = features.column(options.feature_names, "feature_names").texts
         names[own != ""] = own[own != ""]
     return RawData(
         source=source,

@@ -17,11 +17,11 @@ from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts
 from fsdask.errors import DataError, listed, unknown_name
 
-_KEYS = ("layout", "matrix", "feature_names")
+_OPTIONS = ("layout", "matrix", "feature_names")
 
 
-@file_format("mat", ".mat", ".matlab", signature=rb"MATLAB \d\.\d MAT-file", keys=_KEYS)
-def read_mat(file: File, keys: Options) -> RawData:
+@file_format("mat", ".mat", ".matlab", signature=rb"MATLAB \d\.\d MAT-file", options=_OPTIONS)
+def read_mat(file: File, options: Options) -> RawData:
     from scipy.io import loadmat, whosmat
 
     if file.start(10) == b"MATLAB 7.3":
@@ -51,11 +51,11 @@ def read_mat(file: File, keys: Options) -> RawData:
         if kind == "cell" and min(shape) == 1
     }
     vectors = [name for name, (shape, _) in listing.items() if _is_vector(shape)]
-    return _contents(file.source, list(listing), load, keys, texts, vectors)
+    return _from_variables(file.source, list(listing), load, options, texts, vectors)
 
 
-@file_format("npz", ".npz", keys=_KEYS)
-def read_npz(file: File, keys: Options) -> RawData:
+@file_format("npz", ".npz", options=_OPTIONS)
+def read_npz(file: File, options: Options) -> RawData:
     with library_errors(file.source, "a NumPy archive"):
         file.check_zip()
         archive = np.lib.npyio.NpzFile(file.content, allow_pickle=False)
@@ -65,7 +65,7 @@ def read_npz(file: File, keys: Options) -> RawData:
             X = sparse.load_npz(file.content)
             if hasattr(X, "check_format"):
                 X.check_format()
-            X = as_matrix(X.T if keys.turned else X, file.source)
+            X = as_matrix(X.T if options.transposed else X, file.source)
             names = default_names(X.shape[1])
             return RawData(
                 source=file.source, X=X, feature_names=names, fields=no_fields(file.source)
@@ -83,18 +83,18 @@ def read_npz(file: File, keys: Options) -> RawData:
                     "Save it as numbers or as text, with .astype(str)."
                 ) from None
 
-    return _contents(file.source, list(archive), load, keys, {}, list(archive))
+    return _from_variables(file.source, list(archive), load, options, {}, list(archive))
 
 
 def _is_vector(shape: tuple[int, ...]) -> bool:
     return sum(size > 1 for size in shape) <= 1
 
 
-def _contents(
+def _from_variables(
     source: str,
     names: list[str],
     load: Callable[[str], Any],
-    keys: Options,
+    options: Options,
     texts: dict[str, int],
     vectors: list[str],
 ) -> RawData:
@@ -104,15 +104,15 @@ def _contents(
     `vectors` names the variables that could have one value per sample.
     """
 
-    def chosen(key: str, *usual: str) -> str | None:
+    def chosen(option: str, *usual: str) -> str | None:
         """The variable that an option names or, by default, the first usual one that is there."""
-        name = getattr(keys, key)
+        name = getattr(options, option)
         if name is False:
             return None
         if name is None:
             return next((each for each in usual if each in names), None)
         if name not in names:
-            raise DataError(f"{source}: {key}: {unknown_name('variable', name, names)}")
+            raise DataError(f"{source}: {option}: {unknown_name('variable', name, names)}")
         return name
 
     matrix = chosen("matrix", "X", "x")
@@ -123,7 +123,7 @@ def _contents(
         )
     values = load(matrix)
     check_shape(source, values.shape, stored=getattr(values, "nnz", None))
-    X = as_matrix(values.T if keys.turned else values, f"{source}: {matrix}")
+    X = as_matrix(values.T if options.transposed else values, f"{source}: {matrix}")
     n_samples, n_features = X.shape
 
     def vector(name: str, length: int, per: str) -> Column:
@@ -137,20 +137,24 @@ def _contents(
         values = (values.toarray() if sparse.issparse(values) else values).ravel()
         if len(values) != length:
             hint = (
-                f"Set layout to {keys.other_layout!r}" if len(values) in X.shape else "Name another"
+                f"Set layout to {options.other_layout!r}"
+                if len(values) in X.shape
+                else "Name another"
             )
             raise DataError(f"{what} has {len(values)} values, for {length} {per}s. {hint}.")
         return Column(as_texts(values, what), lambda row: f"{what}, value {row + 1}")
 
     fields = Fields(source, "variable", names, lambda at: vector(names[at], n_samples, "sample"))
-    reading = {"layout": keys.layout_used, "matrix": repr(matrix)}
+    reading = {"layout": options.layout_used, "matrix": repr(matrix)}
     roles = {}
     # Y belongs to X: with another matrix, such as a test set of the same size, it would be wrong.
-    target = chosen("target", "Y", "y") if keys.target is None and matrix in ("X", "x") else None
+    target = chosen("target", "Y", "y") if options.target is None and matrix in ("X", "x") else None
     if target:
         roles["target"] = fields.column(target, "target")
         reading["target"] = repr(target)
-    in_sheet = keys.labels and isinstance(keys.id_column, str) and keys.id_column not in names
+    in_sheet = (
+        options.labels and isinstance(options.id_column, str) and options.id_column not in names
+    )
     if in_sheet:
         id_name = "sample_ids" if "sample_ids" in names else None
     else:

@@ -22,11 +22,11 @@ from fsdask.errors import DataError
     signature=rb"(?:\s|#[^\r\n]*+)*+[-+]?\d[\d.,]*+[ \t]++(qid:\d+ +)?\d+:[-+.\deE]++\s",
     layout="samples_in_rows",
 )
-def read_svmlight(file: File, keys: Options) -> RawData:
+def read_svmlight(file: File, options: Options) -> RawData:
     source = file.source
     lines = {
         number: line.encode()
-        for number, line in enumerate(file.lines(keys.encoding), 1)
+        for number, line in enumerate(file.lines(options.encoding), 1)
         if line.partition("#")[0].strip()
     }
     if not lines:

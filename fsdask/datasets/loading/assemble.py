@@ -22,41 +22,43 @@ from fsdask.datasets.text.parse_numbers import missing_numbers
 from fsdask.errors import DataError, listed, unknown_name
 
 
-def assemble(contents: RawData, keys: Options, sheet: Fields | None = None) -> Dataset:
+def assemble(raw: RawData, options: Options, sheet: Fields | None = None) -> Dataset:
     """Make the `Dataset`, after `without_dropped`. Samples without ids are numbered from 0."""
-    n_samples, n_features = contents.X.shape
-    roles = contents.roles | {
-        role: _field(contents.fields, sheet, name, role) for role, name in keys.roles.items()
+    n_samples, n_features = raw.X.shape
+    roles = raw.roles | {
+        role: _field(raw.fields, sheet, name, role) for role, name in options.roles.items()
     }
     labels = roles.pop("target", None)
-    if labels and "target" in keys.roles and not any(labels.texts):
+    if labels and "target" in options.roles and not any(labels.texts):
         raise DataError(
             f"{labels.place(0)}: this label is empty, and so is every other. Name another target, "
             "or set target = false if there are no labels."
         )
-    if labels is None or keys.target is False:
+    if labels is None or options.target is False:
         labels = Column(np.full(n_samples, "", dtype=object), str)
-    ids = contents.ids or Column(np.arange(n_samples).astype(str).astype(object), str)
-    reading = dict(contents.reading)
+    ids = raw.ids or Column(np.arange(n_samples).astype(str).astype(object), str)
+    reading = dict(raw.reading)
 
-    labels, rows, trusted = chosen_labels(labels, keys.classes, keys.missing)
+    labels, rows, trusted = chosen_labels(labels, options.classes, options.missing)
     if len(rows) < n_samples:
         reading["left out by classes"] = f"{n_samples - len(rows):,} samples"
     y, classes = encode_texts(labels.texts, labels.place, trusted)
-    names = distinct(contents.feature_names)
-    renamed = [new for new, old in zip(names, contents.feature_names, strict=True) if new != old]
+    names = distinct(raw.feature_names)
+    renamed = [new for new, old in zip(names, raw.feature_names, strict=True) if new != old]
     if renamed:
         reading["repeated names"] = f"numbered in the order of the source: {listed(renamed)}"
     sample_ids = checked_ids(ids.take(rows))
     by_role = {role: checked_groups(column.take(rows), role) for role, column in roles.items()}
-    annotations = [each.take(rows) for each in contents.annotations]
-    positive = None if keys.positive is None else class_named(keys.positive, classes, "positive")
+    annotations = [each.take(rows) for each in raw.annotations]
+    positive = (
+        None if options.positive is None else class_named(options.positive, classes, "positive")
+    )
 
-    X = contents.X if len(rows) == n_samples else contents.X[rows]
+    X = raw.X if len(rows) == n_samples else raw.X[rows]
     categorical = np.zeros(n_features, dtype=bool)
-    categorical[list(contents.levels)] = True
-    _mark_missing(X, categorical, keys)
-    levels = {**contents.levels, **_code_named_features(X, contents, keys)}
+    categorical[list(raw.levels)] = True
+    _mark_missing(X, categorical, options)
+    levels = {**raw.levels, **_code_named_features(X, raw, options)}
     categorical[list(levels)] = True
     return Dataset(
         X=X,
@@ -69,40 +71,38 @@ def assemble(contents: RawData, keys: Options, sheet: Fields | None = None) -> D
         positive=positive,
         reading=reading,
         levels={names[at]: tuple(levels[at]) for at in sorted(levels)},
-        sample_table=sample_table(sample_ids, by_role, annotations, keys),
+        sample_table=sample_table(sample_ids, by_role, annotations, options),
     )
 
 
-def without_dropped(contents: RawData, keys: Options) -> RawData:
+def without_dropped(raw: RawData, options: Options) -> RawData:
     """Apply `drop`. A name in it means a feature or, if no feature has it, a sample."""
-    names = set(keys.drop) - contents.dropped
+    names = set(options.drop) - raw.dropped
     if not names:
-        return contents
-    features = np.array(contents.feature_names, dtype=object)
+        return raw
+    features = np.array(raw.feature_names, dtype=object)
     numbered = distinct(features)
     kept = np.array([names.isdisjoint(pair) for pair in zip(features, numbered, strict=True)])
     names -= {*features, *numbered}
-    ids = contents.ids.texts if contents.ids else np.full(contents.X.shape[0], None)
-    unknown = sorted(names - {*ids, *contents.fields.names})
+    ids = raw.ids.texts if raw.ids else np.full(raw.X.shape[0], None)
+    unknown = sorted(names - {*ids, *raw.fields.names})
     if unknown:
         problem = unknown_name("feature or sample", unknown[0], numbered)
-        raise DataError(f"{contents.source}: drop: {problem}")
+        raise DataError(f"{raw.source}: drop: {problem}")
     rows: Integers = np.flatnonzero([text not in names for text in ids])
     if not kept.any() or not len(rows):
-        raise DataError(f"{contents.source}: drop leaves no features or no samples. Name fewer.")
+        raise DataError(f"{raw.source}: drop leaves no features or no samples. Name fewer.")
     columns = np.flatnonzero(kept).tolist()
-    X = contents.X[rows][:, columns]
+    X = raw.X[rows][:, columns]
     return replace(
-        contents,
+        raw,
         X=X.sorted_indices() if sparse.issparse(X) else np.ascontiguousarray(X),
         feature_names=numbered[kept].tolist(),
-        levels={
-            new: contents.levels[old] for new, old in enumerate(columns) if old in contents.levels
-        },
-        annotations=[each.take(rows) for each in contents.annotations],
-        fields=contents.fields.take(rows),
-        ids=contents.ids and contents.ids.take(rows),
-        roles={role: column.take(rows) for role, column in contents.roles.items()},
+        levels={new: raw.levels[old] for new, old in enumerate(columns) if old in raw.levels},
+        annotations=[each.take(rows) for each in raw.annotations],
+        fields=raw.fields.take(rows),
+        ids=raw.ids and raw.ids.take(rows),
+        roles={role: column.take(rows) for role, column in raw.roles.items()},
     )
 
 
@@ -121,13 +121,13 @@ def checked_ids(ids: Column) -> Texts:
     return ids.texts
 
 
-def _field(own: Fields, sheet: Fields | None, name: str, key: str) -> Column:
+def _field(own: Fields, sheet: Fields | None, name: str, option: str) -> Column:
     """The column called `name`, from the data or the sheet. If both have it, they must agree."""
     if sheet and name not in own.names:
-        return sheet.column(name, key)
-    column = own.column(name, key)
+        return sheet.column(name, option)
+    column = own.column(name, option)
     if sheet and name in sheet.names:
-        other = sheet.column(name, key)
+        other = sheet.column(name, option)
         for row, (here, there) in enumerate(zip(column.texts, other.texts, strict=True)):
             if here != there:
                 raise DataError(
@@ -137,9 +137,9 @@ def _field(own: Fields, sheet: Fields | None, name: str, key: str) -> Column:
     return column
 
 
-def _mark_missing(X: Any, categorical: Mask, keys: Options) -> None:
+def _mark_missing(X: Any, categorical: Mask, options: Options) -> None:
     """Set to NaN, in place, each number in `missing`, however the source spells or stores it."""
-    numbers = missing_numbers(keys)
+    numbers = missing_numbers(options)
     if not numbers:
         return
     if not sparse.issparse(X):
@@ -150,16 +150,16 @@ def _mark_missing(X: Any, categorical: Mask, keys: Options) -> None:
         X.data[np.isin(X.data, numbers) & ~categorical[X.indices]] = np.nan
 
 
-def _code_named_features(X: Any, contents: RawData, keys: Options) -> Levels:
+def _code_named_features(X: Any, raw: RawData, options: Options) -> Levels:
     """Turn into codes, in place, the features in `categorical` that the source holds as numbers."""
-    named = set(keys.categorical)
-    unknown = sorted(named.difference(contents.feature_names))
+    named = set(options.categorical)
+    unknown = sorted(named.difference(raw.feature_names))
     if unknown:
-        problem = unknown_name("feature", unknown[0], contents.feature_names)
-        raise DataError(f"{contents.source}: categorical: {problem}")
+        problem = unknown_name("feature", unknown[0], raw.feature_names)
+        raise DataError(f"{raw.source}: categorical: {problem}")
     levels = {}
-    for at, name in enumerate(contents.feature_names):
-        if name not in named or at in contents.levels:
+    for at, name in enumerate(raw.feature_names):
+        if name not in named or at in raw.levels:
             continue
         if sparse.issparse(X):
             # The zeros that are not stored must keep the code 0.

@@ -18,7 +18,7 @@ from fsdask.datasets.text.parse_numbers import parse_column
 from fsdask.errors import DataError
 
 
-def frame_contents(frame: Any, keys: Options, source: str, ids: Column | None = None) -> RawData:
+def read_frame(frame: Any, options: Options, source: str, ids: Column | None = None) -> RawData:
     """Every column without another role is a feature. `ids` replaces the frame's own."""
     if frame.empty:
         raise DataError(f"{source} has shape {frame.shape}. Give it samples and features.")
@@ -31,20 +31,20 @@ def frame_contents(frame: Any, keys: Options, source: str, ids: Column | None = 
         return Column(texts, partial(_place, frame, source, column=at))
 
     fields = Fields(source, "column", header, read)
-    if keys.labels is None:
-        for role, name in keys.roles.items():
+    if options.labels is None:
+        for role, name in options.roles.items():
             fields.find(name, role)
-    unused = {*keys.names, *keys.drop}
+    unused = {*options.names, *options.drop}
     id_at = None
-    if isinstance(keys.id_column, str) and (keys.id_column in header or not keys.labels):
-        id_at = fields.find(keys.id_column, "id_column")
-    elif keys.id_column is not False and ids is None:
-        is_free = header[0] not in (*unused, *keys.categorical)
+    if isinstance(options.id_column, str) and (options.id_column in header or not options.labels):
+        id_at = fields.find(options.id_column, "id_column")
+    elif options.id_column is not False and ids is None:
+        is_free = header[0] not in (*unused, *options.categorical)
         id_at = 0 if is_free and _starts_with_ids(frame, header[0], source) else None
     taken = {id_at, *(at for at, name in enumerate(header) if name in unused)}
-    features = feature_columns(header, taken, source, keys)
-    X, levels = _features(frame, features, fields, keys)
-    dropped = frozenset(keys.drop).intersection(header)
+    features = feature_columns(header, taken, source, options)
+    X, levels = _features(frame, features, fields, options)
+    dropped = frozenset(options.drop).intersection(header)
     left_out = [at for at, name in enumerate(header) if name in dropped]
     reading = {"sample ids": "the index" if id_at is None else f"the column {header[id_at]!r}"}
     if id_at is not None:
@@ -102,11 +102,11 @@ def _starts_with_ids(frame: Any, name: str, source: str) -> bool:
 
 
 def _features(
-    frame: Any, features: list[int], fields: Fields, keys: Options
+    frame: Any, features: list[int], fields: Fields, options: Options
 ) -> tuple[Matrix, Levels]:
     values = frame.iloc[:, features]
     dtypes = values.dtypes.tolist()
-    named: Collection[str] = set(keys.categorical)
+    named: Collection[str] = set(options.categorical)
     categorical = np.array(
         [
             kind.name == "category" or fields.names[at] in named
@@ -127,14 +127,14 @@ def _features(
         name = fields.names[features[at]]
         column = fields.read(features[at])
         if categorical[at]:
-            X[:, at], levels[at] = named_categories(column, keys.missing)
+            X[:, at], levels[at] = named_categories(column, options.missing)
         elif dtypes[at].kind in "mM":
             raise DataError(
                 f"{fields.source}, column {name!r}, holds dates or times. "
                 "Turn them into numbers, or name the column in drop."
             )
         else:
-            X[:, at] = parse_column(column.texts.tolist(), column.place, keys)
+            X[:, at] = parse_column(column.texts.tolist(), column.place, options)
             if np.isinf(X[:, at]).any():
-                X[:, at], levels[at] = found_categories(name, column, X[:, at], keys.missing)
+                X[:, at], levels[at] = found_categories(name, column, X[:, at], options.missing)
     return X, levels

@@ -8,7 +8,7 @@ from fsdask.arrays import Texts
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.assemble import assemble, without_dropped
-from fsdask.datasets.loading.frame_columns import frame_contents
+from fsdask.datasets.loading.frame_columns import read_frame
 from fsdask.datasets.loading.raw import Column, RawData, no_fields
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts, is_pandas
@@ -16,94 +16,95 @@ from fsdask.errors import DataError
 
 _FRAME = "the data frame"
 _ROLES = {"y": "target", "groups": "groups", "batch": "batch"}
-_NO_KEYS = Options()
+_NO_OPTIONS = Options()
 
 
-def from_array(X: Any, keys: Options = _NO_KEYS, **values: Any) -> Dataset:
+def from_array(X: Any, options: Options = _NO_OPTIONS, **values: Any) -> Dataset:
     """`values` may hold y, groups, batch, feature_names and sample_ids."""
     matrix = as_matrix(X)
     n_samples, n_features = matrix.shape
     y = values.get("y")
     if is_pandas(y, "Series"):
-        for key in ("groups", "batch"):
-            check_index(values.get(key), key, y, "y")
+        for option in ("groups", "batch"):
+            check_index(values.get(option), option, y, "y")
     ids = _per_row(values, "sample_ids", n_samples)
-    for key in _ROLES:
-        if ids and is_pandas(values.get(key), "Series"):
-            _check_order(values[key], key, ids.texts)
-    contents = RawData(
+    for option in _ROLES:
+        if ids and is_pandas(values.get(option), "Series"):
+            _check_order(values[option], option, ids.texts)
+    raw = RawData(
         source="X",
         X=matrix,
         feature_names=default_names(n_features),
         fields=no_fields("X"),
         ids=ids,
     )
-    return _assembled(contents, keys, values)
+    return _assembled(raw, options, values)
 
 
-def from_frame(frame: Any, keys: Options, **values: Any) -> Dataset:
-    if ("y" in values) == (keys.target is not None):
+def from_frame(frame: Any, options: Options, **values: Any) -> Dataset:
+    if ("y" in values) == (options.target is not None):
         raise DataError(
             "a data frame needs either target, the name of its column of labels, or y, with one "
             "label per row. Give exactly one of them, or target=False if there are no labels."
         )
-    if "sample_ids" in values and isinstance(keys.id_column, str):
+    if "sample_ids" in values and isinstance(options.id_column, str):
         raise DataError("id_column and sample_ids both give the sample ids. Remove one of them.")
-    for key in (*_ROLES, "sample_ids"):
-        check_index(values.get(key), key, frame, "frame")
-    contents = frame_contents(frame, keys, _FRAME, _per_row(values, "sample_ids", len(frame)))
-    for key in _ROLES:
-        _refuse_among_features(values.get(key), key, frame, contents)
+    for option in (*_ROLES, "sample_ids"):
+        check_index(values.get(option), option, frame, "frame")
+    raw = read_frame(frame, options, _FRAME, _per_row(values, "sample_ids", len(frame)))
+    for option in _ROLES:
+        _refuse_among_features(values.get(option), option, frame, raw)
     if "feature_names" in values:
-        keys = replace(keys, categorical=())  # done already, under the frame's own names
-    return _assembled(contents, keys, values)
+        options = replace(options, categorical=())  # done already, under the frame's own names
+    return _assembled(raw, options, values)
 
 
-def _assembled(contents: RawData, keys: Options, values: Mapping[str, Any]) -> Dataset:
-    n_samples, n_features = contents.X.shape
-    columns = {role: _per_row(values, key, n_samples) for key, role in _ROLES.items()}
+def _assembled(raw: RawData, options: Options, values: Mapping[str, Any]) -> Dataset:
+    n_samples, n_features = raw.X.shape
+    columns = {role: _per_row(values, option, n_samples) for option, role in _ROLES.items()}
     roles = {role: column for role, column in columns.items() if column is not None}
     given = values.get("feature_names")
     if given is not None:
         names = as_texts(given, "feature_names", n_features, per="feature").tolist()
         if not all(names):
             raise DataError(f"feature_names[{names.index('')}] is empty. Give it a name.")
-        contents = replace(contents, feature_names=names)
-    return assemble(without_dropped(replace(contents, roles=roles), keys), keys)
+        raw = replace(raw, feature_names=names)
+    return assemble(without_dropped(replace(raw, roles=roles), options), options)
 
 
-def _per_row(values: Mapping[str, Any], key: str, n_samples: int) -> Column | None:
-    if values.get(key) is None:
+def _per_row(values: Mapping[str, Any], option: str, n_samples: int) -> Column | None:
+    if values.get(option) is None:
         return None
-    return Column(as_texts(values[key], key, n_samples), lambda row: f"{key}[{row}]")
+    return Column(as_texts(values[option], option, n_samples), lambda row: f"{option}[{row}]")
 
 
-def check_index(values: Any, key: str, other: Any, other_name: str) -> None:
+def check_index(values: Any, option: str, other: Any, other_name: str) -> None:
     if is_pandas(values, "Series") and not values.index.equals(other.index):
         raise DataError(
-            f"the index of {key} differs from that of {other_name}. Pass "
-            f"{key}.loc[{other_name}.index] to match rows by index, or {key}.to_numpy() to match "
-            "them by position."
+            f"the index of {option} differs from that of {other_name}. Pass "
+            f"{option}.loc[{other_name}.index] to match rows by index, or {option}.to_numpy() to "
+            "match them by position."
         )
 
 
-def _check_order(series: Any, key: str, ids: Texts) -> None:
-    index = as_texts(series.index, f"the index of {key}").tolist()
+def _check_order(series: Any, option: str, ids: Texts) -> None:
+    index = as_texts(series.index, f"the index of {option}").tolist()
     if set(index) == set(ids) and index != ids.tolist():
         raise DataError(
-            f"the index of {key} has the sample ids in another order. Pass {key}.loc[sample_ids] "
-            f"to match rows by id, or {key}.to_numpy() to match them by position."
+            f"the index of {option} has the sample ids in another order. Pass "
+            f"{option}.loc[sample_ids] to match rows by id, or {option}.to_numpy() to match them "
+            "by position."
         )
 
 
-def _refuse_among_features(values: Any, key: str, frame: Any, contents: RawData) -> None:
+def _refuse_among_features(values: Any, option: str, frame: Any, raw: RawData) -> None:
     if not is_pandas(values, "Series"):
         return
     for at, name in enumerate(frame.columns):
-        if name != values.name or contents.fields.names[at] not in contents.feature_names:
+        if name != values.name or raw.fields.names[at] not in raw.feature_names:
             continue
         if frame.iloc[:, at].equals(values):
             raise DataError(
-                f"{key} is also the column {name!r} of {_FRAME}, where it would be a feature. "
-                f"Drop that column, or pass {_ROLES[key]}={str(name)!r}."
+                f"{option} is also the column {name!r} of {_FRAME}, where it would be a feature. "
+                f"Drop that column, or pass {_ROLES[option]}={str(name)!r}."
             )

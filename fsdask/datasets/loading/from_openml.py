@@ -23,7 +23,7 @@ def is_openml(source: object) -> bool:
     return isinstance(source, str) and source.startswith(PREFIX)
 
 
-def from_openml(source: str, keys: Options) -> Dataset:
+def from_openml(source: str, options: Options) -> Dataset:
     number = source.removeprefix(PREFIX).removeprefix("//")
     if not re.fullmatch("[0-9]{1,12}", number):
         raise DataError(f"{source!r} has no id. Give the number of the dataset, as in 'openml:61'.")
@@ -31,7 +31,7 @@ def from_openml(source: str, keys: Options) -> Dataset:
     folder = downloads.cache_folder() / "openml" / digest(server)[:8]
     about, path = _fetch(server, number, folder)
 
-    if keys.target is None and keys.labels is None:
+    if options.target is None and options.labels is None:
         targets = _names(about.get("default_target_attribute"))
         if len(targets) > 1:
             raise DataError(
@@ -43,11 +43,11 @@ def from_openml(source: str, keys: Options) -> Dataset:
                 f"{source}: no target is given, here or on OpenML. Set target to the name of the "
                 "class labels, or to false if there are none."
             )
-        keys = replace(keys, target=targets[0])
+        options = replace(options, target=targets[0])
     # Row ids need not be distinct there, so they are left out like the ignored attributes.
     unused = _names(about.get("ignore_attribute")) + _names(about.get("row_id_attribute"))
-    drop = (*keys.drop, *(name for name in unused if name not in keys.names))
-    data = from_file(str(path), replace(keys, drop=drop, format="arff"))
+    drop = (*options.drop, *(name for name in unused if name not in options.names))
+    data = from_file(str(path), replace(options, drop=drop, format="arff"))
     name = f"{about.get('name')}, version {about.get('version')}, {about.get('status')}"
     return replace(data, reading={"OpenML": name, **data.reading})
 

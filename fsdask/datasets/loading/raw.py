@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fsdask.arrays import Integers, Texts
 from fsdask.errors import DataError, listed, unknown_name
 
-SplitPosition = Callable[[int], str]  # says where the value of a sample stands, for messages
+Place = Callable[[int], str]  # says where the value of a sample stands, for messages
 Levels = Mapping[int, Sequence[str]]  # by the position of a column, what its codes stand for
 
 
@@ -18,7 +18,7 @@ class Column:
     """One text per sample, and where in the source each stands."""
 
     texts: Texts
-    place: SplitPosition
+    place: Place
 
     def take(self, rows: Sequence[int] | Integers) -> "Column":
         return Column(self.texts[rows], lambda row: self.place(int(rows[row])))
@@ -33,21 +33,21 @@ class Fields:
     names: Sequence[str]
     read: Callable[[int], Column]
 
-    def find(self, name: str, key: str) -> int:
-        """The position of the one field with this name. Messages say that `key` asked for it."""
+    def find(self, name: str, option: str) -> int:
+        """The position of the one field with this name. Messages say that `option` asked for it."""
         if name not in self.names:
             known = dict.fromkeys(filter(None, self.names))
-            raise DataError(f"{self.source}: {key}: {unknown_name(self.kind, name, known)}")
+            raise DataError(f"{self.source}: {option}: {unknown_name(self.kind, name, known)}")
         count = self.names.count(name)
         if count > 1:
             raise DataError(
-                f"{self.source}: {key}: {count} {self.kind}s are called {name!r}. "
+                f"{self.source}: {option}: {count} {self.kind}s are called {name!r}. "
                 "Rename or remove all but one."
             )
         return self.names.index(name)
 
-    def column(self, name: str, key: str) -> Column:
-        return self.read(self.find(name, key))
+    def column(self, name: str, option: str) -> Column:
+        return self.read(self.find(name, option))
 
     def take(self, rows: Sequence[int] | Integers) -> "Fields":
         return Fields(self.source, self.kind, self.names, lambda at: self.read(at).take(rows))
@@ -86,7 +86,7 @@ class RawData:
     reading: dict[str, str] = field(default_factory=dict)  # see Dataset.reading
 
 
-class NoTarget(DataError):
+class TargetNotGiven(DataError):
     """Neither the source nor the options say where the labels are."""
 
     def __init__(self, source: str, names: Sequence[str], *, all_are_likely: bool = False) -> None:

@@ -12,7 +12,7 @@ from fsdask.datasets.text.find_table import CellTable
 from fsdask.errors import DataError, FsdaskWarning, listed
 
 
-def join(table: CellTable, data: RawData, keys: Options) -> tuple[RawData, Fields]:
+def join(table: CellTable, data: RawData, options: Options) -> tuple[RawData, Fields]:
     """The data with the sheet's annotations, and the sheet's columns in the data's order."""
     if not table.header[-1] and not is_id_name(table.header[0]):
         raise DataError(
@@ -20,13 +20,13 @@ def join(table: CellTable, data: RawData, keys: Options) -> tuple[RawData, Field
             "header may stand one cell too far left. Add an empty cell at its start, or name "
             "that column."
         )
-    if keys.join == "position":
+    if options.join == "position":
         _check_positions(table, data)
         rows: Sequence[int] = range(table.n_samples)
         id_at = None
         how = "by position"
     else:
-        id_at, rows = _rows_by_id(table, data, keys)
+        id_at, rows = _rows_by_id(table, data, options)
         id_name = table.header[id_at]
         how = f"on its column {id_name!r}" if id_name else "on its first column"
         n_extra = table.n_samples - len(set(rows))
@@ -42,7 +42,7 @@ def join(table: CellTable, data: RawData, keys: Options) -> tuple[RawData, Field
     return joined, table.fields.take(rows)
 
 
-def _rows_by_id(table: CellTable, data: RawData, keys: Options) -> tuple[int, list[int]]:
+def _rows_by_id(table: CellTable, data: RawData, options: Options) -> tuple[int, list[int]]:
     """The sheet's column of ids, and the sheet's row for each sample."""
     if data.ids is None:
         raise DataError(
@@ -50,15 +50,15 @@ def _rows_by_id(table: CellTable, data: RawData, keys: Options) -> tuple[int, li
             "id_column to their name. If both files have the samples in the same order, set "
             "join = 'position'."
         )
-    ids = _extracted(data.ids.texts, keys.id_pattern)
-    at = _id_column(table, ids, data, keys)
+    ids = _extracted(data.ids.texts, options.id_pattern)
+    at = _id_column(table, ids, data, options)
     column = table.field(at)
     wanted = set(ids)
     rows: dict[str, int] = {}
-    for row, text in enumerate(_extracted(column.texts, keys.id_pattern)):
+    for row, text in enumerate(_extracted(column.texts, options.id_pattern)):
         if rows.setdefault(text, row) != row and text in wanted:
             remedy = "Keep one row for each sample"
-            if keys.id_pattern:
+            if options.id_pattern:
                 remedy += ", or correct id_pattern"
             raise DataError(f"{column.place(row)}: the sample id {text!r} is repeated. {remedy}.")
     unmatched = [text for text in ids if text not in rows]
@@ -68,7 +68,7 @@ def _rows_by_id(table: CellTable, data: RawData, keys: Options) -> tuple[int, li
             f"{table.source} has no row for {len(unmatched)} of the {len(ids)} samples: "
             f"{listed(unmatched, most=10)}. "
             + (f"Its ids that match no sample are {listed(unused)}. " if unused else "")
-            + _remedy(table, data, unmatched, unused, keys)
+            + _remedy(table, data, unmatched, unused, options)
         )
     if data.id_name and data.id_name in column.texts:
         raise DataError(
@@ -79,14 +79,14 @@ def _rows_by_id(table: CellTable, data: RawData, keys: Options) -> tuple[int, li
 
 
 def _remedy(
-    table: CellTable, data: RawData, unmatched: list[str], unused: list[str], keys: Options
+    table: CellTable, data: RawData, unmatched: list[str], unused: list[str], options: Options
 ) -> str:
     """What to do about samples that have no row in the sheet, given the likeliest cause."""
     none_match = len(unmatched) == data.X.shape[0]
     if none_match and not set(unused).isdisjoint(data.feature_names):
-        return f"Those are the names of features here: set layout to {keys.other_layout!r}."
+        return f"Those are the names of features here: set layout to {options.other_layout!r}."
     for column, name in enumerate(table.header if none_match else ()):
-        if set(unmatched) <= set(_extracted(table.field(column).texts, keys.id_pattern)):
+        if set(unmatched) <= set(_extracted(table.field(column).texts, options.id_pattern)):
             return f"Its column {name!r} has them all: set id_column = {name!r}."
     if not set(unmatched).isdisjoint(map(_as_r_name, unused)):
         return "R has changed the ids in the data: read it there with check.names = FALSE."
@@ -145,17 +145,17 @@ def _check_positions(table: CellTable, data: RawData) -> None:
         )
 
 
-def _id_column(table: CellTable, ids: list[str], data: RawData, keys: Options) -> int:
+def _id_column(table: CellTable, ids: list[str], data: RawData, options: Options) -> int:
     header = table.header
-    if isinstance(keys.id_column, str) and keys.id_column != data.id_name:
-        return table.fields.find(keys.id_column, "id_column")
+    if isinstance(options.id_column, str) and options.id_column != data.id_name:
+        return table.fields.find(options.id_column, "id_column")
     if data.id_name and header.count(data.id_name) == 1:
         return header.index(data.id_name)
     wanted = set(ids)
     candidates = {
-        at: _extracted(table.field(at).texts, keys.id_pattern)
+        at: _extracted(table.field(at).texts, options.id_pattern)
         for at, name in enumerate(header)
-        if at == 0 or (is_id_name(name) and name != keys.target)
+        if at == 0 or (is_id_name(name) and name != options.target)
     }
     matches = {at: len(wanted.intersection(cells)) for at, cells in candidates.items()}
     best = max(matches, key=matches.__getitem__)

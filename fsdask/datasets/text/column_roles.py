@@ -57,7 +57,7 @@ def _numbered_like_ids(cells: Texts) -> bool:
 
 
 def feature_columns(
-    header: Sequence[str], taken: Collection[int | None], source: str, keys: Options
+    header: Sequence[str], taken: Collection[int | None], source: str, options: Options
 ) -> list[int]:
     """The columns that have no other role."""
     features = [column for column in range(len(header)) if column not in taken]
@@ -71,9 +71,9 @@ def feature_columns(
                 "column, or leave it out with drop = ['']."
             )
         if (
-            keys.id_column is not False
+            options.id_column is not False
             and is_id_name(header[column])
-            and header[column] not in keys.categorical
+            and header[column] not in options.categorical
         ):
             raise DataError(
                 f"{source}: {header[column]!r} is named like an id, but would be a feature. "

@@ -43,29 +43,29 @@ class Row(NamedTuple):
 class CellTable:
     """Rows of stripped cells, header first.
 
-    A field has one cell for each sample. It is a column or, if the table is `turned`, a row.
+    A field has one cell for each sample. It is a column or, if the table is `transposed`, a row.
     """
 
     source: str
     rows: list[Row]
     columns: list[int]  # where the file has each column that was kept, from 1
     delimiter: str = ""
-    turned: bool = False
+    transposed: bool = False
 
     @cached_property
     def header(self) -> list[str]:
-        if self.turned:
+        if self.transposed:
             return [row.packed.partition(_BETWEEN)[0] for row in self.rows]
         return self.rows[0].cells
 
     @property
     def n_samples(self) -> int:
-        return len(self.columns if self.turned else self.rows) - 1
+        return len(self.columns if self.transposed else self.rows) - 1
 
     @property
     def fields(self) -> Fields:
         source = f"{self.source} (header on line {self.rows[0].line})"
-        return Fields(source, "row" if self.turned else "column", self.header, self.field)
+        return Fields(source, "row" if self.transposed else "column", self.header, self.field)
 
     @property
     def doubt_points(self) -> bool:
@@ -78,8 +78,8 @@ class CellTable:
             for at, column in zip(fields, self.several(fields), strict=True)
         ]
 
-    def turn(self) -> "CellTable":
-        return replace(self, turned=not self.turned)
+    def transpose(self) -> "CellTable":
+        return replace(self, transposed=not self.transposed)
 
     def field(self, at: int) -> Column:
         return next(self.several([at]))
@@ -87,7 +87,7 @@ class CellTable:
     def several(self, fields: Sequence[int]) -> Iterator[Column]:
         """Many fields, in one pass over the rows."""
         texts: Iterable[Sequence[str]]
-        if self.turned:
+        if self.transposed:
             texts = (self.rows[at].cells[1:] for at in fields)
         elif fields:
             n_splits = max(fields) + 1
@@ -100,12 +100,12 @@ class CellTable:
 
     def values(self, fields: Sequence[int], having: str = "") -> Iterator[tuple[int, list[str]]]:
         """The cells of these fields, by the file's rows, without the rows that lack `having`."""
-        rows = [self.rows[at] for at in fields] if self.turned else self.rows[1:]
+        rows = [self.rows[at] for at in fields] if self.transposed else self.rows[1:]
         unbroken = bool(fields) and fields[-1] - fields[0] == len(fields) - 1
         for number, row in enumerate(rows):
             if having in row.packed:
                 cells = row.cells
-                if self.turned:
+                if self.transposed:
                     yield number, cells[1:]
                 elif unbroken:
                     yield number, cells[fields[0] : fields[-1] + 1]
@@ -114,7 +114,7 @@ class CellTable:
 
     def with_samples(self, samples: Iterable[int]) -> "CellTable":
         kept = [0, *(sample + 1 for sample in samples)]
-        if self.turned:
+        if self.transposed:
             return self.with_columns(kept)
         return replace(self, rows=[self.rows[at] for at in kept])
 
@@ -130,7 +130,7 @@ class CellTable:
 
     def place(self, sample: int, field: int) -> str:
         name = f" ({self.header[field]!r})" if self.header[field] else ""
-        if self.turned:
+        if self.transposed:
             line = self.rows[field].line
             return f"{self.source}, line {line}{name}, column {self.columns[sample + 1]}"
         line = self.rows[sample + 1].line

@@ -38,15 +38,15 @@ def looks_like_text(cells: Iterable[str]) -> bool:
 
 
 def parse_numbers(
-    lines: Lines, out: Matrix, place: CellPlace, keys: Options, *, doubt_points: bool = False
+    lines: Lines, out: Matrix, place: CellPlace, options: Options, *, doubt_points: bool = False
 ) -> None:
     """Fill `out` line by line: NaN where a cell is missing, infinity where it is no number.
 
     A comma is a decimal mark only if the `decimal` option or some cell shows that it is. With
     `doubt_points` the same goes for a point, since "1.234" means 1234 in some countries.
     """
-    commas = _uses_decimal_commas(lines, place, keys.decimal, doubt_points)
-    missing = set(keys.missing)
+    commas = _uses_decimal_commas(lines, place, options.decimal, doubt_points)
+    missing = set(options.missing)
     for line, texts in lines(""):
         if missing:
             texts = ["" if text in missing else text for text in texts]
@@ -56,19 +56,19 @@ def parse_numbers(
 
 
 def parse_column(
-    texts: Sequence[str], place: Callable[[int], str], keys: Options, doubt_points: bool = False
+    texts: Sequence[str], place: Callable[[int], str], options: Options, doubt_points: bool = False
 ) -> Floats:
     """As `parse_numbers`, for a single column."""
     out = np.empty((1, len(texts)))
     parse_numbers(
-        lambda _: [(0, texts)], out, lambda _, row: place(row), keys, doubt_points=doubt_points
+        lambda _: [(0, texts)], out, lambda _, row: place(row), options, doubt_points=doubt_points
     )
     return out[0]
 
 
-def missing_numbers(keys: Options) -> list[float]:
+def missing_numbers(options: Options) -> list[float]:
     """The numbers, such as -999, that stand for a missing value."""
-    return [number for number in map(parse_cell, keys.missing) if math.isfinite(number)]
+    return [number for number in map(parse_cell, options.missing) if math.isfinite(number)]
 
 
 def _parse_line(texts: Sequence[str]) -> list[float]:
