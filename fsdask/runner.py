@@ -1,8 +1,7 @@
-"""Running a study from Python."""
+"""`fsdask.run`, which checks its arguments and passes them to `execution.job`."""
 
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -10,12 +9,8 @@ from os import PathLike
 from distributed import Client
 
 from fsdask.analysis import Results
-from fsdask.archive.storage.locations import open_storage
 from fsdask.errors import FsdaskWarning, StudyError
-from fsdask.execution.cluster.cluster_file import ClusterFile
-from fsdask.execution.cluster.connect import local_cluster
-from fsdask.execution.job import Job
-from fsdask.execution.progress.display import Progress
+from fsdask.execution.job import run_study
 from fsdask.study import Study
 
 
@@ -97,20 +92,18 @@ def run(
         raise StudyError(f"the study is a {type(study).__name__}. Give a Study, or a file's path.")
     if client is not None and not isinstance(client, Client):
         raise StudyError(f"client = {client!r}. Give a distributed.Client, or None.")
-
-    def connect() -> AbstractContextManager[Client]:
-        return local_cluster(workers) if client is None else nullcontext(client)
-
-    outcome = Job(
-        study=study if isinstance(study, Study) else Study.from_file(study),
-        storage=open_storage(archive),
-        connect=connect if cluster is None else ClusterFile.read(cluster).connect,
-        progress=Progress(progress),
-        warn=partial(warnings.warn, category=FsdaskWarning, stacklevel=4),
+    outcome = run_study(
+        study if isinstance(study, Study) else Study.from_file(study),
+        archive,
+        client=client,
+        cluster=cluster,
+        workers=workers,
         fuse=fuse,
         replace=[replace] if isinstance(replace, str) else replace,
         retry_failed=retry_failed,
-    ).run()
+        progress=progress,
+        warn=partial(warnings.warn, category=FsdaskWarning, stacklevel=4),
+    )
     if outcome.failures:
         warnings.warn(outcome.describe_failures(), FsdaskWarning, stacklevel=2)
     return Results(archive)

@@ -3,7 +3,6 @@
 import shlex
 import signal
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -86,11 +85,7 @@ def run(
         from fsdask.execution.cluster.forkserver import head_start
 
         method = None if scheduler or cluster else stack.enter_context(head_start())
-        from fsdask.archive.storage.locations import open_storage
-        from fsdask.execution.cluster.cluster_file import ClusterFile
-        from fsdask.execution.cluster.connect import existing_cluster, local_cluster
-        from fsdask.execution.job import Job
-        from fsdask.execution.progress.display import Progress
+        from fsdask.execution.job import run_study
         from fsdask.study import Study
         from fsdask.study.default_study import default_archive, default_study, is_data
 
@@ -104,18 +99,19 @@ def run(
             )
         else:
             study = Study.from_file(source)
-        local = partial(local_cluster, workers, method)
-        connect = existing_cluster(scheduler) if scheduler else local
-        outcome = Job(
-            study=study,
-            storage=open_storage(archive),
-            connect=connect if cluster is None else ClusterFile.read(cluster).connect,
-            progress=Progress(shown=True),
-            warn=_note,
+        outcome = run_study(
+            study,
+            archive,
+            scheduler=scheduler,
+            cluster=cluster,
+            workers=workers,
+            start_method=method,
             fuse=fuse or is_first,
             replace=replace or (),
             retry_failed=retry_failed,
-        ).run()
+            progress=True,
+            warn=_note,
+        )
     except KeyboardInterrupt as stop:
         tell("Interrupted. Finished work is stored; the same command continues from there.")
         terminated = isinstance(stop, _Terminated)

@@ -1,16 +1,24 @@
-"""One run, from a study to a current archive."""
+"""Running a study: find the work that is left, compute it on a cluster, and store the results.
+
+Both `fsdask.run` and the command `fsdask run` go through `run_study`.
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
+from os import PathLike
 
 from distributed import Client
 
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.storage.folder import Storage
+from fsdask.archive.storage.locations import open_storage
 from fsdask.archive.writer import Writer
 from fsdask.errors import FsdaskError, RunError, listed
+from fsdask.execution.cluster.cluster_file import ClusterFile
+from fsdask.execution.cluster.connect import existing_cluster, local_cluster
 from fsdask.execution.cluster.library_warning import VersionWatch
 from fsdask.execution.cluster.worker_watch import Workers
 from fsdask.execution.progress.display import Progress
@@ -26,11 +34,63 @@ from fsdask.study import Study
 _MOST_ROUNDS = 3
 
 
+Connect = Callable[[], AbstractContextManager[Client]]
+
+
+def run_study(
+    study: Study,
+    archive: str | PathLike[str],
+    *,
+    client: Client | None = None,
+    scheduler: str | None = None,
+    cluster: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    start_method: str | None = None,
+    fuse: bool,
+    replace: Sequence[str],
+    retry_failed: bool,
+    progress: bool,
+    warn: Callable[[str], None],
+) -> RemainingWork:
+    """Compute what the archive lacks, and return the study's failures.
+
+    It runs on the `client`, the `scheduler` at that address, or the cluster in the file `cluster`.
+    With none of them, it starts a local cluster of `workers` processes by `start_method`.
+    """
+    storage = open_storage(archive)
+    connect: Connect
+    if client is not None:
+        connect = partial(nullcontext, client)
+    elif scheduler:
+        connect = existing_cluster(scheduler)
+    elif cluster is not None:
+        connect = ClusterFile.read(cluster).connect
+    else:
+        connect = partial(local_cluster, workers, start_method)
+    job = _Job(
+        study=study,
+        storage=storage,
+        connect=connect,
+        progress=Progress(progress),
+        warn=warn,
+        fuse=fuse,
+        replace=replace,
+        retry_failed=retry_failed,
+    )
+    try:
+        return job.run()
+    except (OSError, RunError) as error:
+        raise RunError(
+            f"the run stopped: {str(error).rstrip('.')}. Once the cause is put right, the same "
+            "command continues from what has been stored."
+        ) from error
+
+
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class _Job:
     study: Study
     storage: Storage
-    connect: Callable[[], AbstractContextManager[Client]]  # called only if there is work
+    connect: Connect  # called only if there is work
     progress: Progress
     warn: Callable[[str], None]
     fuse: bool
@@ -38,16 +98,6 @@ class Job:
     retry_failed: bool
 
     def run(self) -> RemainingWork:
-        """Compute what the archive lacks, and return the study's failures."""
-        try:
-            return self._run()
-        except (OSError, RunError) as error:
-            raise RunError(
-                f"the run stopped: {str(error).rstrip('.')}. Once the cause is put right, the same "
-                "command continues from what has been stored."
-            ) from error
-
-    def _run(self) -> RemainingWork:
         writer = Writer(self.storage, self.study, self.replace)
         for notice in self.study.notices:
             self.warn(notice)
