@@ -129,17 +129,16 @@ def run(
 def _show_headlines(study: "Study", archive: str) -> None:
     [(label, dataset)] = study.datasets.items()
     only: dict[str, Any] = {"dataset": [label], "algorithm": list(study.algorithms)}
-    metric = "balanced_accuracy" if len(dataset.data.classes) else "silhouette"
+    target = dataset.data.target
+    metric = target.headline_metric
     stability(archive, measure="nogueira", **only)
     print()
     accuracy(archive, metric=metric, classifier=list(study.classifiers)[:1], **only)
-    folder, n_classes = shlex.quote(archive), len(dataset.data.classes)
-    guessing = ""
-    if n_classes:
-        guessing = f"Always guessing one class has a balanced accuracy of {1 / n_classes:.3f}. "
+    folder = shlex.quote(archive)
+    next_line = f"{target.chance_sentence()} Next:".lstrip()
     tell(
         "\nStability is 1 if every split selects the same features, and about 0 for random ones.\n"
-        f"{guessing}Next:\n"
+        f"{next_line}\n"
         f"  fsdask features {folder} --algorithm {next(iter(study.algorithms))} "
         f"--k {study.sizes[-1]}\n"
         f"  fsdask accuracy {folder} --metric {metric} --interval"
