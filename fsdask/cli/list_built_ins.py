@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fsdask.cli.app import app
+import fsdask
+from fsdask.cli.app import Formats, OutputFormat, app
 
 
 class Kind(StrEnum):
@@ -19,11 +20,22 @@ class Kind(StrEnum):
 
 
 @app.command("list")
-def list_entries(kind: Annotated[Kind, typer.Argument(help="What to list.")]) -> None:
+def list_entries(
+    kind: Annotated[Kind, typer.Argument(help="What to list.")],
+    output: Formats = OutputFormat.table,
+) -> None:
     """List the built-in selectors, measures, metrics, classifiers, schemes, steps or datasets."""
     from fsdask.report.reference.listings import catalogue
 
-    for name, summary, facts in catalogue(kind):
+    entries = catalogue(kind)
+    if output is not OutputFormat.table:
+        import pandas as pd
+
+        rows = [{"name": name, "summary": summary, **facts} for name, summary, facts in entries]
+        table = pd.DataFrame(rows).rename(columns=lambda heading: heading.replace(" ", "_"))
+        print(fsdask.format_table(table, output), end="")
+        return
+    for name, summary, facts in entries:
         print(f"{name}\n    {summary}")
         for heading, text in facts.items():
             if text:

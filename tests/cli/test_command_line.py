@@ -1,11 +1,15 @@
 import io
 import json
+import os
 
 import pandas as pd
 import pytest
 from support import fsdask_command
+from typer.testing import CliRunner
 
 import fsdask
+from fsdask.cli import app
+from fsdask.cli.list_built_ins import Kind
 
 STUDY = """
 k = [2, 20]
@@ -115,3 +119,31 @@ def test_failed_trials_give_status_3(tmp_path, client):
 )
 def test_listings(kind, expected):
     assert expected in fsdask_command("list", kind).stdout
+
+
+def listing(*arguments):
+    done = CliRunner().invoke(app, ["list", *arguments])
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_a_listing_says_the_same_in_every_format(kind):
+    rows = json.loads(listing(kind, "--format", "json"))
+    lines = []
+    for row in rows:
+        (_, name), (_, summary), *facts = row.items()
+        lines += [name, f"    {summary}"]
+        lines += [f"    {heading.replace('_', ' ')}: {text}" for heading, text in facts if text]
+    assert listing(kind).splitlines() == lines
+    table = pd.read_csv(io.StringIO(listing(kind, "--format", "csv")), keep_default_na=False)
+    assert table.to_dict("records") == rows
+    assert len(listing(kind, "--format", "markdown").splitlines()) == len(rows) + 2
+    assert "tabular" in listing(kind, "--format", "latex")
+
+
+def test_help_imports_no_numerical_library():
+    done = fsdask_command("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "pandas", "pydantic", "dask"}
