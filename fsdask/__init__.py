@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from fsdask.archive.maintenance.merge import merge
     from fsdask.archive.maintenance.status import ArchiveStatus
     from fsdask.archive.maintenance.verify import verify
-    from fsdask.datasets import Dataset, load_dataset
+    from fsdask.datasets import Dataset, SampleTable, load_dataset
     from fsdask.datasets.inspection import Inspection, inspect_dataset
     from fsdask.measures import nogueira_estimate, register_measure, stability
     from fsdask.measures.nogueira_variance import NogueiraEstimate, Significance
@@ -66,6 +66,7 @@ __all__ = [
     "QueryError",
     "Results",
     "RunError",
+    "SampleTable",
     "Selection",
     "Significance",
     "Study",
@@ -94,6 +95,7 @@ _MODULES = {
     "MethodComparison": "analysis.comparison.compare",
     "NogueiraEstimate": "measures.nogueira_variance",
     "Results": "analysis",
+    "SampleTable": "datasets",
     "Selection": "selectors",
     "Significance": "measures.nogueira_variance",
     "Study": "study",

@@ -16,20 +16,54 @@ from fsdask.targets import Target, target_of
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Dataset:
-    """Samples in rows, one column per original feature. Get one from `load_dataset`."""
+    """Data in the form that fsdask uses: samples in rows, and one column per feature.
 
-    X: Any  # (n_samples, n_features) float64, dense or a CSR array; NaN where missing
-    y: Labels  # indexes `classes`; UNLABELLED where a row has no label
+    Get one from `load_dataset`, which checks the data. Any attribute that is not listed here is
+    private.
+
+    Attributes
+    ----------
+    X : array or CSR sparse array of shape (n_samples, n_features)
+        The values, as float64. NaN marks a missing value.
+    y : array of int of shape (n_samples,)
+        The class of each sample, as an index into `classes`. -1 marks a sample with no label.
+    classes : array of str
+        The names of the classes. It is empty if the data has no labels.
+    feature_names : array of str of shape (n_features,)
+        The names of the features, which are distinct.
+    sample_ids : array of str of shape (n_samples,)
+        The ids of the samples, which are distinct.
+    categorical : array of bool of shape (n_features,)
+        Marks the features whose values are codes for categories.
+    annotations : dict of str to array of str
+        The "groups" and the "batch" of each sample, if they were given.
+    positive : str or None
+        The class that metrics such as sensitivity take as positive.
+    reading : dict of str to str
+        How the source was understood, such as its format and layout.
+    levels : dict of str to tuple of str
+        The categories of each categorical feature. The code 1 stands for `levels[name][1]`.
+    sample_table : SampleTable
+        All that is known of each sample, such as age and site. It includes the `annotations`.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> wine = fsdask.load_dataset("wine")
+    >>> wine.X.shape, wine.classes[wine.y[0]], wine.feature_names[0]
+    ((178, 13), 'class_0', 'alcohol')
+    """
+
+    X: Any
+    y: Labels
     classes: Texts
-    feature_names: Texts  # distinct
-    sample_ids: Texts  # distinct
-    categorical: Mask  # columns whose values are codes
-    annotations: Mapping[str, Texts] = field(default_factory=dict)  # by role: "groups", "batch"
-    positive: str | None = None  # the class that two-class metrics take as positive
-    reading: Mapping[str, str] = field(default_factory=dict)  # how the source was understood
-    # By categorical feature, what its codes stand for: code 1 is levels[name][1].
+    feature_names: Texts
+    sample_ids: Texts
+    categorical: Mask
+    annotations: Mapping[str, Texts] = field(default_factory=dict)
+    positive: str | None = None
+    reading: Mapping[str, str] = field(default_factory=dict)
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    # All sample annotations. The arrays in `annotations` are columns of this table.
     sample_table: SampleTable = field(default_factory=SampleTable)
 
     def __post_init__(self) -> None:
@@ -48,19 +82,14 @@ class Dataset:
         A study works on this copy, so that other clinical data reaches neither the workers nor
         the archive.
 
-        Returns
-        -------
-        Dataset
-            It shares its arrays with this one.
-
-        Examples
-        --------
         >>> import pandas as pd
         >>> from fsdask import load_dataset
         >>> frame = pd.DataFrame({"gene": [0.1, 0.3], "age": [61, 47], "site": ["a", "b"]})
         >>> data = load_dataset(frame, ["ill", "well"], batch="site", drop=["age"])
         >>> list(data.sample_table), list(data.without_unused_annotations().sample_table)
         (['site', 'age'], ['site'])
+
+        :meta private:
         """
         table = self.sample_table
         used = {name: table[name] for name in table.roles.values()}
@@ -68,14 +97,44 @@ class Dataset:
 
     @property
     def n_samples(self) -> int:
+        """The number of samples.
+
+        Returns
+        -------
+        int
+            The number of rows of `X`.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> fsdask.load_dataset("wine").n_samples
+        178
+        """
         return self.X.shape[0]
 
     @property
     def n_features(self) -> int:
+        """The number of features.
+
+        Returns
+        -------
+        int
+            The number of columns of `X`.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> fsdask.load_dataset("wine").n_features
+        13
+        """
         return self.X.shape[1]
 
     @property
     def target(self) -> Target:
+        """The outcome of each row, with all that depends on its kind.
+
+        :meta private:
+        """
         return target_of(self.y, self.classes)
 
     def __repr__(self) -> str:

@@ -21,7 +21,7 @@ class SampleTable(Mapping[str, NDArray[Any]]):
     A column of numbers is a float array with NaN for gaps. Any other is an array of text, with
     None for gaps. Get a table from `Dataset.sample_table`.
 
-    Parameters
+    Attributes
     ----------
     sample_ids : array of str
         The sample of each row.
