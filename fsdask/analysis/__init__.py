@@ -1,4 +1,4 @@
-"""Questions put to an archive. They read nothing else."""
+"""Queries on an archive: stability, metrics, tables of features and comparisons of algorithms."""
 
 from fsdask.analysis.results import Results, open_results
 

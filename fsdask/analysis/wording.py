@@ -1,10 +1,11 @@
-"""Lists, counts and p-values as they stand in a sentence."""
+"""Helpers that word lists, counts and p-values for use in sentences."""
 
 from collections.abc import Iterable, Sized
 
 
 def in_words(names: Iterable[object], most: int = 5) -> str:
-    """
+    """The names as an English list. A list much longer than `most` is cut short.
+
     >>> in_words("ab"), in_words("abcd", most=2)
     ('a and b', 'a, b and 2 more')
     """
@@ -15,6 +16,7 @@ def in_words(names: Iterable[object], most: int = 5) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """The count with its noun, such as "1 split" or "2,000 splits"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -24,7 +26,8 @@ def agreeing(subjects: Sized, singular: str, plural: str) -> str:
 
 
 def span_of(counts: Iterable[int]) -> str:
-    """
+    """The range of some counts.
+
     >>> span_of([3, 3]), span_of([2000, 5, 7])
     ('3', '5 to 2,000')
     """

@@ -1,1 +1,1 @@
-"""Results and reference material, laid out for people."""
+"""Presenting results: the HTML report, charts, text tables and the generated reference pages."""

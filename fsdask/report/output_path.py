@@ -6,7 +6,7 @@ from fsdask.errors import QueryError
 
 
 def check_destination(path: Path, suffixes: tuple[str, ...]) -> None:
-    """The suffix also keeps a slip from overwriting a study or its data."""
+    """Refuse an unusable path. Requiring a suffix keeps a typo from overwriting a data file."""
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise QueryError(f"cannot write to {path}. Name a file ending in {' or '.join(suffixes)}.")
     if not path.parent.is_dir():

@@ -19,7 +19,7 @@ from fsdask.analysis.subset import ResultSubset
 
 @pytest.fixture(scope="module")
 def two_algorithms(run):
-    """A contest on 60 rows, whose values the tests replace."""
+    """A comparison on 60 rows, whose values the tests replace."""
     datasets = {"d": signal_data(n=60)}
     results = run(datasets=datasets, algorithms=["random", "f_statistic"], k=[10])
     return DatasetComparison.of(ResultSubset.of(current_reader(results)), "d", "nogueira", "svm")

@@ -1,4 +1,4 @@
-"""Comparing algorithms across datasets, by their ranks."""
+"""Ranking algorithms across datasets, with Friedman's test and its post-hoc tests."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,9 +16,9 @@ from fsdask.arrays import Floats
 
 @dataclass(frozen=True, kw_only=True)
 class CrossDatasetRanking:
-    """By one metric or measure."""
+    """The ranks of the algorithms on each source of data, by one metric or stability measure."""
 
-    criterion: str
+    criterion: str  # the name of the metric or measure
     named: str  # the criterion, with any classifier
     values: pd.DataFrame  # by source and algorithm, with no gaps
     gains: pd.DataFrame  # likewise: how much better than guessing; NaN if there is no such level
@@ -35,7 +35,7 @@ class CrossDatasetRanking:
         baseline: str | None,
         alpha: float,
     ) -> "CrossDatasetRanking":
-        """Datasets that share a source are no independent evidence, so they are averaged."""
+        """Datasets that share a source are not independent, so their values are averaged."""
         labels = [each.source for each in comparisons], comparisons[0].algorithms
         values = pd.DataFrame([each.over_sizes(criterion) for each in comparisons], *labels)
         values = values.dropna(how="all", axis="columns")
@@ -59,6 +59,7 @@ class CrossDatasetRanking:
 
     @property
     def possible(self) -> bool:
+        """Whether there are at least two sources and two algorithms to rank."""
         return min(self.values.shape) >= 2
 
     @cached_property
@@ -67,7 +68,7 @@ class CrossDatasetRanking:
 
     @property
     def mean_ranks(self) -> pd.Series:
-        """Best first."""
+        """Each algorithm's mean rank over the sources, best first."""
         return pd.Series(self._ranks.mean(axis=0), self.values.columns).sort_values(kind="stable")
 
     @property
@@ -94,10 +95,14 @@ class CrossDatasetRanking:
         return significance.critical_difference(*self.values.shape, self.alpha)
 
     def alike(self) -> list[tuple[int, int]]:
-        """The first and last place of each longest run of algorithms that Nemenyi's test joins."""
+        """Groups of algorithms that do not differ, each as its first and last place by rank."""
         ranks = self.mean_ranks.to_numpy()
-        # Two algorithms have no test but Friedman's, and no pair differs unless that rejects.
-        reach = np.inf if not self.differ else self.critical_difference * (len(ranks) > 2)
+        if not self.differ:  # no pair differs unless Friedman's test rejects
+            reach = np.inf
+        elif len(ranks) == 2:  # two algorithms need no further test
+            reach = 0.0
+        else:
+            reach = self.critical_difference
         ends = np.searchsorted(ranks, ranks + reach, side="right") - 1
         return [
             (start, int(end))
@@ -106,9 +111,11 @@ class CrossDatasetRanking:
         ]
 
     def friedman(self) -> list[tuple[object, ...]]:
+        """One row of `FRIEDMAN_COLUMNS`."""
         return [(self.criterion, *self.values.shape, *self.test, self.critical_difference)]
 
     def ranks(self) -> list[tuple[object, ...]]:
+        """A row of `RANK_COLUMNS` for each algorithm."""
         means = self.values.mean()
         return [(self.criterion, name, rank, means[name]) for name, rank in self.mean_ranks.items()]
 
@@ -121,6 +128,7 @@ class CrossDatasetRanking:
         }
 
     def post_hoc(self) -> list[tuple[Any, ...]]:
+        """A row of `POST_HOC_COLUMNS` for each pair that is tested."""
         algorithms = self.values.columns.tolist()
         if self.baseline is not None and self.baseline not in algorithms:
             return []
@@ -135,11 +143,12 @@ class CrossDatasetRanking:
         else:
             adjusted = significance.holm(2 * norm.sf(np.abs(z)))
         found = (adjusted <= self.alpha) & self.differ
-        return [
-            (self.criterion, a, b, gap, p, (a if gap < 0 else b) if significant else "")
-            for i, j, gap, p, significant in zip(first, second, gaps, adjusted, found, strict=True)
-            for a, b in [(algorithms[i], algorithms[j])]
-        ]
+        rows = []
+        for i, j, gap, p, significant in zip(first, second, gaps, adjusted, found, strict=True):
+            ahead = algorithms[i] if gap < 0 else algorithms[j]
+            better = ahead if significant else ""
+            rows.append((self.criterion, algorithms[i], algorithms[j], gap, p, better))
+        return rows
 
 
 FRIEDMAN_COLUMNS = [

@@ -1,4 +1,4 @@
-"""How far algorithms choose the same features as each other."""
+"""The overlap between two algorithms' selections on the same split."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from fsdask.metrics import ratio
 
 
 class Agreement(NamedTuple):
-    """Each by (algorithm, algorithm): means over the splits on which both selected something."""
+    """Arrays by (algorithm, algorithm), of means over the splits where both selected something."""
 
     jaccard: Floats
     shared: Floats
@@ -23,15 +23,20 @@ class Agreement(NamedTuple):
 
 def agreement(subset: ResultSubset, dataset: str, k: int) -> Agreement:
     by_algorithm = [each[subset.sizes.index(k)] for each in subset.selections(dataset)]
-    p, n = subset.provenance.datasets[dataset].n_features, len(by_algorithm)
-    sums = np.zeros((4, n, n))
+    n_features = subset.provenance.datasets[dataset].n_features
+    sums = np.zeros((4, len(by_algorithm), len(by_algorithm)))
     for place in sorted({place for each in by_algorithm for place in each if place}):
-        rows = [i for i, each in enumerate(by_algorithm) if place in each]
-        if not (rows := [i for i in rows if len(by_algorithm[i][place].features)]):
+        rows = [
+            row
+            for row, each in enumerate(by_algorithm)
+            if place in each and len(each[place].features)
+        ]
+        if not rows:
             continue
-        runs = SelectionList([by_algorithm[row][place] for row in rows], Features(p))
-        a, b, shared = runs.sizes[:, np.newaxis], runs.sizes, runs.shared
-        values = shared / (a + b - shared), shared, a * b / p, np.ones_like(shared)
+        selections = SelectionList([by_algorithm[row][place] for row in rows], Features(n_features))
+        a, b = selections.sizes[:, np.newaxis], selections.sizes
+        shared = selections.shared
+        values = shared / (a + b - shared), shared, a * b / n_features, np.ones_like(shared)
         sums[np.ix_(range(4), rows, rows)] += values
     jaccard, shared, by_chance = ratio(sums[:3], sums[3])
     return Agreement(jaccard, shared, by_chance, sums[3])
@@ -39,7 +44,8 @@ def agreement(subset: ResultSubset, dataset: str, k: int) -> Agreement:
 
 def agreement_table(subset: ResultSubset, dataset: str, baseline: str | None) -> pd.DataFrame:
     first, second = pairs_of(subset.algorithms, baseline)
-    labels, tables = np.array(subset.algorithms, dtype=object), []
+    labels = np.array(subset.algorithms, dtype=object)
+    tables = []
     for k in subset.sizes:
         values = {n: v[first, second] for n, v in agreement(subset, dataset, k)._asdict().items()}
         pairs = {"dataset": dataset, "k": k, "first": labels[first], "second": labels[second]}

@@ -36,8 +36,9 @@ def advice_on_classes(metric: str) -> list[str]:
 
 
 def no_better_than_guessing(comparison: DatasetComparison) -> list[str]:
-    """Which algorithms, by their mean over the contest's sizes."""
-    if not (names := comparison.named(comparison.gain_over_sizes <= 0)):
+    """A sentence on the algorithms whose mean over the sizes does not beat guessing, if any."""
+    names = comparison.named(comparison.gain_over_sizes <= 0)
+    if not names:
         return []
     guess = guess_in_general(comparison.metric)
     return [f"{in_words(names, 3)} {agreeing(names, 'does', 'do')} no better than {guess}."]
@@ -46,19 +47,22 @@ def no_better_than_guessing(comparison: DatasetComparison) -> list[str]:
 def on_stability(
     subset: ResultSubset, comparison: DatasetComparison, winners: Mask, alpha: float
 ) -> list[str]:
-    """For each most stable algorithm, at the smallest k where it is."""
+    """Caveats on the most stable algorithms, each at the smallest k where it wins."""
     blind, sentences = [], []
     null = subset.null(comparison.measure)
     for row in np.flatnonzero(winners.any(axis=1)):
-        name, k = comparison.algorithms[row], comparison.sizes[winners[row].argmax()]
+        name = comparison.algorithms[row]
+        k = comparison.sizes[winners[row].argmax()]
         ignores = subset.ignores_labels(comparison.dataset, name)
         own = None if null is None else null.sel(dataset=comparison.dataset, algorithm=name, k=k)
         if own is None or own["p_value"].isnull():
-            blind += [name] if ignores else []
+            if ignores:
+                blind.append(name)
             continue
         if ignores:
             sentences.append(f"{name} ignores the labels.")
-        mean, p = own["null_mean"].item(), own["p_value"].item()
+        mean = own["null_mean"].item()
+        p = own["p_value"].item()
         there = "" if np.isnan(mean) else f"{comparison.measure} {mean:z.2f} on those, "
         subject = "Its stability" if ignores else f"The stability of {name}"
         if p > max(alpha, own["p_floor"].item()):
@@ -88,14 +92,17 @@ def on_ranks(subset: ResultSubset, ranking: CrossDatasetRanking, names: list[str
     sentences, blind = [], []
     for name in names:
         if ranking.criterion in METRICS:
-            if len(sources := ranking.gains.index[ranking.gains[name] <= 0]):
+            sources = ranking.gains.index[ranking.gains[name] <= 0]
+            if len(sources):
                 sentences.append(f"On {in_words(sources)}, {name} does no better than guessing.")
         elif all(subset.ignores_labels(each.dataset, name) for each in ranking.comparisons):
             blind.append(name)
-        elif datasets := _never_beats_null(subset, ranking, name):
-            sentences.append(
-                f"On {in_words(datasets)}, the stability of {name} beats shuffled labels at no k."
-            )
+        else:
+            datasets = in_words(_never_beats_null(subset, ranking, name))
+            if datasets:
+                sentences.append(
+                    f"On {datasets}, the stability of {name} beats shuffled labels at no k."
+                )
     return _ignoring_labels(blind) + sentences
 
 
@@ -103,7 +110,8 @@ def _never_beats_null(
     subset: ResultSubset, ranking: CrossDatasetRanking, algorithm: str
 ) -> list[str]:
     """The datasets on which some permutation is as stable, and p exceeds alpha, at every size."""
-    if (null := subset.null(ranking.criterion)) is None:
+    null = subset.null(ranking.criterion)
+    if null is None:
         return []
     own = null.sel(algorithm=algorithm, dataset=[each.dataset for each in ranking.comparisons])
     fails = own["p_value"] > np.maximum(ranking.alpha, own["p_floor"])

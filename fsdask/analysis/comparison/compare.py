@@ -124,7 +124,7 @@ def compare(
         post_hoc=_rows([each.post_hoc() for each in ranked], POST_HOC_COLUMNS),
         agreement=_joined([agreement_table(subset, d, baseline) for d in subset.datasets]),
         findings=findings,
-        notes=notes.treatment(subset, comparisons, rankings, baseline),
+        notes=notes.comparison_notes(subset, comparisons, rankings, baseline),
     )
 
 

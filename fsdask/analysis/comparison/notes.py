@@ -1,4 +1,4 @@
-"""How a comparison was reached, in sentences."""
+"""The notes under a comparison: how it was made, and what could not be tested."""
 
 import numpy as np
 
@@ -14,14 +14,15 @@ OPTIMISM = (
 )
 
 
-def treatment(
+def comparison_notes(
     subset: ResultSubset,
     comparisons: list[DatasetComparison],
     rankings: list[CrossDatasetRanking],
     baseline: str | None,
 ) -> list[str]:
     """How sizes, failures and multiple tests were dealt with, and what could not be done."""
-    metric, sizes = comparisons[0].metric, comparisons[0].sizes
+    metric = comparisons[0].metric
+    sizes = comparisons[0].sizes
     notes = [
         f"Tests and ranks are at k = {sizes[0]}."
         if len(sizes) == 1
@@ -48,7 +49,8 @@ def treatment(
             f"There are no permutations of {in_words(unshuffled)}, so an algorithm may be as "
             "stable there on shuffled labels."
         )
-    if gaps := [each.dataset for each in comparisons if _has_gaps(each)]:
+    gaps = [each.dataset for each in comparisons if _has_gaps(each)]
+    if gaps:
         notes.append(
             f"Some algorithms or sizes lack splits on {in_words(gaps)}, so means there rest on "
             "different splits; see n_splits."
@@ -63,12 +65,14 @@ def treatment(
             "tests, t, p_value and p_adjusted are those of Nadeau and Bengio's test, which finds "
             "too many differences and decides nothing."
         )
-    if unscored := [each.dataset for each in comparisons if not each.has_metric]:
+    unscored = [each.dataset for each in comparisons if not each.has_metric]
+    if unscored:
         notes.append(f"There is no {metric} on {in_words(unscored)}, so only stability counts.")
-    if other := [each.dataset for each in scored if each.scheme not in TESTABLE_SCHEMES]:
+    untestable = [each.dataset for each in scored if each.scheme not in TESTABLE_SCHEMES]
+    if untestable:
         notes.append(
-            f"There are no t-tests on {in_words(other)}: the correction holds only for kfold and "
-            "subsample."
+            f"There are no t-tests on {in_words(untestable)}: the correction holds only for "
+            "kfold and subsample."
         )
     if len({each.source for each in comparisons}) < len(comparisons):
         notes.append("Datasets that hold the same values are averaged, and count as one source.")
@@ -93,6 +97,7 @@ def treatment(
 
 
 def _has_gaps(comparison: DatasetComparison) -> bool:
+    """Whether some algorithms or sizes lack splits that others have."""
     if comparison.has_metric:  # equal counts may still be of different splits
         scored = ~np.isnan(comparison.by_split[..., comparison.scored.any(axis=0)])
         return bool((scored.any(axis=(0, 2)) != scored.all(axis=(0, 2))).any())

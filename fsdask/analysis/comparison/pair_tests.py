@@ -54,7 +54,10 @@ def pair_tests(comparison: DatasetComparison, baseline: str | None, alpha: float
 def against(
     comparison: DatasetComparison, subject: str, baseline: str | None, alpha: float
 ) -> pd.DataFrame:
-    """The tests that involve one algorithm, as each other one less that, best first."""
+    """The tests of one algorithm, the subject, best rival first.
+
+    Each difference is the rival's metric minus the subject's.
+    """
     tests = pair_tests(comparison, baseline, alpha)
     first, second, better, p = (
         tests[name].to_numpy() for name in ("first", "second", "better", "p_conservative")
@@ -62,8 +65,11 @@ def against(
     sign = np.where(first == subject, -1, 1)
     difference = sign * tests["difference"].to_numpy()
     lower, upper = np.sort(sign * tests[["lower", "upper"]].to_numpy().T, axis=0)
-    verdicts = {"untested": np.isnan(p), "not significant": better == ""}
-    verdicts["worse"] = better == subject
+    verdicts = {
+        "untested": np.isnan(p),
+        "not significant": better == "",
+        "worse": better == subject,
+    }
     table = pd.DataFrame(
         {
             "algorithm": np.where(sign < 0, second, first),
@@ -75,4 +81,5 @@ def against(
         }
     )
     order = np.argsort(-direction(comparison.metric) * difference, kind="stable")
-    return table.iloc[order[((first == subject) | (second == subject))[order]]]
+    involved = (first == subject) | (second == subject)
+    return table.iloc[order[involved[order]]]

@@ -1,4 +1,7 @@
-"""The outcome of a comparison, in sentences."""
+"""The findings of a comparison in sentences: which algorithm is best, and the caveats to that.
+
+A winner may do no better than guessing, or be just as stable on shuffled labels.
+"""
 
 from collections import defaultdict
 
@@ -16,8 +19,10 @@ _MOST_TIED = 8  # named in a sentence
 
 
 def best_of(subset: ResultSubset, comparison: DatasetComparison, alpha: float) -> list[str]:
+    """Which algorithm and k have the best metric, and which are most stable."""
     sentences = _best_metric(comparison) if comparison.has_metric else []
-    return sentences + _most_stable(subset, comparison, alpha) or ["There are no results."]
+    sentences += _most_stable(subset, comparison, alpha)
+    return sentences or ["There are no results."]
 
 
 def _best_metric(comparison: DatasetComparison) -> list[str]:
@@ -38,7 +43,8 @@ def _best_metric(comparison: DatasetComparison) -> list[str]:
     sentences = [
         f"The best {what} is {comparison.mean[best][0]:.3f},{tie} from {'; from '.join(places)}."
     ]
-    if (doubtful := best & (comparison.gain <= comparison.se)).any():
+    doubtful = best & (comparison.gain <= comparison.se)
+    if doubtful.any():
         guess = caveats.guess_at(comparison, doubtful)
         sentences += [f"That is within one standard error of {guess}.", *advice]
     near = comparison.near_best(comparison.may_win)
@@ -53,19 +59,16 @@ def _best_metric(comparison: DatasetComparison) -> list[str]:
 
 def _most_stable(subset: ResultSubset, comparison: DatasetComparison, alpha: float) -> list[str]:
     def winners(among: Mask, subject: str) -> list[str]:
-        if not (
-            best := best_among(comparison.measure, comparison.stability, among[:, np.newaxis])
-        ).any():
+        best = best_among(comparison.measure, comparison.stability, among[:, np.newaxis])
+        if not best.any():
             return []
         value = f"{comparison.measure} {comparison.stability[best][0]:z.2f}"
         places = "; ".join(_places(comparison, best, comparison.selected))
-        tie = np.count_nonzero(best.any(axis=1)) > 1
-        return [
-            f"{subject} ({value}) are tied: {places}."
-            if tie
-            else f"{subject} is {places} ({value}).",
-            *caveats.on_stability(subset, comparison, best, alpha),
-        ]
+        if np.count_nonzero(best.any(axis=1)) > 1:
+            sentence = f"{subject} ({value}) are tied: {places}."
+        else:
+            sentence = f"{subject} is {places} ({value})."
+        return [sentence, *caveats.on_stability(subset, comparison, best, alpha)]
 
     blind = np.array([subset.ignores_labels(comparison.dataset, a) for a in comparison.algorithms])
     sentences = winners(np.full(len(blind), True), "The most stable")
@@ -81,7 +84,8 @@ def _places(
 
     A mean of fewer splits than its rivals have wins more easily by luck, so that is said too.
     """
-    most, algorithms = n_splits.max(), defaultdict(list)
+    most = n_splits.max()
+    algorithms = defaultdict(list)  # by the number of splits that they lack, and their sizes
     for name, own, counts in zip(comparison.algorithms, cells, n_splits, strict=True):
         for count in np.unique(counts[own]):
             sizes = np.array(comparison.sizes)[own & (counts == count)]
@@ -97,6 +101,7 @@ def _places(
 def on_one_dataset(
     subset: ResultSubset, comparison: DatasetComparison, baseline: str | None, alpha: float
 ) -> list[str]:
+    """All the findings on one dataset: the best, the Pareto front and the tests."""
     sentences = best_of(subset, comparison, alpha)
     if comparison.may_win.any() and len(comparison.algorithms) > 1:
         sentences += _front(subset, comparison) + _tested(comparison, baseline, alpha)
@@ -121,6 +126,7 @@ def _front(subset: ResultSubset, comparison: DatasetComparison) -> list[str]:
 
 
 def _tested(comparison: DatasetComparison, baseline: str | None, alpha: float) -> list[str]:
+    """What the t-tests say of the baseline, or else of the leaders."""
     subjects = comparison.leaders if baseline is None else [baseline]
     if not subjects:
         return []
@@ -133,7 +139,7 @@ def _tested(comparison: DatasetComparison, baseline: str | None, alpha: float) -
     if not (better or level or worse):
         return []
     winners = [name for name in better if name not in idle]
-    ahead = f"significantly ahead of {in_words(worse[::-1], 3)}" * bool(worse)
+    ahead = f"significantly ahead of {in_words(worse[::-1], 3)}" if worse else ""
     if baseline is not None:
         nobody = "no algorithm that beats guessing" if better else "no algorithm"
         clauses = [
@@ -141,12 +147,11 @@ def _tested(comparison: DatasetComparison, baseline: str | None, alpha: float) -
             "no better than guessing" if baseline in idle else ahead,
         ]
         return [f"{how} the baseline {baseline} is {', and '.join(filter(None, clauses))}."]
-    clauses = [
-        ahead,
-        f"not significantly ahead of {in_words(level, 3)}" * bool(level),
-        f"significantly behind {in_words(winners, 3)} on the splits that they share"
-        * bool(winners),
-    ]
+    clauses = [ahead]
+    if level:
+        clauses.append(f"not significantly ahead of {in_words(level, 3)}")
+    if winners:
+        clauses.append(f"significantly behind {in_words(winners, 3)} on the splits that they share")
     lead = f"{in_words(subjects, _MOST_TIED)} {agreeing(subjects, 'leads', 'tie for the lead')}"
     said = ", but ".join(filter(None, clauses))
     link = "" if worse else f"but {agreeing(subjects, 'is', 'are')} "
@@ -175,9 +180,11 @@ def _over_sizes(comparison: DatasetComparison) -> str:
 
 
 def across_datasets(subset: ResultSubset, ranking: CrossDatasetRanking) -> str:
+    """The finding of a ranking across datasets, with its tests and caveats."""
     n_sources, n_algorithms = ranking.values.shape
     across = f"Across {n_sources} sources of data,"
-    if not (leaders := [name for name in ranking.leaders if ranking.may_win(name)]):
+    leaders = [name for name in ranking.leaders if ranking.may_win(name)]
+    if not leaders:
         none = (
             f"{across} there is no winner by {ranking.named}: what ranks first does no better on "
             f"average than {caveats.guess_in_general(ranking.criterion)}."
@@ -201,7 +208,8 @@ def _tested_across(
     overall = f"{'sign test' if two else 'Friedman'}, {p_is(ranking.test[1])}"
     if not ranking.differ:
         return [f"{opening}, but the algorithms do not differ significantly ({overall})."], []
-    baseline, order = ranking.baseline, ranking.mean_ranks.index
+    baseline = ranking.baseline
+    order = ranking.mean_ranks.index
     test = "sign test" if two else "Nemenyi" if baseline is None else "Holm"
     wins = ranking.wins()
     differ = f"The algorithms differ ({overall})"

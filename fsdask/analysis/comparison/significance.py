@@ -1,4 +1,7 @@
-"""Tests of whether algorithms differ, on bare arrays. Every p-value is two-sided."""
+"""Formulas of the significance tests: resampled t-tests, Holm, Friedman and Nemenyi.
+
+They work on bare arrays, and every p-value is two-sided.
+"""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -62,7 +65,7 @@ def conservative_t_test(differences: Floats, test_over_train: float, n_units: in
 
 
 def holm(p_values: Floats) -> Floats:
-    """Adjusted so that the chance of any false finding is bounded. NaN is no test.
+    """Holm's adjusted p-values, which bound the chance of any false finding. NaN is skipped.
 
     >>> holm(np.array([0.04, np.nan, 0.01, 0.03]))
     array([0.06,  nan, 0.03, 0.06])

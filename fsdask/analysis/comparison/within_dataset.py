@@ -1,4 +1,4 @@
-"""Comparing algorithms on one dataset."""
+"""Comparing algorithms on one dataset: the best, the Pareto front, the smallest k, and t-tests."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -41,6 +41,8 @@ def pairs_of(algorithms: list[str], baseline: str | None) -> tuple[Integers, Int
 
 @dataclass(frozen=True, kw_only=True)
 class DatasetComparison:
+    """One metric, with one classifier, and one stability measure for every algorithm and k."""
+
     dataset: str
     source: str
     algorithms: list[str]
@@ -85,6 +87,7 @@ class DatasetComparison:
         )
 
     def at(self, k: int) -> "DatasetComparison":
+        """The comparison at a single k."""
         column = [self.sizes.index(k)]
         return replace(
             self,
@@ -135,9 +138,9 @@ class DatasetComparison:
         return np.sqrt(ratio(squares, self.scored - 1) / self.folds)
 
     def near_best(self, among: Mask) -> Mask:
-        """Those of some (algorithm, k) that come within one standard error of their best.
+        """The (algorithm, k) of `among` that are within one standard error of the best of them.
 
-        Where several are best, the least error counts, so that their order does not matter.
+        If several tie for best, the smallest standard error is used, so their order is immaterial.
         """
         best = best_among(self.metric, self.mean, among)
         if not best.any():
@@ -173,14 +176,17 @@ class DatasetComparison:
         if not self.has_metric:
             metric = np.zeros_like(metric)
         known = np.flatnonzero(~np.isnan(stability + metric))
-        front, last = np.full(len(metric), False), (-np.inf, -np.inf)
+        front = np.full(len(metric), False)
+        last = (-np.inf, -np.inf)
         for index in known[np.lexsort((-stability[known], -metric[known]))]:
             point = stability[index], metric[index]
             if point[0] > last[0] or point == last:
-                front[index], last = True, point
+                front[index] = True
+                last = point
         return front.reshape(self.stability.shape)
 
     def front(self) -> pd.DataFrame:
+        """A row for each (algorithm, k) with results, which says if it is on the Pareto front."""
         rows, columns = np.nonzero(self.selected + self.scored)
         counts = self.scored if self.has_metric else self.selected
         return self._table(
@@ -196,7 +202,9 @@ class DatasetComparison:
         """The one-standard-error rule, for each algorithm and for the dataset as a whole."""
         rows = np.flatnonzero(self.scored.any(axis=1))
         se = self.se[rows]
-        mean, sizes, each = self.mean[rows], np.array(self.sizes), np.arange(len(rows))
+        mean = self.mean[rows]
+        sizes = np.array(self.sizes)
+        each = np.arange(len(rows))
         merit = np.nan_to_num(direction(self.metric) * mean, nan=-np.inf).round(DECIMALS)
         best = merit.argmax(axis=1)
         enough = (merit[each, best] - np.nan_to_num(se[each, best])).round(DECIMALS)

@@ -1,4 +1,4 @@
-"""The correlated features that are selected in a feature's place."""
+"""Finding a feature's stand-ins: correlated features that are selected when it is not."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from fsdask.arrays import Floats, Integers, Mask, Matrix, dense
 
-_TILE = 2048
+_TILE = 2048  # columns correlated at once, which bounds the memory
 _ROUNDING = 1e-12  # so that identical columns reach a threshold of 1
 
 
@@ -21,14 +21,17 @@ def stand_ins(
     features: Integers,
     threshold: float,
 ) -> Iterator[tuple[int, Integers, float]]:
-    """(feature, its stand-ins, the frequency of them all) for those of `features` that have any.
+    """Yield (feature, stand-ins, group frequency) for each of `features` that has stand-ins.
 
-    `chosen` has a row for each selection, which counts as much as its weight. The feature that
-    stands in most often comes first.
+    `chosen` has a row for each selection, and `weights` says how much each row counts. The most
+    frequent stand-in comes first. The group frequency is how often the feature or any of its
+    stand-ins is selected.
     """
     used = np.flatnonzero(np.diff(chosen.indptr))
+    if not len(used):
+        return
     of_used = chosen[:, used]
-    for start in range(0, len(features) if len(used) else 0, _TILE):
+    for start in range(0, len(features), _TILE):
         own = features[start : start + _TILE]
         unit = _unit_ranks(X, own, categorical)
         absent = (1 - chosen[:, own].toarray()) * weights[:, np.newaxis]  # by selection, feature
@@ -40,7 +43,8 @@ def stand_ins(
             tiles.append(sparse.csr_array(alike * (absent.T @ of_used[:, tile])))
         in_its_place = sparse.hstack(tiles, format="csr")  # how often, by feature and stand-in
         lacking = (absent.T * ((in_its_place @ of_used.T).toarray() == 0)).sum(axis=1)
-        bounds, often = in_its_place.indptr, in_its_place.data.round(12)
+        bounds = in_its_place.indptr
+        often = in_its_place.data.round(12)
         for row in np.flatnonzero(np.diff(bounds)):
             at = slice(bounds[row], bounds[row + 1])
             others = used[in_its_place.indices[at]]
@@ -50,14 +54,15 @@ def stand_ins(
 def _unit_ranks(X: Any, columns: Integers, categorical: Mask) -> Matrix:
     """Columns whose products are Spearman's correlations. A missing value takes the middle rank.
 
-    A constant column is 0, and so like no other. So is one of more than two categories, as their
-    codes have no order.
+    A constant column becomes 0, so it correlates with nothing. So does a column of more than two
+    categories, because their codes have no order.
     """
     values = dense(X[:, columns])
     known = ~np.isnan(values)
     ranks = rankdata(np.where(known, values, np.inf), axis=0)
     centred = (ranks - (known.sum(axis=0) + 1) / 2) * known
     for index in np.flatnonzero(categorical[columns]):
-        centred[:, index] *= len(np.unique(values[known[:, index], index])) <= 2
+        if len(np.unique(values[known[:, index], index])) > 2:
+            centred[:, index] = 0
     lengths = np.linalg.norm(centred, axis=0)
     return centred / np.where(lengths > 0, lengths, 1)

@@ -1,4 +1,4 @@
-"""How many of the most often selected features chance alone would put on a list."""
+"""The false discovery rate of often-selected features, estimated from permuted labels."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fsdask.arrays import Floats
 
-LEVEL = 0.1  # at which a verdict counts features
+LEVEL = 0.1  # the feature table's verdict counts the features whose rate is at most this
 _ROUNDING = 1e-9
 
 

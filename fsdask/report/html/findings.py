@@ -1,4 +1,4 @@
-"""Whether the results beat shuffled labels, and what is missing, in sentences."""
+"""The report's sentences on shuffled labels, on a list of features, and on missing results."""
 
 from typing import Any
 
@@ -41,13 +41,15 @@ def untested(labelled: bool, permuted: bool) -> str:
 def null_at(
     subset: ResultSubset, name: str, dataset: str, k: int, classifier: str | None = None
 ) -> pd.DataFrame | None:
-    """Observed against shuffled, for each algorithm that has a test, if any has."""
-    if (null := subset.null(name)) is None or ("classifier" in null.dims and classifier is None):
+    """The permutation test at one k, with a row for each algorithm tested. None if none is."""
+    null = subset.null(name)
+    if null is None or ("classifier" in null.dims and classifier is None):
         return None
     at: Any = (subset.datasets.index(dataset), slice(None), subset.sizes.index(k))
     if "classifier" in null.dims:
         at += (subset.classifiers.index(classifier),)
-    if not (tested := ~np.isnan(null.variables["p_value"].data[at])).any():
+    tested = ~np.isnan(null.variables["p_value"].data[at])
+    if not tested.any():
         return None
     columns = {each: null.variables[each].data[at][tested] for each in _NULL_COLUMNS}
     own = {"algorithm": np.array(subset.algorithms, dtype=object)[tested]}
@@ -58,10 +60,12 @@ def against_null(name: str, null: pd.DataFrame, alpha: float) -> str:
     what = f"{'Stability' if name in MEASURES else 'Prediction'} ({name})"
     if null["p_floor"].min() > alpha:
         return f"{what} has too few permutations to reach p ≤ {alpha:g}."
-    if (short := null["p_floor"] > alpha).any():
+    short = null["p_floor"] > alpha
+    if short.any():
         names = in_words(null["algorithm"][short], 3)
         return f"{against_null(name, null[~short], alpha)} Too few permutations test {names}."
-    labels, beats = null["algorithm"].to_numpy(), null["p_value"].to_numpy() <= alpha
+    labels = null["algorithm"].to_numpy()
+    beats = null["p_value"].to_numpy() <= alpha
     if len(labels) == 1:
         verb = "beats" if beats[0] else "does not beat"
         return f"{what} {verb} shuffled labels for {labels[0]} ({p_is(null['p_value'].iloc[0])})."
@@ -75,6 +79,7 @@ def against_null(name: str, null: pd.DataFrame, alpha: float) -> str:
 
 
 def floor_of(null: pd.DataFrame) -> str:
+    """A sentence on the smallest p that the number of permutations allows."""
     counts = null["n_permutations"]
     fewer = null["algorithm"][counts < counts.max()]
     but = f"; there are fewer for {in_words(fewer, 3)}" if len(fewer) else ""
@@ -85,19 +90,21 @@ def floor_of(null: pd.DataFrame) -> str:
 
 
 def overall_null(subset: ResultSubset, measure: str, k: int, alpha: float) -> str:
-    """At a k that was fixed without looking at the results."""
+    """How many algorithms beat shuffled labels, at a k fixed without looking at the results."""
     informed = [each for each in subset.algorithms if not is_random(subset, each)]
     tested = {}
     for what, name in (("are more stable", measure), ("predict better", subset.metric)):
         nulls = (null_at(subset, name, d, k, subset.first_classifier) for d in subset.datasets)
-        if rows := [null[null["algorithm"].isin(informed)] for null in nulls if null is not None]:
+        rows = [null[null["algorithm"].isin(informed)] for null in nulls if null is not None]
+        if rows:
             tested[what] = pd.concat(rows)
     if not any(map(len, tested.values())):
         permuted = any(subset.view.permutations(each) for each in subset.datasets)
         nothing = f"At k = {k}, no selector" if permuted else "Nothing"
         return f"{nothing} was compared with shuffled labels, so stability may flatter noise."
     testable = {what: null[null["p_floor"] <= alpha] for what, null in tested.items()}
-    if not (tested := {what: null for what, null in testable.items() if len(null)}):
+    tested = {what: null for what, null in testable.items() if len(null)}
+    if not tested:
         return f"At k = {k}, there are too few permutations for anything to reach p ≤ {alpha:g}."
     who = " pairs of dataset and algorithm" if len(subset.datasets) > 1 else " algorithms"
     counts = (
@@ -130,14 +137,16 @@ def about_features(table: pd.DataFrame) -> list[str]:
     ]
 
 
-def what_is_missing(census: ArchiveStatus) -> list[str]:
-    cells, sentences = census.cells, []
+def what_is_missing(status: ArchiveStatus) -> list[str]:
+    cells = status.cells
+    sentences = []
     total = int(cells[["done", "pending", "failed"]].to_numpy().sum())
     for state, said, remedy in (
         ("pending", "not computed yet", "Running the study again finishes them."),
         ("failed", "failed", "The reasons are under Run."),
     ):
-        if len(own := cells[cells[state] > 0]):
+        own = cells[cells[state] > 0]
+        if len(own):
             algorithms, datasets = (in_words(own[c].unique(), 3) for c in ("algorithm", "dataset"))
             sentences.append(
                 f"{own[state].sum():,} of {total:,} cells {said}: {algorithms} on {datasets}. "

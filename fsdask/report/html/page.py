@@ -168,7 +168,7 @@ def _render(parts: Sections, census: ArchiveStatus, title: str, cautions: list[s
         missing=findings.what_is_missing(census),
         findings=map(unbroken, opening),
         optimism=notes.OPTIMISM,
-        notes=[*notes.treatment(subset, comparisons, rankings, parts.baseline), *cautions],
+        notes=[*notes.comparison_notes(subset, comparisons, rankings, parts.baseline), *cautions],
         unfinished=census.cells[census.cells[["pending", "failed"]].any(axis="columns")],
         failures=census.failures,
         methods=methods(subset, parts.measures, comparisons, ranked),

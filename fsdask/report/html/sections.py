@@ -1,4 +1,4 @@
-"""Everything that the page can show, for every setting of its controls."""
+"""The report's texts, tables and charts, computed in advance for every setting of its controls."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -52,7 +52,11 @@ class TableSection:
 
 @dataclass(kw_only=True)
 class Sections:
-    """`items[name]` maps the positions of the controls `by[name]`, as "0,2", to what is shown."""
+    """All the sections of the page.
+
+    `by[name]` lists the controls that a section depends on, such as ["dataset", "k"].
+    `items[name]["0,2"]` is then its content for the first dataset and the third k.
+    """
 
     subset: ResultSubset
     measures: list[str]
@@ -71,20 +75,21 @@ class Sections:
             "classifier": subset.classifiers or [None],
             "tested": [None, *subset.sizes],  # the k of tests and ranks; None for the mean
         }
-        self._contests: dict[tuple[str, str, str | None], DatasetComparison] = {}
+        self._comparisons: dict[tuple[str, str, str | None], DatasetComparison] = {}
         for dataset in subset.datasets:
             self._add_dataset(dataset)
         self._add("stability_ranks", partial(self._ranks, classifier=None), "measure tested")
         self._add("accuracy_ranks", partial(self._ranks, measure=None), "classifier tested")
 
     def _add_dataset(self, dataset: str) -> None:
-        subset, add = self.subset, partial(self._add, dataset=dataset)
+        subset = self.subset
+        add = partial(self._add, dataset=dataset)
         for measure, classifier in product(self.measures, self.axes["classifier"]):
             comparison = DatasetComparison.of(subset, dataset, measure, classifier)
-            self._contests[dataset, measure, classifier] = comparison
-        add("real", self._real, "measure classifier k")
-        add("method", self._method, "measure classifier")
-        add("list", self._list, "algorithm k")
+            self._comparisons[dataset, measure, classifier] = comparison
+        add("real", self._beats_shuffled_labels, "measure classifier k")
+        add("method", self._best_algorithm, "measure classifier")
+        add("list", self._feature_list, "algorithm k")
         add("stability", partial(chart_data.stability, subset), "measure")
         add("accuracy", partial(chart_data.accuracy, subset), "classifier")
         add("stability_null", self._null, "measure k")
@@ -99,7 +104,9 @@ class Sections:
         add("times", partial(chart_data.times, subset), "")
 
     def _add(self, name: str, make: Callable[..., Any], controls: str, **fixed: str) -> None:
-        by = self.by[name] = [*fixed, *controls.split()]
+        """Call `make` for every setting of the `controls`, which are separated by spaces."""
+        by = [*fixed, *controls.split()]
+        self.by[name] = by
         options = self.axes | {axis: [label] for axis, label in fixed.items()}
         if fixed:
             sizes = self.subset.sizes_of(fixed["dataset"])
@@ -116,15 +123,15 @@ class Sections:
     def comparison(
         self, dataset: str, measure: str | None, classifier: str | None, k: int | None = None
     ) -> DatasetComparison:
-        """With the first measure or classifier, where it does not matter which."""
+        """A dataset's comparison. None stands for the first measure or classifier."""
         first = self.subset.first_classifier
-        comparison = self._contests[dataset, measure or self.measures[0], classifier or first]
+        comparison = self._comparisons[dataset, measure or self.measures[0], classifier or first]
         return comparison if k is None else comparison.at(k)
 
     def ranking(
         self, measure: str | None, classifier: str | None, k: int | None
     ) -> CrossDatasetRanking:
-        """By the measure if one is given, and otherwise by the metric."""
+        """The ranking across datasets: by the measure if one is given, or else by the metric."""
         comparisons = [self.comparison(d, measure, classifier, k) for d in self.subset.datasets]
         return CrossDatasetRanking.of(
             comparisons, measure or self.subset.metric, self.baseline, self.alpha
@@ -135,10 +142,11 @@ class Sections:
             return None
         return chart_data.ranks(self.subset, self.ranking(measure, classifier, tested), tested)
 
-    def _real(self, measure: str, **where: Any) -> TextSection:
+    def _beats_shuffled_labels(self, measure: str, **where: Any) -> TextSection:
         subset = self.subset
         nulls = {n: findings.null_at(subset, n, **where) for n in (measure, subset.metric)}
-        if not (tested := {name: null for name, null in nulls.items() if null is not None}):
+        tested = {name: null for name, null in nulls.items() if null is not None}
+        if not tested:
             labelled = subset.provenance.datasets[where["dataset"]].labelled
             return TextSection(
                 sentences=[
@@ -152,25 +160,28 @@ class Sections:
         return TextSection(sentences=[*sentences, findings.floor_of(next(iter(tested.values())))])
 
     def _null(self, measure: str, **where: Any) -> TableSection | None:
-        if (null := findings.null_at(self.subset, measure, **where)) is None:
+        null = findings.null_at(self.subset, measure, **where)
+        if null is None:
             return None
         title = f"{measure} against shuffled labels, at k = {where['k']}"
         return TableSection.of(findings.null_table(null), title, findings.floor_of(null))
 
-    def _method(self, dataset: str, measure: str, classifier: str | None) -> TextSection:
+    def _best_algorithm(self, dataset: str, measure: str, classifier: str | None) -> TextSection:
         comparison = self.comparison(dataset, measure, classifier)
         return TextSection(
             sentences=sentences.on_one_dataset(self.subset, comparison, self.baseline, self.alpha)
         )
 
-    def _list(self, dataset: str, algorithm: str, k: int) -> TextSection:
+    def _feature_list(self, dataset: str, algorithm: str, k: int) -> TextSection:
         table = self._feature_table(dataset, algorithm, k)
         return TextSection(sentences=findings.about_features(table))
 
     def _features(self, dataset: str, algorithm: str, k: int) -> TableSection:
-        if (table := self._feature_table(dataset, algorithm, k)).empty:
+        table = self._feature_table(dataset, algorithm, k)
+        if table.empty:
             raise NothingToShow(f"{algorithm} selects nothing on {dataset} at k = {k}.")
-        shown, caption = table, f"Over {counted(table.attrs['n_splits'], 'split')}."
+        shown = table
+        caption = f"Over {counted(table.attrs['n_splits'], 'split')}."
         if len(table) > MOST_FEATURE_ROWS:
             shown = table[table["reference"] | (np.arange(len(table)) < MOST_FEATURE_ROWS)]
             caption += f" Of {len(table):,} ever selected, {len(shown)} are shown."
@@ -180,17 +191,20 @@ class Sections:
         return TableSection.of(shown, f"Features of {algorithm} on {dataset} at k = {k}", caption)
 
     def _feature_table(self, dataset: str, algorithm: str, k: int) -> pd.DataFrame:
-        if (table := self.subset.features(dataset, algorithm, k)) is None:
+        table = self.subset.features(dataset, algorithm, k)
+        if table is None:
             raise NothingToShow(f"{algorithm} has no selections on {dataset} at k = {k}.")
         return table
 
     def _sizes(self, dataset: str, classifier: str | None) -> TableSection | None:
-        if not (comparison := self.comparison(dataset, None, classifier)).has_metric:
+        comparison = self.comparison(dataset, None, classifier)
+        if not comparison.has_metric:
             return None
         table = comparison.smallest_sizes().drop(columns="dataset")
         guessing = " Guessing is what always giving one class scores on the same splits."
         if table["guessing"].isna().all():
-            table, guessing = table.drop(columns="guessing"), ""
+            table = table.drop(columns="guessing")
+            guessing = ""
         elif not comparison.may_win.any():
             guessing += " Nothing here does better."
         return TableSection.of(
@@ -210,10 +224,10 @@ class Sections:
         if comparison.scheme not in TESTABLE_SCHEMES:
             raise NothingToShow("The resampled t-test holds only for kfold and subsample.")
         subject = self.baseline or comparison.leader
-        if (
-            subject is None
-            or (table := against(comparison, subject, self.baseline, self.alpha)).empty
-        ):
+        table = pd.DataFrame()
+        if subject is not None:
+            table = against(comparison, subject, self.baseline, self.alpha)
+        if table.empty:
             raise NothingToShow("No two algorithms have splits in common.")
         over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"
         remarks = caveats.no_better_than_guessing(comparison)

@@ -1,4 +1,4 @@
-"""One look for each algorithm, the same in every figure and page of an archive."""
+"""Each algorithm's colour, marker and dashes, which are the same in all an archive's charts."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Style(NamedTuple):
 
 
 def nth_style(n: int) -> Style:
-    """The first 140 all differ."""
+    """The style of the nth algorithm. The first 140 all differ."""
     rounds, colour = divmod(n, len(COLOURS))
     return Style(COLOURS[colour], MARKERS[n % len(MARKERS)], DASHES[rounds % len(DASHES)])
 
@@ -29,7 +29,7 @@ def is_random(subset: ResultSubset, algorithm: str) -> bool:
 
 
 def styles_of(subset: ResultSubset) -> dict[str, Style]:
-    """In the archive's order, so neither narrowing a figure nor adding algorithms changes one."""
+    """Styles follow the archive's order, so leaving out or adding algorithms changes none."""
     labels = list(subset.provenance.algorithms)
     grey = [label for label in labels if is_random(subset, label)][:1]
     styles = {label: nth_style(n) for n, label in enumerate(x for x in labels if x not in grey)}

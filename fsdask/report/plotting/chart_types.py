@@ -8,7 +8,7 @@ from fsdask.errors import QueryError
 
 
 class NothingToShow(QueryError):
-    """Says why. The page prints it in place of the chart."""
+    """A chart or table has no data. The report prints the message in its place."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,8 @@ class Line:
 
 @dataclass(frozen=True, kw_only=True)
 class Lines:
+    """A line chart."""
+
     title: str
     caption: str
     x_label: str
@@ -39,6 +41,8 @@ class Lines:
 
 @dataclass(frozen=True, kw_only=True)
 class Heat:
+    """A heat map."""
+
     title: str
     caption: str
     rows: list[str]

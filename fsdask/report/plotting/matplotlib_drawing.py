@@ -22,7 +22,7 @@ _FRONT = "#D5D9E0"
 
 
 def size_of(chart: Chart) -> tuple[float, float]:
-    """In inches, with room for the labels."""
+    """The width and height of a chart's figure in inches, with room for the labels."""
     if isinstance(chart, Lines):
         names = [f"{line.name} {line.note}" for line in chart.lines if line.role != "null"]
         return 4.6 + math.ceil((len(names) + 1) / _LEGEND_ROWS) * (0.7 + _inches(names)), 3.9
@@ -69,7 +69,8 @@ def _lines(chart: Lines, ax: Axes, styles: Styles) -> None:
             guides.append((ax.plot(line.x, line.y, **look)[0], line.name))
         for x, y, label in zip(line.x, line.y, line.labels or (), strict=False):
             ax.annotate(label, (x, y), (4, 8), textcoords="offset points", **_SMALL)
-    if nulls := [line for line in chart.lines if line.role == "null"]:
+    nulls = [line for line in chart.lines if line.role == "null"]
+    if nulls:
         guides.append((Line2D([], [], color="0.3", ls=":"), "shuffled labels"))
     for line in nulls:
         alpha = min(0.15, 0.3 / len(nulls))  # the bands overlap
@@ -147,7 +148,8 @@ def _depth(chart: Ranks) -> float:
 
 
 def _ranks(chart: Ranks, ax: Axes, styles: Styles) -> None:
-    n, top = len(chart.names), 1 + 0.4 * len(chart.alike)
+    n = len(chart.names)
+    top = 1 + 0.4 * len(chart.alike)
     for place, (name, rank) in enumerate(zip(chart.names, chart.values, strict=True)):
         left = place < n / 2
         edge, y = (1, top + place) if left else (n, top + n - 1 - place)
@@ -165,7 +167,8 @@ def _ranks(chart: Ranks, ax: Axes, styles: Styles) -> None:
     for row, ends in enumerate(chart.alike):
         y = 0.55 + 0.4 * row
         ax.plot(chart.values[list(ends)], [y, y], "_-", color="0.2", lw=3, clip_on=False)
-    if (length := chart.critical_difference) is not None:
+    length = chart.critical_difference
+    if length is not None:
         y = _depth(chart) - 0.2
         ax.plot([1, min(1 + length, n)], [y, y], "|-", color="0.2", lw=1, clip_on=False)
         text = f"critical difference {length:.2f}"

@@ -1,4 +1,4 @@
-"""What the registries hold, in words."""
+"""The entries that `fsdask list` prints, taken from the registries."""
 
 import json
 from typing import NamedTuple

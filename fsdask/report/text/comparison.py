@@ -10,7 +10,7 @@ _MOST_ROWS = 40
 
 
 def as_text(comparison: MethodComparison) -> str:
-    """The tables in brief, and last, where the eye lands, the findings and notes."""
+    """The tables in brief, then the findings and notes, which come last so they stay on screen."""
     front, tests, post_hoc = comparison.front, comparison.tests, comparison.post_hoc
     significant = tests[tests["better"] != ""].drop(columns=["t", "p_value", "p_adjusted"])
     tables = {

@@ -1,4 +1,4 @@
-"""An inspection as text or JSON."""
+"""The output of `fsdask inspect`, as text or JSON."""
 
 import json
 import textwrap
@@ -34,7 +34,9 @@ def as_text(found: Inspection, width: int) -> str:
         lines = (wrapped(f"  {name:<20}", text) for name, text in facts.items())
         return "\n".join([title, *lines])
 
-    sections = [section("How it was read", dict(found.data.reading))] * bool(found.data.reading)
+    sections = []
+    if found.data.reading:
+        sections.append(section("How it was read", dict(found.data.reading)))
     sections.append(section("What it holds", _facts(found)))
     if found.data.levels:
         sections.append(section("Codes of the categorical features", _codes(found)))
@@ -46,7 +48,8 @@ def as_text(found: Inspection, width: int) -> str:
 
 
 def as_json(found: Inspection) -> str:
-    data, spread = found.data, _spread(found)
+    data = found.data
+    spread = _spread(found)
     strongest = found.strongest_correlations
     answer: dict[str, Any] = {
         "reading": dict(data.reading),
@@ -92,12 +95,14 @@ def _spread(found: Inspection) -> pd.DataFrame:
 
 
 def _facts(found: Inspection) -> dict[str, str]:
-    data, size = found.data, found.data.n_samples * found.data.n_features
+    data = found.data
+    size = data.n_samples * data.n_features
     classes = [
         f"{name} {count:,} ({count / data.n_samples:.0%})"
         for name, count in found.class_counts.items()
     ]
-    if unlabelled := data.n_samples - sum(found.class_counts.values()):
+    unlabelled = data.n_samples - sum(found.class_counts.values())
+    if unlabelled:
         classes.append(f"{unlabelled:,} without a label")
     facts = {
         "samples": _names(data.sample_ids),
@@ -120,7 +125,8 @@ def _facts(found: Inspection) -> dict[str, str]:
         "duplicate features": _copies(found.duplicate_features),
         "duplicate samples": _copies(found.duplicate_samples),
     }
-    if len(strongest := found.strongest_correlations):
+    strongest = found.strongest_correlations
+    if len(strongest):
         facts["redundancy"] = (
             f"a feature's strongest |r| with another has median {np.median(strongest):.2f}, and is "
             f"at least {CORRELATED} for {np.mean(strongest >= CORRELATED):.0%} "
@@ -130,9 +136,10 @@ def _facts(found: Inspection) -> dict[str, str]:
 
 
 def _names(names: Any) -> str:
-    return (
-        f"{len(names):,}: {listed(names[:4])}{', ...' * (len(names) > 4)}" if len(names) else "none"
-    )
+    if not len(names):
+        return "none"
+    more = ", ..." if len(names) > 4 else ""
+    return f"{len(names):,}: {listed(names[:4])}{more}"
 
 
 def _copies(sets: list[list[str]]) -> str:

@@ -1,4 +1,4 @@
-"""Tables for readers: rounded, and with users' text kept as text."""
+"""Rounding a table's values for display, and writing it as escaped Markdown or LaTeX."""
 
 import re
 from typing import Any
@@ -24,7 +24,7 @@ _LATEX = str.maketrans(
 
 
 def unbroken(sentence: str) -> str:
-    """So that no line ends within "k = 20" or "p < 0.001"."""
+    """The sentence with no-break spaces, so that no line ends within "k = 20" or "p < 0.001"."""
     return re.sub(
         r"\b([kp]) ([=<≤]) (?=\d)", "\\1\N{NO-BREAK SPACE}\\2\N{NO-BREAK SPACE}", sentence
     )
@@ -35,7 +35,7 @@ def is_numeric(column: pd.Series) -> bool:
 
 
 def joined(value: Any) -> Any:
-    """Several names in one cell, as a feature's stand-ins are."""
+    """A list of names, such as a feature's stand-ins, as one text. Other values are unchanged."""
     return "; ".join(map(str, value)) if isinstance(value, tuple | list) else value
 
 
@@ -57,7 +57,7 @@ def readable(column: pd.Series) -> list[str]:
 
 
 def _all_multiples(values: list[float], step: float) -> bool:
-    """As ranks are. Fractions that happen to be 0, 0.5 or 1 keep their decimals."""
+    """Whether the values are multiples of `step`, like ranks, and not just fractions up to 1."""
     return all(value % step == 0 for value in values) and max(values, default=0) > 1
 
 
@@ -94,6 +94,6 @@ def as_latex(table: pd.DataFrame) -> str:
 
 
 def _cells(table: pd.DataFrame) -> list[list[str]]:
-    """By row, from the header on."""
+    """The text of each cell by row, starting with the header."""
     rows = zip(*(readable(table[name]) for name in table), strict=True)
     return [readable(table.columns.to_series()), *map(list, rows)]
