@@ -11,13 +11,13 @@ import xarray as xr
 
 from fsdask.analysis.comparison.chance_level import Guesses, constant_guesses
 from fsdask.analysis.features.feature_table import THRESHOLD, FeatureQuery
-from fsdask.analysis.provenance import Provenance, read_provenance
 from fsdask.analysis.queries import answers
 from fsdask.analysis.queries.answers import Question
 from fsdask.analysis.queries.labels import Labels, Sizes, select_cells
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
+from fsdask.archive.log.provenance import Provenance, read_provenance
 from fsdask.archive.published.reader import PublishedReader
-from fsdask.archive.published.selection_reader import Selections
+from fsdask.archive.published.results_reader import Selections
 from fsdask.archive.storage.folder import Storage
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError

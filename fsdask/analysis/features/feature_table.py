@@ -15,7 +15,7 @@ from fsdask.analysis.features.effect_columns import direction_and_size, effects
 from fsdask.analysis.features.fdr import LEVEL, false_discovery_rates
 from fsdask.analysis.queries.permutation_test import comparable, left_out_notice
 from fsdask.archive.published.reader import PublishedReader
-from fsdask.archive.published.selection_reader import Chosen, SelectionReader
+from fsdask.archive.published.results_reader import Chosen, ResultsReader
 from fsdask.arrays import Floats, Integers, Mask, Texts
 from fsdask.errors import QueryError
 from fsdask.measures.selections import ranks_from
@@ -105,7 +105,7 @@ class FeatureQuery:
         }
         return table
 
-    def _chosen(self, reader: SelectionReader) -> list[Chosen]:
+    def _chosen(self, reader: ResultsReader) -> list[Chosen]:
         rows, column = self._indices
         return [reader.chosen(self.dataset, row, column, self.k) for row in rows]
 

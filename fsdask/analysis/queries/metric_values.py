@@ -11,7 +11,7 @@ from sklearn.metrics import roc_curve
 
 from fsdask.analysis.queries.jackknife import DatasetValues
 from fsdask.archive.published.reader import PermutationReader, PublishedReader
-from fsdask.archive.published.selection_reader import SelectionReader
+from fsdask.archive.published.results_reader import ResultsReader
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError, listed
 from fsdask.metrics import Metric, Tested, ratio
@@ -58,7 +58,7 @@ def positive_classes(
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreQuery:
-    view: SelectionReader
+    view: ResultsReader
     cells: xr.Dataset
     metric: Metric
     positives: Mapping[str, str]  # by dataset, if the metric needs them

@@ -9,7 +9,7 @@ import xarray as xr
 
 from fsdask.analysis.queries.jackknife import DatasetValues
 from fsdask.archive.published.reader import PermutationReader
-from fsdask.archive.published.selection_reader import SelectionReader, Selections, SplitPosition
+from fsdask.archive.published.results_reader import ResultsReader, Selections, SplitPosition
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError, listed
 from fsdask.measures import AppliedMeasure, Features, OneSelection, SelectionList
@@ -28,7 +28,7 @@ class _Collection:
 
 @dataclass(frozen=True, kw_only=True)
 class StabilityQuery:
-    view: SelectionReader
+    view: ResultsReader
     cells: xr.Dataset
     comparison: AppliedMeasure
     intervals: bool

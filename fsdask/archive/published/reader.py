@@ -16,8 +16,8 @@ from fsdask.archive.log.state import LogState
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.coordinates import permutations_path
 from fsdask.archive.published.publisher import Publisher
+from fsdask.archive.published.results_reader import ResultsReader
 from fsdask.archive.published.root import damage_explained, read_root, repair_advice
-from fsdask.archive.published.selection_reader import SelectionReader
 from fsdask.archive.published.variables import DATA
 from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER
 from fsdask.archive.storage.folder import Storage
@@ -29,7 +29,7 @@ from fsdask.resampling import reference_split
 _GROWING = ("algorithm", "repeat", "fold", "k", "classifier", "position")
 
 
-class PublishedReader(SelectionReader):
+class PublishedReader(ResultsReader):
     """The archive as it was last published."""
 
     def __init__(self, storage: Storage) -> None:
@@ -138,7 +138,7 @@ class PublishedReader(SelectionReader):
         return sparse.csr_array(csr, shape=(details.sizes["sample"], details.sizes["feature"]))
 
 
-class PermutationReader(SelectionReader):
+class PermutationReader(ResultsReader):
     """One permutation of one dataset, which reads as if its labels were the true ones."""
 
     def __init__(self, view: PublishedReader, group: xr.Dataset, number: int) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 import fsdask
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.within_dataset import DatasetComparison
-from fsdask.analysis.provenance import DatasetDescription, MethodDescription
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, span_of
 from fsdask.archive.log.library_versions import versions_used
+from fsdask.archive.log.provenance import DatasetDescription, MethodDescription
 from fsdask.datasets import BUILTINS
 from fsdask.measures import MEASURES
 from fsdask.report.html.methods_coverage import Coverage

@@ -7,10 +7,10 @@ import numpy as np
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.pair_tests import pair_tests
 from fsdask.analysis.comparison.within_dataset import DatasetComparison
-from fsdask.analysis.provenance import DatasetDescription
 from fsdask.analysis.queries.permutation_test import comparable
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, span_of
+from fsdask.archive.log.provenance import DatasetDescription
 from fsdask.archive.published.variables import Status
 
 _MOST_DATASETS = 12

@@ -24,7 +24,7 @@ class Chosen(NamedTuple):
     splits: Integers  # a row for each, filled up to k with −1
 
 
-class SelectionReader(ABC):
+class ResultsReader(ABC):
     memory: QueryCache  # for whatever follows from the archive as it was when it was opened
     permutation: int | None = None
 
