@@ -86,7 +86,7 @@ class Results:
 
     def __repr__(self) -> str:
         sizes = ", ".join(
-            f"{d}: {self._reader.cells.sizes[d]}" for d in ("dataset", "algorithm", "k")
+            f"{d}: {len(self._reader.cells.labels(d))}" for d in ("dataset", "algorithm", "k")
         )
         return f"<Results in {self._storage.location} ({sizes})>"
 

@@ -3,9 +3,19 @@
 from fsdask.arrays import Labels, Texts
 from fsdask.targets.base import UNLABELLED, Target
 from fsdask.targets.classes import Classes
+from fsdask.targets.guesses import Guesses
 from fsdask.targets.none import NoTarget
 
-__all__ = ["KINDS", "UNLABELLED", "Classes", "NoTarget", "Target", "kind_of", "target_of"]
+__all__ = [
+    "KINDS",
+    "UNLABELLED",
+    "Classes",
+    "Guesses",
+    "NoTarget",
+    "Target",
+    "kind_of",
+    "target_of",
+]
 
 # In order of preference, where one query covers datasets of several kinds.
 KINDS: dict[str, type[Target]] = {each.kind: each for each in (Classes, NoTarget)}

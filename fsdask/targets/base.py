@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, Texts
+from fsdask.metrics import Metric
 from fsdask.seeds import digest
+from fsdask.targets.guesses import Guesses
 
 if TYPE_CHECKING:  # the models load Numba, which reading a dataset does not need
     from fsdask.models import Model
@@ -35,6 +37,7 @@ class Target(ABC):
     default_selectors: ClassVar[tuple[str, ...]]
     default_selectors_for_many_rows: ClassVar[tuple[str, ...]]
     can_be_permuted: ClassVar[bool]
+    can_be_stratified: ClassVar[bool]  # whether `stratify` has any effect on the splits
     has_effects: ClassVar[bool]  # whether a feature can be said to go up or down with it
 
     @classmethod
@@ -123,6 +126,52 @@ class Target(ABC):
     @abstractmethod
     def chance_sentence(self) -> str:
         """What the `headline_metric` is without any information, or "" if that is not known."""
+
+    # The rest serves queries and reports on an archive.
+
+    @classmethod
+    def n_labelled(cls, n_samples: int, n_missing: int) -> int:
+        """How many samples have an outcome, given the length of `missing`."""
+        return n_samples - n_missing
+
+    @classmethod
+    def samples_in_words(cls, count: int, n_missing: int) -> str:
+        """The samples that were analysed, such as "62 samples". `n_missing` more were not."""
+        return f"{count:,} labelled samples" if n_missing else f"{count:,} samples"
+
+    @classmethod
+    def unsuited_metric(cls, dataset: str, metric: str) -> str:
+        """The warning for a query of a metric that does not take this kind of target."""
+        return (
+            f"the target of {dataset!r} is {cls.kind}, so it has no {metric}. Ask for a metric "
+            f"such as {cls.default_metric}."
+        )
+
+    def positive_class(self, dataset: str, asked: Any) -> str | None:
+        """The class that `asked` names, or if that is None the default. None if there is none."""
+        return None
+
+    def score(
+        self, metric: Metric, rows: Integers, predictions: Any, scores: Any, positive: str | None
+    ) -> Floats:
+        """A metric of what many models predicted for the same labelled test rows.
+
+        `predictions` has the rows last, and the result has its other axes. `scores` are the
+        decision scores if the metric needs them. NaN, for a target that is not predicted.
+        """
+        return np.full(predictions.shape[:-1], np.nan)
+
+    def testing_notices(
+        self, dataset: str, metric: Metric, test_sets: Sequence[Integers]
+    ) -> list[str]:
+        """Warnings about sets of labelled test rows that are too small to average a metric over."""
+        return []
+
+    def constant_guesses(
+        self, metric: Metric, test_sets: Sequence[Integers], positive: str | None
+    ) -> Guesses:
+        """The metric on each test set, of predictions that ignore the data."""
+        return Guesses.none(len(test_sets))
 
     def signed_effects(self, X: Any, categorical: Mask) -> tuple[Floats, Integers]:
         """Each feature's effect, and a code for what its sign is about. NaN and −1 if none."""

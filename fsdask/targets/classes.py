@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, Texts
-from fsdask.errors import StudyError
+from fsdask.errors import QueryError, StudyError, listed
+from fsdask.metrics import Metric, Tested
 from fsdask.targets import class_checks
 from fsdask.targets.base import UNLABELLED, Target
+from fsdask.targets.guesses import Guesses, class_guesses
 
 if TYPE_CHECKING:
     from fsdask.models import Model
@@ -22,6 +24,7 @@ class Classes(Target):
     default_selectors = ("f_statistic", "mrmr", "relieff", "svm_rfe", "random")
     default_selectors_for_many_rows = ("f_statistic", "mrmr", "random")
     can_be_permuted = True
+    can_be_stratified = True
     has_effects = True
 
     @property
@@ -94,6 +97,46 @@ class Classes(Target):
 
     def chance_sentence(self) -> str:
         return f"Always guessing one class has a balanced accuracy of {1 / len(self.classes):.3f}."
+
+    def positive_class(self, dataset: str, asked: Any) -> str | None:
+        """The default is the second of two classes. `asked` may list other datasets' too."""
+        if asked is None:
+            return self.classes[1] if len(self.classes) == 2 else None
+        names = [str(name) for name in np.ravel(np.array(asked, dtype=object))]
+        found = [name for name in self.classes if name in names]
+        if len(found) != 1:
+            raise QueryError(
+                f"positive is {listed(names)}, and {dataset!r} has the classes "
+                f"{listed(self.classes, most=12)}. Name exactly one of them."
+            )
+        return found[0]
+
+    def score(
+        self, metric: Metric, rows: Integers, predictions: Any, scores: Any, positive: str | None
+    ) -> Floats:
+        """Unless `positive` is a class, a metric that needs one is averaged over each in turn."""
+        values = metric.compute(Tested(self.y[rows], predictions, scores, len(self.classes)))
+        if not metric.per_class:
+            return values
+        classes = self.classes.tolist()
+        return values[..., classes.index(positive)] if positive in classes else values.mean(-1)
+
+    def testing_notices(
+        self, dataset: str, metric: Metric, test_sets: Sequence[Integers]
+    ) -> list[str]:
+        if metric.name == "error" or all(self._class_sizes(rows).all() for rows in test_sets):
+            return []
+        return [
+            f"some folds of {dataset!r} do not test every class, so the mean of {metric.name} "
+            "over folds may be biased or undefined. Pool them with --pooled (pooled=True)."
+        ]
+
+    def constant_guesses(
+        self, metric: Metric, test_sets: Sequence[Integers], positive: str | None
+    ) -> Guesses:
+        labelled = self.labelled
+        truths = [self.y[rows[labelled[rows]]] for rows in test_sets]
+        return class_guesses(metric, truths, self.classes.tolist(), positive)
 
     def signed_effects(self, X: Any, categorical: Mask) -> tuple[Floats, Integers]:
         # Imported here, as SciPy's statistics would slow the start of every worker.

@@ -21,6 +21,7 @@ class NoTarget(Target):
     default_selectors = ("variance", "laplacian_score", "random")
     default_selectors_for_many_rows = ("variance", "random")
     can_be_permuted = False
+    can_be_stratified = False
     has_effects = False
 
     @property
@@ -60,6 +61,21 @@ class NoTarget(Target):
 
     def chance_sentence(self) -> str:
         return ""
+
+    @classmethod
+    def n_labelled(cls, n_samples: int, n_missing: int) -> int:
+        return 0
+
+    @classmethod
+    def samples_in_words(cls, count: int, n_missing: int) -> str:
+        return f"{count:,} unlabelled samples"
+
+    @classmethod
+    def unsuited_metric(cls, dataset: str, metric: str) -> str:
+        return (
+            f"{dataset!r} has no labels, so it has no {metric}. Ask for the metric silhouette or "
+            "calinski_harabasz."
+        )
 
 
 def as_seen_by(declared: Collection[str], target: Target) -> Target:

@@ -13,9 +13,9 @@ from support import small_study
 from typer.testing import CliRunner
 
 import fsdask
-from fsdask.analysis.features.effect_columns import effects
 from fsdask.analysis.features.fdr import false_discovery_rates
 from fsdask.cli import app
+from fsdask.targets import Classes
 
 Y = np.arange(36) % 2
 X = np.random.default_rng(0).normal(size=(36, 60))
@@ -111,7 +111,9 @@ def test_effects_are_mann_whitneys(form, classes):
     y, values = np.append(np.arange(59) % len(classes), -1), 1.0 * rng.integers(-2, 4, (60, 12))
     values[rng.random(values.shape) < 0.1] = np.nan
     values[:, 0], values[:, 1], values[:, 2] = 0, np.nan, np.abs(values[:, 2])
-    direction, effect = effects(form(values), y, np.arange(12) == 2, list(classes), "a")
+    target = Classes(y, np.array(list(classes), dtype=object))
+    signed_effects = target.signed_effects(form(values), np.arange(12) == 2)
+    direction, effect = target.direction_and_size(*signed_effects, positive="a")
     assert direction[:3].tolist() == ["", "", ""]
     known = (y >= 0) & ~np.isnan(values.T)
     table = pd.crosstab(values[known[2], 2], y[known[2]])

@@ -137,3 +137,14 @@ def test_a_pending_classifier_hides_no_results(grow, draft, tmp_path):
     text = draft()
     assert "evaluated with 1nn, by accuracy" in text
     assert "6 of the 6 trials of each of f_statistic and variance had not finished" in text
+
+
+@pytest.mark.filterwarnings("ignore:.* has no labels")
+def test_a_classifier_that_cannot_take_a_dataset_is_not_called_missing(grow, draft):
+    X, y = signal_data()
+    datasets = {"d": (X, y), "u": {"data": X**2}}
+    grow(datasets=datasets, algorithms=["variance", "random"], classifiers=["1nn", "kmeans"])
+    text = draft()
+    assert "u (30 unlabelled samples" in text
+    assert "on the held-out samples, except in u." in text
+    assert "did not evaluate" not in text

@@ -12,6 +12,7 @@ from scipy.stats import norm
 from fsdask.analysis.comparison import significance
 from fsdask.analysis.comparison.within_dataset import DatasetComparison, direction, pairs_of
 from fsdask.arrays import Floats
+from fsdask.targets import Guesses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,12 @@ class CrossDatasetRanking:
         """All that have the best mean rank."""
         ranks = self.mean_ranks
         return ranks.index[ranks == ranks.iloc[0]].tolist()
+
+    @property
+    def guesses(self) -> Guesses:
+        """Those of the first dataset that has any, for the words that describe them."""
+        every = [each.guesses for each in self.comparisons]
+        return next((each for each in every if each.descriptions), every[0])
 
     def may_win(self, algorithm: str) -> bool:
         """Whether it beats guessing on average over the sources, or there is no such level."""

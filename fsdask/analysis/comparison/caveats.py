@@ -9,8 +9,6 @@ from fsdask.analysis.wording import agreeing, counted, in_words, p_is
 from fsdask.arrays import Mask
 from fsdask.metrics import METRICS
 
-_LARGEST_CLASS = "always guessing the largest class"
-
 
 def guess_at(comparison: DatasetComparison, cells: Mask) -> str:
     """The level to beat at the first of some (algorithm, k), and the guess that gives it."""
@@ -18,21 +16,7 @@ def guess_at(comparison: DatasetComparison, cells: Mask) -> str:
     reach = np.isclose(
         comparison.guesses.means(comparison.by_split)[cells][0], level, rtol=0, atol=1e-12
     )
-    # Unless there is a positive class, the best guess is the largest class of these very splits.
-    if reach[0] or not METRICS[comparison.metric].per_class:
-        return f"{_LARGEST_CLASS} ({level:z.3f})"
-    return f"always guessing the class {comparison.guesses.classes[reach.argmax()]} ({level:z.3f})"
-
-
-def guess_in_general(metric: str) -> str:
-    largest = METRICS[metric].one_sided or not METRICS[metric].per_class
-    return _LARGEST_CLASS if largest else "always guessing one class"
-
-
-def advice_on_classes(metric: str) -> list[str]:
-    if METRICS[metric].balanced:
-        return []
-    return ["Compare by balanced accuracy (metric balanced_accuracy), which weighs classes alike."]
+    return f"{comparison.guesses.descriptions[reach.argmax()]} ({level:z.3f})"
 
 
 def no_better_than_guessing(comparison: DatasetComparison) -> list[str]:
@@ -40,7 +24,7 @@ def no_better_than_guessing(comparison: DatasetComparison) -> list[str]:
     names = comparison.named(comparison.gain_over_sizes <= 0)
     if not names:
         return []
-    guess = guess_in_general(comparison.metric)
+    guess = comparison.guesses.in_general
     return [f"{in_words(names, 3)} {agreeing(names, 'does', 'do')} no better than {guess}."]
 
 

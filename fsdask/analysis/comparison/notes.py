@@ -41,8 +41,8 @@ def comparison_notes(
     unshuffled = [
         each.dataset
         for each in comparisons
-        if subset.provenance.datasets[each.dataset].labelled
-        and not subset.view.permutations(each.dataset)
+        if subset.target_kind(each.dataset).can_be_permuted
+        and not subset.reader.permutations(each.dataset)
     ]
     if unshuffled:
         notes.append(

@@ -26,7 +26,8 @@ def best_of(subset: ResultSubset, comparison: DatasetComparison, alpha: float) -
 
 
 def _best_metric(comparison: DatasetComparison) -> list[str]:
-    metric, advice = comparison.metric, caveats.advice_on_classes(comparison.metric)
+    metric = comparison.metric
+    advice = comparison.guesses.advice
     top = best_among(metric, comparison.mean)
     if not comparison.may_win.any():
         guess = caveats.guess_at(comparison, top)
@@ -187,9 +188,9 @@ def across_datasets(subset: ResultSubset, ranking: CrossDatasetRanking) -> str:
     if not leaders:
         none = (
             f"{across} there is no winner by {ranking.named}: what ranks first does no better on "
-            f"average than {caveats.guess_in_general(ranking.criterion)}."
+            f"average than {ranking.guesses.in_general}."
         )
-        return " ".join([none, *caveats.advice_on_classes(ranking.criterion)])
+        return " ".join([none, *ranking.guesses.advice])
     ranks = agreeing(ranking.leaders, "ranks best", f"{agreeing(leaders, 'ties', 'tie')} for first")
     opening = (
         f"{across} {in_words(leaders, _MOST_TIED)} {ranks} by {ranking.named} "

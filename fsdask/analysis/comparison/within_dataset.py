@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsdask.analysis.comparison.chance_level import Guesses
 from fsdask.analysis.comparison.significance import DECIMALS
 from fsdask.analysis.subset import ResultSubset
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.measures import MEASURES
 from fsdask.metrics import METRICS, ratio
+from fsdask.targets import Guesses
 
 TESTABLE_SCHEMES = ("kfold", "subsample")
 

@@ -11,10 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from fsdask.analysis.features.feature_table import FeatureQuery
-from fsdask.analysis.queries.jackknife import contrast, summarise, with_plain_labels
+from fsdask.analysis.queries.jackknife import Coordinates, contrast, summarise
 from fsdask.analysis.queries.labels import Labels, Sizes, axis_labels, select_cells
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
 from fsdask.analysis.queries.permutation_test import against_null
+from fsdask.analysis.queries.roc import roc_table
 from fsdask.analysis.queries.stability import StabilityQuery
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.root import damage_explained
@@ -48,7 +49,7 @@ def value(reader: PublishedReader, question: Question) -> xr.DataArray:
     """The metric or measure alone, which is quicker than with its interval."""
     with damage_explained(reader.storage):
         query = _query(reader, question)
-        return _summarised(query, question.name, CONFIDENCE)[question.name]
+        return _summarised(reader, query, question.name, CONFIDENCE)[question.name]
 
 
 def summary(
@@ -57,14 +58,16 @@ def summary(
     """The metric or measure with its spread and its interval."""
     with damage_explained(reader.storage):
         query = _query(reader, question, intervals=True)
-        return _summarised(query, question.name, confidence)
+        return _summarised(reader, query, question.name, confidence)
 
 
 def difference(reader: PublishedReader, question: Question, confidence: float) -> xr.Dataset:
     """The first of the question's two algorithms minus the second."""
     with damage_explained(reader.storage):
         query = _query(reader, question, intervals=True, paired=True)
-        answer = contrast(query.cells, _dims(query), query.figures(), confidence, query.bounds)
+        dims = tuple(dim for dim in _dims(query) if dim != "algorithm")
+        coordinates = _coordinates(reader, query, dims)
+        answer = contrast(coordinates, dims, query.by_dataset(), confidence, query.bounds)
         return answer.assign_attrs(_settings(query))
 
 
@@ -72,13 +75,14 @@ def null(reader: PublishedReader, question: Question, confidence: float = CONFID
     """The metric or measure, and what it is on permuted labels."""
     with damage_explained(reader.storage):
         query = _query(reader, question)
-        observed = _summarised(query, question.name, confidence)[question.name]
+        observed = _summarised(reader, query, question.name, confidence)[question.name]
         return against_null(reader, query, observed, confidence)
 
 
 def roc_points(reader: PublishedReader, question: Question) -> pd.DataFrame:
     with damage_explained(reader.storage):
-        return _score_query(reader, question, paired=False).roc()
+        query = _score_query(reader, question, paired=False)
+        return roc_table(reader, query.cells, query.positives, query.pooled)
 
 
 def feature_table(
@@ -96,7 +100,7 @@ def feature_table(
     if not algorithms:
         raise QueryError("a table of features needs an algorithm. Name one or more.")
     query = FeatureQuery(
-        view=reader,
+        reader=reader,
         dataset=datasets[0],
         algorithms=algorithms,
         k=sizes[0],
@@ -109,19 +113,16 @@ def feature_table(
 
 def stored_arrays(reader: PublishedReader, dataset: str | None, permuted: bool) -> xr.Dataset:
     """The arrays of all cells, of one dataset, or of that dataset's permutations."""
-    if dataset is None:
-        if permuted:
-            raise QueryError("each dataset has permutations of its own. Name a dataset.")
-        return with_plain_labels(reader.cells)
-    axis_labels(reader.cells, "dataset", dataset)  # refuses an unknown label
-    arrays = reader.details(dataset)
+    if dataset is None and permuted:
+        raise QueryError("each dataset has permutations of its own. Name a dataset.")
+    if dataset is not None:
+        axis_labels(reader.cells, "dataset", dataset)  # refuses an unknown label
+        if reader.dataset(dataset) is None:
+            raise QueryError(f"nothing is stored for {dataset!r} yet. Run its study again.")
+    arrays = reader.to_xarray(dataset, permuted)
     if arrays is None:
-        raise QueryError(f"nothing is stored for {dataset!r} yet. Run its study again.")
-    if permuted:
-        arrays = reader.permuted(dataset)
-        if arrays is None:
-            raise QueryError(f"{dataset!r} has no permutations. Add permutations = N to its study.")
-    return with_plain_labels(arrays)
+        raise QueryError(f"{dataset!r} has no permutations. Add permutations = N to its study.")
+    return arrays
 
 
 def warn(message: str) -> None:
@@ -152,11 +153,11 @@ def _score_query(reader: PublishedReader, question: Question, paired: bool) -> S
         k=question.k,
         classifier=question.classifier,
     )
-    positives = positive_classes(reader, cells, question.positive, warn) if metric.per_class else {}
-    if positives:
-        cells = cells.assign_coords(positive=("dataset", np.array([*positives.values()], object)))
+    positives = {}
+    if metric.per_class:
+        positives = positive_classes(reader, cells.datasets, question.positive, warn)
     return ScoreQuery(
-        view=reader,
+        reader=reader,
         cells=cells,
         metric=metric,
         positives=positives,
@@ -172,11 +173,12 @@ def _stability_query(
     # A user's measure may have an option with the name of a metric's keyword. Others refuse it.
     named = _given(question, "undefined", "classifier", "positive", "pooled")
     return StabilityQuery(
-        view=reader,
+        reader=reader,
         cells=select_cells(
             reader.cells, dataset=question.dataset, algorithm=question.algorithm, k=question.k
         ),
-        comparison=AppliedMeasure(question.name, question.against, {**question.options, **named}),
+        n_features=reader.n_features,
+        applied=AppliedMeasure(question.name, question.against, {**question.options, **named}),
         intervals=intervals,
         paired=paired,
         warn=warn,
@@ -189,10 +191,23 @@ def _given(question: Question, *fields: str) -> dict[str, Any]:
     return {name: each for name, each in values.items() if each is not None}
 
 
-def _summarised(query: ScoreQuery | StabilityQuery, name: str, confidence: float) -> xr.Dataset:
-    answer = summarise(query.cells, name, _dims(query), query.figures(), confidence, query.bounds)
+def _summarised(
+    reader: PublishedReader, query: ScoreQuery | StabilityQuery, name: str, confidence: float
+) -> xr.Dataset:
+    dims = _dims(query)
+    coordinates = _coordinates(reader, query, dims)
+    answer = summarise(coordinates, name, dims, query.by_dataset(), confidence, query.bounds)
     answer[name].attrs = _settings(query)
     return answer
+
+
+def _coordinates(
+    reader: PublishedReader, query: ScoreQuery | StabilityQuery, dims: tuple[str, ...]
+) -> Coordinates:
+    coordinates = reader.coordinates(query.cells, dims)
+    if isinstance(query, ScoreQuery) and query.positives:
+        coordinates["positive"] = "dataset", np.array([*query.positives.values()], dtype=object)
+    return coordinates
 
 
 def _dims(query: ScoreQuery | StabilityQuery) -> tuple[str, ...]:
@@ -205,4 +220,4 @@ def _settings(query: ScoreQuery | StabilityQuery) -> dict[str, Any]:
     """How the values were computed, for the answer's attributes."""
     if isinstance(query, ScoreQuery):
         return {"pooled": 1} if query.pooled else {}
-    return {"against": query.comparison.against} | query.comparison.options
+    return {"against": query.applied.against} | query.applied.options

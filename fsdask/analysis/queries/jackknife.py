@@ -1,4 +1,4 @@
-"""From one dataset's figures after another to labelled answers, with their intervals.
+"""Means and jackknife intervals of a query, gathered over datasets into an xarray answer.
 
 The folds of a repeat are not independent, but repeats are. So the interval is a jackknife that
 leaves out one repeat at a time. A bootstrap would not do: copies of a repeat agree with themselves.
@@ -16,11 +16,12 @@ from fsdask.arrays import Floats, Integers, Mask
 from fsdask.metrics import ratio
 
 Bounds = tuple[float, float]
+Coordinates = dict[str, tuple[str, Any]]  # (dimension, values) by name
 
 
 @dataclass(frozen=True)
 class DatasetValues:
-    """Of one dataset, by (algorithm, k) and perhaps classifier."""
+    """A metric or measure on one dataset, by (algorithm, k) and for a metric also classifier."""
 
     value: Floats
     sd: Floats
@@ -31,37 +32,39 @@ class DatasetValues:
     @classmethod
     def blank(cls, shape: tuple[int, ...], repeats: int) -> "DatasetValues":
         value, sd = np.full((2, *shape), np.nan)
-        left_out, present = np.full((*shape, repeats), np.nan), np.full((*shape, repeats), False)
+        left_out = np.full((*shape, repeats), np.nan)
+        present = np.full((*shape, repeats), False)
         return cls(value, sd, np.zeros(shape, dtype=np.int64), left_out, present)
 
 
 def summarise(
-    cells: xr.Dataset,
+    coordinates: Coordinates,
     name: str,
     dims: tuple[str, ...],
-    figures: Iterable[DatasetValues],
+    by_dataset: Iterable[DatasetValues],
     confidence: float,
     bounds: Bounds,
 ) -> xr.Dataset:
-    answer = _blank(cells, dims, (name, "sd", "se", "lower", "upper"))
-    for index, own in enumerate(figures):
+    """The values, their spread and their intervals, as one labelled answer."""
+    answer = _blank(coordinates, dims, (name, "sd", "se", "lower", "upper"))
+    for index, own in enumerate(by_dataset):
         interval = _interval(own.value, own.left_out, own.present, confidence, bounds)
         _set(answer, index, {name: own.value, "sd": own.sd, "n_splits": own.n_splits} | interval)
     return answer
 
 
 def contrast(
-    cells: xr.Dataset,
+    coordinates: Coordinates,
     dims: tuple[str, ...],
-    figures: Iterable[DatasetValues],
+    by_dataset: Iterable[DatasetValues],
     confidence: float,
     bounds: Bounds,
 ) -> xr.Dataset:
-    """The first algorithm less the second. Both must rest on the same splits."""
-    dims = tuple(dim for dim in dims if dim != "algorithm")
-    answer = _blank(cells, dims, ("difference", "se", "lower", "upper", "p_value"))
-    for index, own in enumerate(figures):
-        difference, present = own.value[0] - own.value[1], own.present[0]
+    """The first algorithm minus the second. Both must rest on the same splits."""
+    answer = _blank(coordinates, dims, ("difference", "se", "lower", "upper", "p_value"))
+    for index, own in enumerate(by_dataset):
+        difference = own.value[0] - own.value[1]
+        present = own.present[0]
         left_out = own.left_out[0] - own.left_out[1]
         values = _interval(difference, left_out, present, confidence, bounds_of_difference(bounds))
         statistic = ratio(np.abs(difference), values["se"])
@@ -95,29 +98,18 @@ def _interval(
     mean = left_out.sum(axis=-1, where=present) / repeats
     squares = ((left_out - mean[..., np.newaxis]) ** 2).sum(axis=-1, where=present)
     se = np.sqrt((repeats - 1) / repeats * squares)
-    se[se < 1e-12] = 0  # all that rounding can leave of none
+    se[se < 1e-12] = 0  # anything smaller is rounding error
     margin = t.isf((1 - confidence) / 2, repeats - 1) * se
     lower, upper = cut_interval(value, margin, bounds)
     return {"se": se, "lower": lower, "upper": upper}
 
 
-def with_plain_labels(cells: xr.Dataset) -> xr.Dataset:
-    """NumPy's variable-length strings as objects, which all of xarray and pandas understand."""
-    texts = {name: each for name, each in cells.coords.items() if each.dtype.kind == "T"}
-    return cells.assign_coords(
-        {name: (each.dims, each.to_numpy().astype(object)) for name, each in texts.items()}
-    )
-
-
-def _blank(cells: xr.Dataset, dims: tuple[str, ...], names: tuple[str, ...]) -> xr.Dataset:
-    shape = [cells.sizes[dim] for dim in dims]
-    coordinates: dict[Any, Any] = {
-        label: (each.dims, each.to_numpy())
-        for label, each in cells.coords.items()
-        if set(each.dims) <= set(dims) and label not in ("path", *names)
-    }
-    coordinates["n_splits"] = (dims, np.zeros(shape, dtype=np.int64))
-    return xr.Dataset({name: (dims, np.full(shape, np.nan)) for name in names}, coordinates)
+def _blank(coordinates: Coordinates, dims: tuple[str, ...], names: tuple[str, ...]) -> xr.Dataset:
+    """An answer whose variables are all NaN. They displace any coordinate of the same name."""
+    shape = [len(coordinates[dim][1]) for dim in dims]
+    kept: dict[str, Any] = {name: each for name, each in coordinates.items() if name not in names}
+    kept["n_splits"] = (dims, np.zeros(shape, dtype=np.int64))
+    return xr.Dataset({name: (dims, np.full(shape, np.nan)) for name in names}, kept)
 
 
 def _set(answer: xr.Dataset, index: int, values: dict[str, Any]) -> None:

@@ -1,12 +1,12 @@
 """Choosing an archive's cells by the labels of their dataset, algorithm, k and classifier."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from fsdask.analysis.queries.jackknife import with_plain_labels
+from fsdask.archive.published.cells import Cells
 from fsdask.errors import QueryError, unknown_name
 
 Labels = str | Iterable[str] | None
@@ -16,26 +16,26 @@ Positive = ClassName | Iterable[ClassName] | Mapping[str, ClassName] | None
 
 
 def select_cells(
-    cells: xr.Dataset,
+    cells: Cells,
     *,
     dataset: Labels = None,
     algorithm: Labels = None,
     k: Sizes = None,
     classifier: Labels = None,
-) -> xr.Dataset:
+) -> Cells:
     """The cells with the wanted labels, and with k in ascending order."""
-    wanted = {"dataset": dataset, "algorithm": algorithm, "k": k, "classifier": classifier}
-    for dim, labels in wanted.items():
-        if labels is not None:
-            known = axis_labels(cells, dim)
-            positions = [known.index(label) for label in axis_labels(cells, dim, labels)]
-            cells = cells.isel({dim: positions})
-    return with_plain_labels(cells).sortby("k")
+    return replace(
+        cells,
+        datasets=axis_labels(cells, "dataset", dataset),
+        algorithms=axis_labels(cells, "algorithm", algorithm),
+        sizes=sorted(axis_labels(cells, "k", k)),
+        classifiers=axis_labels(cells, "classifier", classifier),
+    )
 
 
-def axis_labels(cells: xr.Dataset, dim: str, wanted: Any = None) -> list[Any]:
+def axis_labels(cells: Cells, dim: str, wanted: Any = None) -> list[Any]:
     """The wanted labels of an axis, each once. By default, all of its labels."""
-    known = cells.variables[dim].to_numpy().tolist()
+    known = list(cells.labels(dim))
     if wanted is None:
         return known
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):

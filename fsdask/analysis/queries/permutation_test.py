@@ -1,34 +1,32 @@
-"""A figure set against the same figure on permuted labels."""
+"""The permutation test: a metric or measure compared with its values on permuted labels."""
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from fsdask.analysis.queries.metric_values import ScoreQuery
 from fsdask.analysis.queries.stability import StabilityQuery
+from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.reader import PermutationReader, PublishedReader
 from fsdask.arrays import Floats, Integers, Mask
 from fsdask.errors import listed
 from fsdask.metrics import ratio
 
-_ROUNDING = 1e-9  # a figure this near to the observed one ties with it
+_ROUNDING = 1e-9  # a value this near to the observed one ties with it
 
 
 def comparable(
-    view: PublishedReader, dataset: str, algorithms: Any, sizes: Any
+    reader: PublishedReader, dataset: str, cells: Cells
 ) -> Iterator[tuple[PermutationReader, Mask]]:
     """Each permutation, and by (algorithm, k) whether it has finished the same splits.
 
     Most measures move with the number of splits, so one on fewer or more is no fair comparison.
     """
-    if permutations := view.permutations(dataset):
-        wanted = np.ix_(view.indices("algorithm", algorithms), view.indices("k", sizes))
-        finished = view.finished(dataset)
-        for permuted in permutations:
-            yield permuted, (permuted.finished(dataset) == finished).all(axis=(1, 2))[wanted]
+    for permuted in reader.permutations(dataset):
+        same = permuted.finished(dataset, cells) == reader.finished(dataset, cells)
+        yield permuted, np.asarray(same.all(axis=(1, 2)))
 
 
 def left_out_notice(datasets: list[str]) -> str:
@@ -39,32 +37,31 @@ def left_out_notice(datasets: list[str]) -> str:
 
 
 def against_null(
-    view: PublishedReader,
+    reader: PublishedReader,
     query: ScoreQuery | StabilityQuery,
     observed: xr.DataArray,
     confidence: float,
 ) -> xr.Dataset:
+    """The observed values, with the mean and band of their null distribution and a p-value."""
     cells = query.cells
-    algorithms, sizes = (cells[dim].to_numpy() for dim in ("algorithm", "k"))
-    wanted = np.ix_(view.indices("algorithm", algorithms), view.indices("k", sizes))
-    of_vectors = isinstance(query, StabilityQuery) and query.comparison.measure.of_vectors
+    of_vectors = isinstance(query, StabilityQuery) and query.applied.measure.of_vectors
     by_dataset: list[dict[str, Floats]] = []
     incomplete: list[str] = []
     undefined: list[str] = []
-    for index, dataset in enumerate(cells["dataset"].to_numpy().tolist()):
-        own, one, null = observed.to_numpy()[index], cells.isel(dataset=[index]), []
+    for dataset, own in zip(cells.datasets, observed.to_numpy(), strict=True):
+        null = []
         empty_handed = np.zeros(own.shape, dtype=np.int64)
-        for permuted, fair in comparable(view, dataset, algorithms, sizes):
-            values = query.under(permuted, one)
+        for permuted, fair in comparable(reader, dataset, cells):
+            values = query.on_permutation(permuted, dataset)
             values[~fair] = np.nan
             null.append(values)
             if not of_vectors and np.isnan(values).any():
-                empty = fair & permuted.chose_nothing(dataset)[wanted]
+                empty = fair & permuted.ever_chose_nothing(dataset, cells)
                 empty_handed[empty] += np.isnan(values[empty])
             if not np.isnan(own[~fair]).all() and dataset not in incomplete:
                 incomplete.append(dataset)
         stacked = np.reshape(null, (len(null), *own.shape))
-        by_dataset.append(_figures(own, stacked, empty_handed, query.higher_is_better, confidence))
+        by_dataset.append(_test(own, stacked, empty_handed, query.higher_is_better, confidence))
         if null and dataset not in incomplete and (np.isnan(stacked).all(0) > np.isnan(own)).any():
             undefined.append(dataset)
     if undefined and of_vectors:
@@ -81,20 +78,22 @@ def against_null(
     return answer.set_coords("n_permutations")
 
 
-def _figures(
+def _test(
     observed: Floats,
     null: Floats,
     empty_handed: Integers,
     higher_is_better: bool,
     confidence: float,
 ) -> dict[str, Floats]:
-    """`null` has the permutations first. One whose figure is undefined is left out of the band.
+    """The test on one dataset. The first axis of `null` is the permutation.
 
-    `empty_handed` counts those that are undefined because they selected nothing. They do worse
-    than any figure: to drop them would punish a selector for finding nothing in noise.
+    A permutation whose value is undefined is left out of the band. `empty_handed` counts those
+    that are undefined because they selected nothing. They count as worse than any value, since
+    dropping them would punish a selector for finding nothing in noise.
     """
     known = ~np.isnan(null)
-    count, sign = known.sum(axis=0) + empty_handed, 1 if higher_is_better else -1
+    count = known.sum(axis=0) + empty_handed
+    sign = 1 if higher_is_better else -1
     mean = ratio(null.sum(axis=0, where=known), known.sum(axis=0))
     band = np.full((2, *observed.shape), np.nan)
     if known.any():

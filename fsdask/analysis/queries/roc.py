@@ -1,50 +1,103 @@
-"""Mean ROC curves: the true positive rate at fixed false positive rates, averaged over splits."""
+"""ROC curves from the stored decision scores: each split's points, and the mean curve."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_curve
 
-from fsdask.analysis.subset import ResultSubset
+from fsdask.analysis.queries.metric_values import EACH_IN_TURN
+from fsdask.archive.published.cells import Cells
+from fsdask.archive.published.reader import PublishedReader
+from fsdask.archive.published.stored_dataset import StoredDataset
 from fsdask.arrays import Floats, Mask
-from fsdask.metrics import Tested, auc, ratio
+from fsdask.metrics import METRICS, Tested, auc, ratio
 
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 51)
 _MOST_VALUES = 2**21  # scores read at once
+_CURVE_LABELS = ["dataset", "algorithm", "k", "classifier", "positive", "repeat", "fold"]
 
 
 class MeanRoc(NamedTuple):
-    rates: Floats  # by (algorithm, k, classifier, false positive rate)
+    rates: Floats  # true positive rates by (algorithm, k, classifier, false positive rate)
     area: Floats  # the mean of the splits' own areas, by (algorithm, k, classifier)
     pooled: bool  # whether each repeat's folds made one curve, because some fold lacks a class
 
 
-def mean_roc(subset: ResultSubset, dataset: str) -> MeanRoc | None:
-    """Of the positive class, or else averaged over each class against the rest."""
-    details = subset.details(dataset)
-    if details is None or not subset.classifiers or not details["scores"].size:
-        return None
-    classes, y = details["class_name"].to_numpy().tolist(), details["y"].to_numpy()
-    positive = subset.positives[dataset]
-    codes = [classes.index(positive)] if positive in classes else list(range(len(classes)))
-    rows = details["test_rows"].to_numpy()
-    truth = np.where(rows >= 0, y[rows], -1)  # by (repeat, fold, test)
-    folds = [each for each in truth.reshape(-1, truth.shape[-1]) if (each >= 0).any()]
-    pooled = any(len(np.unique(each[each >= 0])) < len(classes) for each in folds)
-    truth = truth.reshape(len(truth), -1) if pooled else truth.reshape(-1, truth.shape[-1])
+def roc_table(
+    reader: PublishedReader, cells: Cells, positives: Mapping[str, str], pooled: bool
+) -> pd.DataFrame:
+    """A row for each point of each split's curve, or if pooled of each repeat's."""
+    rows = []
+    for dataset, positive in positives.items():
+        stored = _with_curves(reader, dataset, cells)
+        if stored is not None:
+            rows += [(dataset, *point) for point in _points(stored, cells, positive, pooled)]
+    table = pd.DataFrame(rows, columns=[*_CURVE_LABELS, "fpr", "tpr", "threshold"])
+    table = table.sort_values(_CURVE_LABELS, kind="stable", ignore_index=True)
+    return table.drop(columns="fold") if pooled else table
 
-    labels = {"k": subset.sizes, "classifier": subset.classifiers}
-    step = max(1, _MOST_VALUES * details.sizes["algorithm"] // details["scores"].size)
+
+def _with_curves(reader: PublishedReader, dataset: str, cells: Cells) -> StoredDataset | None:
+    """The dataset, if it is published and can have ROC curves in these cells."""
+    stored = reader.dataset(dataset)
+    if stored is None or not cells.classifiers:
+        return None
+    return stored if stored.target_kind.suits(METRICS["auc"].targets) else None
+
+
+def _points(
+    stored: StoredDataset, cells: Cells, positive: str, pooled: bool
+) -> Iterator[tuple[Any, ...]]:
+    target = stored.target
+    splits = stored.tested_rows(cells.n_repeats, pooled)
+    for algorithm in cells.algorithms:
+        scores = stored.decision_scores(replace(cells, algorithms=[algorithm]))
+        for split in splits:
+            [of_split] = scores.of(split)
+            for column, layer, code in np.ndindex(*of_split.shape[:2], len(target.classes)):
+                name = target.classes[code]
+                own = of_split[column, layer, :, code]
+                truth = target.y[split.rows] == code
+                has_both_sides = truth.any() and not truth.all()
+                if positive in (name, EACH_IN_TURN) and has_both_sides and not np.isnan(own).any():
+                    cell = algorithm, cells.sizes[column], cells.classifiers[layer]
+                    for point in zip(*roc_curve(truth, own), strict=True):
+                        yield *cell, name, split.repeat, split.fold, *point
+
+
+def mean_roc(reader: PublishedReader, dataset: str, cells: Cells, positive: str) -> MeanRoc | None:
+    """The curve of the positive class, or the mean over each class against the rest.
+
+    The true positive rate is averaged over the splits at each of `FALSE_POSITIVE_RATES`.
+    """
+    stored = _with_curves(reader, dataset, cells)
+    if stored is None or not stored.n_scores_per_algorithm:
+        return None
+    target = stored.target
+    classes = target.classes.tolist()
+    codes = [classes.index(positive)] if positive in classes else list(range(len(classes)))
+    splits = stored.tested_rows(cells.n_repeats, pooled=False)
+    pooled = any(len(np.unique(target.y[each.rows])) < len(classes) for each in splits)
+    if pooled:
+        splits = stored.tested_rows(cells.n_repeats, pooled=True)
+
+    step = max(1, _MOST_VALUES // stored.n_scores_per_algorithm)
     blocks = []
-    for start in range(0, len(subset.algorithms), step):
-        own = details["scores"].sel(labels | {"algorithm": subset.algorithms[start:][:step]})
-        scores = own.load().transpose("algorithm", "k", "classifier", ...).to_numpy()
-        scores = scores.reshape(*scores.shape[:3], *truth.shape, len(classes))
-        total, count = np.zeros((*scores.shape[:3], len(FALSE_POSITIVE_RATES) + 1)), 0
-        for split, actual in enumerate(truth):
-            known = actual >= 0
-            curves = [_curve(scores[..., split, known, c], actual[known] == c) for c in codes]
+    for start in range(0, len(cells.algorithms), step):
+        block = replace(cells, algorithms=cells.algorithms[start : start + step])
+        scores = stored.decision_scores(block)
+        shape = len(block.algorithms), len(block.sizes), len(block.classifiers)
+        total = np.zeros((*shape, len(FALSE_POSITIVE_RATES) + 1))
+        count = np.zeros_like(total)
+        for split in splits:
+            own = scores.of(split)
+            curves = [_curve(own[..., code], target.y[split.rows] == code) for code in codes]
             curve = np.mean(curves, axis=0)
-            total, count = total + np.nan_to_num(curve), count + ~np.isnan(curve)
+            total += np.nan_to_num(curve)
+            count += ~np.isnan(curve)
         blocks.append(ratio(total, count))
     means = np.concatenate(blocks)
     return MeanRoc(means[..., :-1], means[..., -1], pooled)

@@ -1,13 +1,13 @@
-"""A stability measure on an archive's selections."""
+"""Computing a stability measure on an archive's selections, for each algorithm and k."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from fsdask.analysis.queries.jackknife import DatasetValues
+from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.reader import PermutationReader
 from fsdask.archive.published.results_reader import ResultsReader, Selections, SplitPosition
 from fsdask.arrays import Floats
@@ -15,7 +15,7 @@ from fsdask.errors import QueryError, listed
 from fsdask.measures import AppliedMeasure, Features, OneSelection, SelectionList
 from fsdask.measures.selections import ranks_from
 
-_BYTES_PER_RUN = 1000  # roughly, with its share of what is derived from a collection
+_BYTES_PER_SELECTION = 1000  # roughly, with its share of what is derived from a collection
 
 
 @dataclass(frozen=True)
@@ -28,36 +28,37 @@ class _Collection:
 
 @dataclass(frozen=True, kw_only=True)
 class StabilityQuery:
-    view: ResultsReader
-    cells: xr.Dataset
-    comparison: AppliedMeasure
-    intervals: bool
+    reader: ResultsReader
+    cells: Cells
+    n_features: Mapping[str, int]  # by dataset
+    applied: AppliedMeasure
+    intervals: bool  # also compute the values that leave out one repeat
     paired: bool  # use only the splits that every algorithm has
     warn: Callable[[str], None]
 
     @property
     def higher_is_better(self) -> bool:
-        return self.comparison.measure.higher_is_better
+        return self.applied.measure.higher_is_better
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return self.comparison.bounds
+        return self.applied.bounds
 
-    def under(self, permuted: PermutationReader, cells: xr.Dataset) -> Floats:
-        """The values that a permutation gives to the cells of its dataset."""
-        return next(replace(self, view=permuted, cells=cells).figures()).value
+    def on_permutation(self, permuted: PermutationReader, dataset: str) -> Floats:
+        """The values on one permutation of a dataset's labels, by (algorithm, k)."""
+        cells = replace(self.cells, datasets=[dataset])
+        return next(replace(self, reader=permuted, cells=cells).by_dataset()).value
 
-    def figures(self) -> Iterator[DatasetValues]:
-        """For each dataset in turn."""
-        measure, found = self.comparison.measure, False
-        lacking: set[str] = set()
-        algorithms = self.cells["algorithm"].to_numpy().tolist()
-        for dataset, n_features in self.cells["n_features"].to_series().items():
-            figures = DatasetValues.blank(
-                (len(algorithms), self.cells.sizes["k"]), self.cells.sizes["repeat"]
-            )
-            X = self.view.data(dataset) if measure.needs_data else None
-            features = self._features(dataset, int(n_features), X)
+    def by_dataset(self) -> Iterator[DatasetValues]:
+        measure = self.applied.measure
+        found = False
+        lacking: set[str] = set()  # the algorithms with no ranking or weights stored
+        shape = len(self.cells.algorithms), len(self.cells.sizes)
+        for dataset in self.cells.datasets:
+            results = DatasetValues.blank(shape, self.cells.n_repeats)
+            stored = self.reader.dataset(dataset) if measure.needs_data else None
+            X = None if stored is None else stored.X
+            features = self._features(dataset, X)
             by_algorithm: Iterable[list[_Collection]] = (
                 [] if measure.needs_data and X is None else self._collections(dataset)
             )
@@ -68,12 +69,12 @@ class StabilityQuery:
                 for column, collection in enumerate(by_size):
                     before = by_size[column - 1].places if column else None
                     if self._same_at_every_k and collection.places == before:
-                        for values in vars(figures).values():
+                        for values in vars(results).values():
                             values[row, column] = values[row, column - 1]
                     else:
-                        self._assess(collection, features, figures, (row, column))
-            found |= bool(figures.n_splits.any())
-            yield figures
+                        self._assess(collection, features, results, (row, column))
+            found |= bool(results.n_splits.any())
+            yield results
         if lacking:
             what = "full ranking" if measure.input == "ranks" else "weights"
             problem = (
@@ -87,36 +88,39 @@ class StabilityQuery:
 
     @property
     def _same_at_every_k(self) -> bool:
-        measure = self.comparison.measure
+        measure = self.applied.measure
         return measure.of_vectors and not measure.uses_k
 
-    def _features(self, dataset: str, count: int, X: Any) -> Features:
-        """Shared by the permutations, since chance expectations are slow and ignore the labels."""
+    def _features(self, dataset: str, X: Any) -> Features:
+        """One cached object serves all permutations, as what it computes ignores the labels."""
+        count = self.n_features[dataset]
         n_bytes = 0 if X is None else 8 * X.shape[0] * count
         key = "features", dataset, X is None
-        return self.view.memory.get(key, lambda: Features(count, X), lambda _: n_bytes)
+        return self.reader.cache.get(key, lambda: Features(count, X), lambda _: n_bytes)
 
     def _collections(self, dataset: str) -> list[list[_Collection]]:
-        """By algorithm, then k. They are kept, as one measure is usually followed by others."""
-        algorithms, sizes = (self.cells[dim].to_numpy().tolist() for dim in ("algorithm", "k"))
-        groups = self.comparison.measure.input == "groups"
+        """The selections by algorithm, then k. They are cached for the next measure."""
+        algorithms, sizes = self.cells.algorithms, self.cells.sizes
+        groups = self.applied.measure.input == "groups"
 
         def read() -> list[list[_Collection]]:
             collections = [
                 [self._collect(selections, k) for selections, k in zip(by_size, sizes, strict=True)]
-                for by_size in self.view.selections(dataset, algorithms, sizes, groups)
+                for by_size in self.reader.selections(dataset, self.cells, groups)
             ]
             return self._in_common(collections) if self.paired else collections
 
-        asked = *algorithms, *sizes, groups, self.comparison.against, self.paired
-        return self.view.memory.get(
-            ("collections", dataset, self.view.permutation, *asked),
+        asked = *algorithms, *sizes, groups, self.applied.against, self.paired
+        return self.reader.cache.get(
+            ("collections", dataset, self.reader.permutation, *asked),
             read,
-            lambda rows: _BYTES_PER_RUN * sum(len(each.places) for row in rows for each in row),
+            lambda rows: (
+                _BYTES_PER_SELECTION * sum(len(each.places) for row in rows for each in row)
+            ),
         )
 
     def _collect(self, selections: Selections, k: int | None) -> _Collection:
-        if self.comparison.against == "pairs":
+        if self.applied.against == "pairs":
             selections = {place: run for place, run in selections.items() if place}
         elif () not in selections:
             selections = {}
@@ -130,6 +134,7 @@ class StabilityQuery:
         return self._collect(own, collection.runs.k)
 
     def _in_common(self, by_algorithm: list[list[_Collection]]) -> list[list[_Collection]]:
+        """The same collections, with only the splits that every algorithm has at that k."""
         common = [
             set.intersection(*(set(c.places) for c in at_k))
             for at_k in zip(*by_algorithm, strict=True)
@@ -147,11 +152,11 @@ class StabilityQuery:
     def _with_vectors(
         self, dataset: str, by_algorithm: list[list[_Collection]], lacking: set[str]
     ) -> Iterator[list[_Collection]]:
-        ranks = self.comparison.measure.input == "ranks"
-        for algorithm, by_size in zip(
-            self.cells["algorithm"].to_numpy(), by_algorithm, strict=False
-        ):
-            vectors = self.view.vectors(dataset, algorithm, "ranking" if ranks else "weights")
+        """The same collections, with full rankings or weights in place of the selected sets."""
+        ranks = self.applied.measure.input == "ranks"
+        read = self.reader.rankings if ranks else self.reader.weights
+        for algorithm, by_size in zip(self.cells.algorithms, by_algorithm, strict=False):
+            vectors: dict[SplitPosition, Any] = read(dataset, algorithm)
             if not vectors and any(each.places for each in by_size):
                 lacking.add(algorithm)
             runs = {
@@ -164,17 +169,18 @@ class StabilityQuery:
         self,
         collection: _Collection,
         features: Features,
-        figures: DatasetValues,
+        results: DatasetValues,
         index: tuple[int, int],
     ) -> None:
+        """Apply the measure to one collection, and write the outcome at `index`."""
         if len(collection.places) < 2:
             return
         repeat_of_run = np.array([place[0] if place else -1 for place in collection.places])
         repeats = np.unique(repeat_of_run[repeat_of_run >= 0]) if self.intervals else np.arange(0)
         subsets = repeat_of_run != np.concatenate([[-2], repeats])[:, np.newaxis]  # all runs first
-        outcome = self.comparison.apply(collection.runs.on(features), subsets)
-        figures.value[index] = outcome.values[0]
-        figures.sd[index] = outcome.parts.std(ddof=1) if len(outcome.parts) > 1 else np.nan
-        figures.n_splits[index] = np.count_nonzero(repeat_of_run >= 0)
-        figures.left_out[index][repeats] = outcome.values[1:]
-        figures.present[index][repeats] = True
+        outcome = self.applied.apply(collection.runs.on(features), subsets)
+        results.value[index] = outcome.values[0]
+        results.sd[index] = outcome.parts.std(ddof=1) if len(outcome.parts) > 1 else np.nan
+        results.n_splits[index] = np.count_nonzero(repeat_of_run >= 0)
+        results.left_out[index][repeats] = outcome.values[1:]
+        results.present[index][repeats] = True

@@ -1,12 +1,13 @@
-"""What an archive's labels stand for, and what ran them."""
+"""What the log says of each dataset, algorithm and classifier, and of the software that ran."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from fsdask.archive.log.library_versions import Versions, versions_used
 from fsdask.archive.log.state import Binding, LogState
-from fsdask.archive.parts import data_owner
 from fsdask.archive.storage.folder import Storage
 from fsdask.selectors import SELECTORS
+from fsdask.targets import Target
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,11 @@ class Request:
 
 @dataclass(frozen=True)
 class DatasetDescription:
-    """Of one dataset."""
+    """A dataset, how it was resampled, and what the studies asked of it."""
 
     source: str  # the same for all datasets that hold the same values
     builtin: str | None  # the name of the built-in, if it is one
-    labelled: bool
+    target_kind: type[Target]
     n_samples: int
     n_features: int
     scheme: str
@@ -53,11 +54,13 @@ class Provenance:
     algorithms: dict[str, MethodDescription]
     classifiers: dict[str, MethodDescription]
     unsupervised: set[str]  # the algorithms that are declared to ignore the labels
-    runs: list[dict[str, Any]]  # each with its "versions" and when it "started"
+    model_targets: dict[str, tuple[str, ...]]  # the kinds of target that each classifier takes
+    versions: Versions  # of the libraries that computed the results
+    last_run: str | None  # the date, as YYYY-MM-DD
 
 
 def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
-    """Of the datasets in `sources`, which gives each one's label before any grid."""
+    """`sources` gives the datasets to describe: for each label, its name before any grid."""
     log = LogState.open(storage)
     datasets = {}
     by_values: dict[str, str] = {}
@@ -68,11 +71,10 @@ def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
         # Earlier plans were for data that has been replaced. A retired label has no later ones.
         current = [plan for plan in plans if plan.entry >= binding.entry] or plans
         extents = [plan.datasets[label] for plan in current]
-        data = log.parts(data_owner(binding.about["data_key"]))
         datasets[label] = DatasetDescription(
             source=by_values.setdefault(definition["data"]["values"], source),
             builtin=_builtin(log, source),
-            labelled=all(part.extent.get("class_name") for part in data),
+            target_kind=log.target_kind(binding),
             n_samples=binding.about["n_samples"],
             n_features=binding.about["n_features"],
             scheme=definition["scheme"],
@@ -98,12 +100,17 @@ def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
         for label, each in log.bindings["algorithm"].items()
         if not _is_supervised(each.definition)
     }
+    dates = [run.get("last_written", run["started"])[:10] for run in log.runs.values()]
     return Provenance(
         datasets=datasets,
         algorithms=algorithms,
         classifiers=classifiers,
         unsupervised=unsupervised,
-        runs=list(log.runs.values()),
+        model_targets={
+            label: each.model_targets for label, each in log.bindings["classifier"].items()
+        },
+        versions=versions_used(log.runs.values()),
+        last_run=max(dates, default=None),
     )
 
 
@@ -118,7 +125,7 @@ def _requests(log: LogState, dataset: Binding) -> dict[str, list[Request]]:
 
 
 def _is_supervised(definition: dict[str, Any]) -> bool:
-    """From the stored definition alone, since the code of a plug-in may not be at hand."""
+    """Whether an algorithm uses the labels. The code of a plug-in is not needed to tell."""
     if definition["selector"] not in SELECTORS:
         return definition.get("supervised", True)
     trait = SELECTORS[definition["selector"]].supervised
@@ -132,7 +139,7 @@ def _is_supervised(definition: dict[str, Any]) -> bool:
 
 
 def _builtin(log: LogState, source: str) -> str | None:
-    """By the latest study that has the label. A user's own file may share a built-in's name."""
+    """The built-in that the latest study meant by a name, or None if it was the user's own data."""
     for run in reversed(log.runs.values()):
         entries = run.get("study", {}).get("datasets", ())
         if source in entries:

@@ -1,31 +1,35 @@
-"""Reading results.zarr, and the little that it does not show. Nothing here writes."""
+"""Opening an archive for queries. Its readers are all that analysis and reports know of it.
+
+They read results.zarr, and take from the log and the parts the little that is not there.
+"""
 
 import json
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import xarray as xr
-from scipy import sparse
 from zarr.abc.store import Store
 from zarr.storage import MemoryStore
 
 from fsdask.archive.log import entries
+from fsdask.archive.log.provenance import Provenance, read_provenance
 from fsdask.archive.log.state import LogState
 from fsdask.archive.published.cache import QueryCache
+from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.coordinates import permutations_path
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.published.results_reader import ResultsReader
 from fsdask.archive.published.root import damage_explained, read_root, repair_advice
-from fsdask.archive.published.variables import DATA
-from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER
+from fsdask.archive.published.stored_dataset import StoredDataset
+from fsdask.archive.published.variables import DATA, Status
+from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata
 from fsdask.archive.storage.folder import Storage
-from fsdask.arrays import Integers
 from fsdask.errors import ArchiveError
 from fsdask.records import EffectRecord, Records
 from fsdask.resampling import reference_split
 
+_LABELLED_AXES = ("dataset", "algorithm", "k", "classifier")
 _GROWING = ("algorithm", "repeat", "fold", "k", "classifier", "position")
 
 
@@ -34,15 +38,33 @@ class PublishedReader(ResultsReader):
 
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self.memory = QueryCache()
+        self.cache = QueryCache()
         entries.require(storage)
         next(entries.read_from(storage, 0))  # refuses a newer format
-        self._root = root = read_root(storage)
-        if root is None:
-            self.lags = False
-            self._published: Collection[str] = ()
-            self.cells = _nothing_done_yet(storage)
-            return
+        self.lags = False  # whether the log has results that are not published yet
+        self._groups: Collection[str] = ()  # the paths of those that are published
+        self._root = read_root(storage)
+        if self._root is None:
+            self._arrays = _nothing_done_yet(storage)
+        else:
+            self._check_against_log(self._root)
+            self._groups = self._root["consolidated_metadata"]["metadata"]
+            self._arrays = self._read("")
+        labels = {axis: self._arrays.indexes[axis].tolist() for axis in _LABELLED_AXES}
+        self._positions = {
+            axis: {label: index for index, label in enumerate(own)} for axis, own in labels.items()
+        }
+        self.cells = Cells(  # all of them, in the archive's order
+            datasets=labels["dataset"],
+            algorithms=labels["algorithm"],
+            sizes=labels["k"],
+            classifiers=labels["classifier"],
+            n_repeats=self._arrays.sizes["repeat"],
+            n_folds=self._arrays.sizes["fold"],
+        )
+
+    def _check_against_log(self, root: Metadata) -> None:
+        storage = self.storage
         entries.check_format(storage, root["attributes"]["format_version"])
         unpublished = list(entries.read_from(storage, root["attributes"]["log_entries"]))
         if any(entry.get("replaces") for entry in unpublished):
@@ -52,8 +74,6 @@ class PublishedReader(ResultsReader):
             )
         self._log_length = root["attributes"]["log_entries"] + len(unpublished)
         self.lags = any("parts" in entry or "lost" in entry for entry in unpublished)
-        self._published = root["consolidated_metadata"]["metadata"]
-        self.cells = self._read("")
 
     def is_current(self) -> bool:
         """Whether nothing has been written since it was opened."""
@@ -64,11 +84,94 @@ class PublishedReader(ResultsReader):
             and read_root(self.storage) == self._root
         )
 
+    def dataset(self, label: str) -> StoredDataset | None:
+        arrays = self._details(label)
+        return None if arrays is None else StoredDataset(arrays)
+
+    def permutations(self, dataset: str) -> list["PermutationReader"]:
+        """A reader for each permutation of the dataset's labels."""
+
+        def readers() -> list[PermutationReader]:
+            group = self._permuted(dataset)
+            if group is None:
+                return []
+            # The group is published before the root, so its axes may already be longer.
+            group = group.isel({dim: slice(self._arrays.sizes[dim]) for dim in _GROWING})
+            return [PermutationReader(self, group, n) for n in range(group.sizes["permutation"])]
+
+        return self.cache.get(("permutations", dataset), readers, lambda each: 20_000 * len(each))
+
+    def n_failed_permuted_trials(self, dataset: str, cells: Cells) -> int:
+        """The trials of all permutations together that have a failed cell."""
+        group = self._permuted(dataset)
+        if group is None:
+            return 0
+        status = group["status"].sel(algorithm=cells.algorithms, k=cells.sizes)
+        return int((status == Status.failed).any("k").sum())
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """Each dataset's name in its study, which all the points of a grid share."""
+        return self._by_dataset("source")
+
+    @cached_property
+    def n_features(self) -> dict[str, int]:
+        return self._by_dataset("n_features")
+
+    def provenance(self) -> Provenance:
+        return read_provenance(self.storage, self.sources)
+
+    def positive(self, dataset: str) -> str | None:
+        """The positive class that a study last named for the dataset."""
+        return json.loads(self._arrays.attrs.get("positive", "{}")).get(dataset)
+
+    def is_preprocessed(self, dataset: str) -> bool:
+        return self._log.bindings["dataset"][dataset].is_preprocessed
+
+    def effects(self, dataset: str) -> EffectRecord | None:
+        """The features' effects after preprocessing, if they are stored.
+
+        They are read from their part. In results.zarr, an earlier release would take an array
+        that it does not know for damage.
+        """
+        binding = self._log.bindings["dataset"][dataset]
+        reference = reference_split(binding.about["n_samples"], binding.definition["seed"])
+        records = Records(self._log.effects(binding.about["data_key"]), nested=False)
+        return records.effects(reference.key)
+
+    def coordinates(self, cells: Cells, axes: Collection[str]) -> dict[str, tuple[str, Any]]:
+        """The (axis, values) that label an answer: the labels themselves, and what describes them.
+
+        For example, the algorithm axis also has each one's selector and the parameters of any grid.
+        """
+        coordinates = {}
+        for name, each in _with_plain_labels(self._arrays.coords.to_dataset()).coords.items():
+            axis = str(each.dims[0])
+            if axis in axes and name != "path":
+                coordinates[str(name)] = axis, each.to_numpy()[self._indices(axis, cells)]
+        return coordinates
+
+    def to_xarray(self, dataset: str | None, permuted: bool) -> xr.Dataset | None:
+        """The stored arrays as they are, to hand to a user. None if they are not published."""
+        if dataset is None:
+            return _with_plain_labels(self._arrays)
+        arrays = self._permuted(dataset) if permuted else self._details(dataset)
+        return None if arrays is None else _with_plain_labels(arrays)
+
+    def _results(self, dataset: str) -> xr.Dataset:
+        return self._arrays.isel(dataset=self._positions["dataset"][dataset])
+
+    def _details(self, dataset: str) -> xr.Dataset | None:
+        return self._open(self._paths[dataset])
+
+    def _permuted(self, dataset: str) -> xr.Dataset | None:
+        return self._open(permutations_path(self._paths[dataset]))
+
     def _open(self, path: str) -> xr.Dataset | None:
         """A dataset's group or that of its permutations, or None before it is first published."""
-        if path not in self._published:
+        if path not in self._groups:
             return None
-        return self.memory.get(path, lambda: self._read(path), _bytes_of_data)
+        return self.cache.get(path, lambda: self._read(path), _bytes_of_data)
 
     def _read(self, path: str) -> xr.Dataset:
         folder = f"{RESULTS_FOLDER}/{path}".rstrip("/")
@@ -78,97 +181,54 @@ class PublishedReader(ResultsReader):
         except (FileNotFoundError, ValueError) as error:
             raise ArchiveError(f"{folder} is damaged. {repair_advice(self.storage)}") from error
 
-    def details(self, dataset: str) -> xr.Dataset | None:
-        return self._open(self._paths[dataset])
-
-    def permuted(self, dataset: str) -> xr.Dataset | None:
-        """The arrays of all a dataset's permutations, if it has any."""
-        return self._open(permutations_path(self._paths[dataset]))
-
-    def permutations(self, dataset: str) -> list["PermutationReader"]:
-        def views() -> list[PermutationReader]:
-            if (group := self.permuted(dataset)) is None:
-                return []
-            # The group is published before the root, so its axes may already be longer.
-            group = group.isel({dim: slice(self.cells.sizes[dim]) for dim in _GROWING})
-            return [PermutationReader(self, group, n) for n in range(group.sizes["permutation"])]
-
-        return self.memory.get(("permutations", dataset), views, lambda each: 20_000 * len(each))
-
-    def indices(self, dim: str, labels: Any) -> Integers:
-        """Where labels stand on an axis. It is the same for every permutation."""
-        return self.cells.indexes[dim].get_indexer(labels)
-
-    def positive(self, dataset: str) -> str | None:
-        """The positive class that a study last named for the dataset."""
-        return json.loads(self.cells.attrs.get("positive", "{}")).get(dataset)
-
-    def is_preprocessed(self, dataset: str) -> bool:
-        return self._log.bindings["dataset"][dataset].is_preprocessed
-
-    def effects(self, dataset: str) -> EffectRecord | None:
-        """Those after preprocessing, if they are stored.
-
-        They come from their part: an earlier release would verify a results.zarr with an array
-        that it does not know as damaged.
-        """
-        binding = self._log.bindings["dataset"][dataset]
-        reference = reference_split(binding.about["n_samples"], binding.definition["seed"])
-        records = Records(self._log.effects(binding.about["data_key"]), nested=False)
-        return records.effects(reference.key)
-
     @cached_property
     def _log(self) -> LogState:
-        """As far as results.zarr covers it, so that a label means the same in both."""
-        return LogState.as_it_was(self.storage, self.cells.attrs["log_entries"])
+        """The log as far as results.zarr covers it, so that a label means the same in both."""
+        return LogState.as_it_was(self.storage, self._arrays.attrs["log_entries"])
 
     @cached_property
     def _paths(self) -> dict[str, str]:
-        return self.cells["path"].to_series().to_dict()
+        return self._by_dataset("path")
 
-    def _results(self, dataset: str) -> xr.Dataset:
-        return self.cells.sel(dataset=dataset)
-
-    def data(self, dataset: str) -> Any:
-        if (details := self.details(dataset)) is None:
-            return None
-        if "X" in details:
-            return details["X"].to_numpy()
-        csr = tuple(details[name].to_numpy() for name in ("X_data", "X_indices", "X_indptr"))
-        return sparse.csr_array(csr, shape=(details.sizes["sample"], details.sizes["feature"]))
+    def _by_dataset(self, name: str) -> dict[str, Any]:
+        return dict(zip(self.cells.datasets, self._arrays[name].to_numpy().tolist(), strict=True))
 
 
 class PermutationReader(ResultsReader):
     """One permutation of one dataset, which reads as if its labels were the true ones."""
 
-    def __init__(self, view: PublishedReader, group: xr.Dataset, number: int) -> None:
-        self.memory, self.permutation = view.memory, number
-        self._view, self._group = view, group
+    def __init__(self, true: PublishedReader, group: xr.Dataset, number: int) -> None:
+        self.cache = true.cache
+        self.permutation = number
+        self._positions = true._positions
+        self._true = true
+        self._group = group
 
-    def cells_like(self, cells: xr.Dataset) -> xr.Dataset:
-        """Some of its dataset's cells, with this permutation's accuracy and no other values."""
-        labels = {dim: cells[dim].to_numpy() for dim in ("algorithm", "k", "classifier")}
-        accuracy = self._own["accuracy"].sel(labels).to_numpy()[np.newaxis]
-        return cells.coords.to_dataset().assign(accuracy=(cells["accuracy"].dims, accuracy))
+    def dataset(self, label: str) -> StoredDataset | None:
+        arrays = self._true._details(label)
+        return None if arrays is None else StoredDataset(arrays, self._own)
 
-    def details(self, dataset: str) -> xr.Dataset | None:
-        if (true := self._view.details(dataset)) is None:
-            return None
-        return self._own.assign_coords(class_name=true["class_name"])
+    def _details(self, dataset: str) -> xr.Dataset | None:
+        return self._own
 
-    def data(self, dataset: str) -> Any:
-        return self._view.data(dataset)
+    def _results(self, dataset: str) -> xr.Dataset:
+        return self._own
 
     @cached_property
     def _own(self) -> xr.Dataset:
         return self._group.isel(permutation=self.permutation, drop=True)
 
-    def _results(self, dataset: str) -> xr.Dataset:
-        return self._own
+
+def _with_plain_labels(arrays: xr.Dataset) -> xr.Dataset:
+    """NumPy's variable-length strings as objects, which all of xarray and pandas understand."""
+    texts = {name: each for name, each in arrays.coords.items() if each.dtype.kind == "T"}
+    return arrays.assign_coords(
+        {name: (each.dims, each.to_numpy().astype(object)) for name, each in texts.items()}
+    )
 
 
 def _bytes_of_data(group: xr.Dataset) -> int:
-    """What stays in memory once it has been read."""
+    """The size of what xarray keeps in memory once it has been read."""
     return sum(group[each.name].nbytes for each in DATA if each.name in group)
 
 
@@ -180,5 +240,6 @@ def _nothing_done_yet(storage: Storage) -> xr.Dataset:
     """The cells of an archive whose first run has not published yet, laid out in memory."""
     if any(owner.startswith("results/") for owner in LogState.open(storage).owners()):
         raise ArchiveError(f"{RESULTS_FOLDER} is missing or damaged. {repair_advice(storage)}")
-    Publisher(storage, memory := MemoryStore()).publish()
+    memory = MemoryStore()
+    Publisher(storage, memory).publish()
     return _open_zarr(memory)

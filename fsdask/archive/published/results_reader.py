@@ -1,4 +1,8 @@
-"""Selections from the published arrays, whether of the true labels or of a permutation."""
+"""Reading what trials gave: selections, metrics, times and the state of each cell.
+
+The same methods serve the true labels and each permutation. They hide the padding of the stored
+arrays, and leave out whatever a run has only partly published.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -8,125 +12,200 @@ import numpy as np
 import xarray as xr
 
 from fsdask.archive.published.cache import QueryCache
-from fsdask.archive.published.variables import Status, reference_name
-from fsdask.arrays import Integers, Mask
+from fsdask.archive.published.cells import Cells, CellStates
+from fsdask.archive.published.stored_dataset import StoredDataset
+from fsdask.archive.published.variables import DETAILS, RESULTS, Status, reference_name
+from fsdask.arrays import Floats, Integers, Mask
 from fsdask.measures import OneSelection
 
 SplitPosition = tuple[int, ...]  # (repeat, fold), or () for the reference
 Selections = dict[SplitPosition, OneSelection]  # of one algorithm at one k, where there is one
 
+# The metrics that trials compute and store. Any other is computed from the predictions.
+STORED_METRICS = frozenset(
+    each.name for each in (*RESULTS, *DETAILS) if each.dims[-1] == "classifier"
+)
 
-class Chosen(NamedTuple):
-    """What one algorithm selected at one k."""
 
-    reference: Integers | None
+class SelectedFeatures(NamedTuple):
+    """What one algorithm selected at one k. A group goes by its representative."""
+
+    reference: Integers | None  # None if it is pending or has failed
     places: list[SplitPosition]  # of the splits that have a selection
-    splits: Integers  # a row for each, filled up to k with −1
+    # The next three have an entry for each feature of each of those selections.
+    features: Integers
+    splits: Integers  # an index into `places`
+    ranks: Integers  # within its selection, from 1
 
 
 class ResultsReader(ABC):
-    memory: QueryCache  # for whatever follows from the archive as it was when it was opened
+    """Arrays that it returns follow the order of the labels in the `cells` that are passed."""
+
+    cache: QueryCache  # for whatever follows from the archive as it was when it was opened
     permutation: int | None = None
+    _positions: dict[str, dict[Any, int]]  # of each label, by axis
 
     @abstractmethod
-    def details(self, dataset: str) -> xr.Dataset | None:
-        """A dataset's own arrays, or None before they are first published."""
+    def dataset(self, label: str) -> StoredDataset | None:
+        """A dataset's data, splits and predictions, or None before they are first published."""
 
     @abstractmethod
-    def data(self, dataset: str) -> Any:
-        """The dataset's X, dense or CSR, or None before it is first published."""
+    def _details(self, dataset: str) -> xr.Dataset | None:
+        """The arrays of `variables.DETAILS`, or None before they are first published."""
 
     @abstractmethod
     def _results(self, dataset: str) -> xr.Dataset:
-        """The arrays that the root has for a dataset."""
+        """The arrays of `variables.RESULTS`, for one dataset."""
 
-    def finished(self, dataset: str) -> Mask:
+    def states(self, dataset: str, cells: Cells) -> CellStates:
+        status = self._read_part(dataset, "status", cells)
+        return CellStates(status == Status.pending, status == Status.done, status == Status.failed)
+
+    def finished(self, dataset: str, cells: Cells) -> Mask:
         """Whether each cell is done or has failed, by (algorithm, repeat, fold, k)."""
-        return self._whole(dataset, "status")[0] >= Status.done
+        [status] = self._read_whole(dataset, "status")
+        return self._narrowed(status, cells) >= Status.done
 
-    def n_planned(self, dataset: str) -> Integers:
-        """The splits that were planned, by (algorithm, k)."""
-        return (self._whole(dataset, "status")[0] != Status.not_planned).sum(axis=(1, 2))
+    def n_planned(self, dataset: str, cells: Cells) -> Integers:
+        """The number of splits that were planned, by (algorithm, k)."""
+        [status] = self._read_whole(dataset, "status")
+        return (self._narrowed(status, cells) != Status.not_planned).sum(axis=(1, 2))
 
-    def chose_nothing(self, dataset: str) -> Mask:
+    def has_selection(self, dataset: str, cells: Cells) -> Mask:
+        """Whether a selection is stored, even an empty one, by (algorithm, repeat, fold, k)."""
+        return self._read_part(dataset, "n_selected", cells) >= 0
+
+    def has_empty_selection(self, dataset: str, cells: Cells) -> Mask:
+        """Whether the selector chose no feature, by (algorithm, repeat, fold, k)."""
+        return self._read_part(dataset, "n_selected", cells) == 0
+
+    def has_reference(self, dataset: str, cells: Cells) -> Mask:
+        """Whether the selection on all rows is stored, by (algorithm, k)."""
+        return self._read_part(dataset, "reference_n_selected", cells) >= 0
+
+    def ever_chose_nothing(self, dataset: str, cells: Cells) -> Mask:
         """Whether the reference or any split has an empty selection, by (algorithm, k)."""
-        of_splits, of_reference = self._whole(dataset, "n_selected", "reference_n_selected")
-        return (of_splits == 0).any(axis=(1, 2)) | (of_reference == 0)
+        of_splits, of_reference = self._read_whole(dataset, "n_selected", "reference_n_selected")
+        return self._narrowed((of_splits == 0).any(axis=(1, 2)) | (of_reference == 0), cells)
 
-    def chosen(self, dataset: str, row: int, column: int, k: int) -> Chosen:
-        """At these indices of the algorithm and k axes. A group goes by its representative."""
+    def selection_times(self, dataset: str, cells: Cells) -> list[Floats]:
+        """For each algorithm, the seconds that each of its finished splits spent selecting."""
+        rows = self._indices("algorithm", cells)
+        seconds = self._results(dataset)["seconds"].isel(algorithm=rows).to_numpy()
+        return [own[own > 0] for own in seconds]
+
+    def stored_metric(self, dataset: str, name: str, cells: Cells) -> Floats:
+        """A metric by (algorithm, repeat, fold, k, classifier). NaN where none is stored."""
+        axes = "algorithm", "k", "classifier"
+        results = self._results(dataset)
+        if name in results:
+            return results[name].isel({axis: self._indices(axis, cells) for axis in axes}).values
+        details = self._details(dataset)
+        if details is None or name not in details:
+            return np.full(cells.shape, np.nan)
+        values = details[name].isel(repeat=slice(cells.n_repeats), fold=slice(cells.n_folds))
+        return values.sel({axis: cells.labels(axis) for axis in axes}).to_numpy()
+
+    def selected_features(self, dataset: str, algorithm: str, k: int) -> SelectedFeatures:
+        """One algorithm's selections as flat arrays, which suit counting."""
+        row = self._positions["algorithm"][algorithm]
+        column = self._positions["k"][k]
         names = "selected", "n_selected", "reference", "reference_n_selected"
-        selected, counts, reference, count = (each[row] for each in self._whole(dataset, *names))
-        selected, reference = selected[:, :, column, :k], reference[column][reference[column] >= 0]
+        selected, counts, references, lengths = (
+            each[row] for each in self._read_whole(dataset, *names)
+        )
+        reference = references[column][references[column] >= 0]
+        selected = selected[:, :, column, :k]
         published = (selected >= 0).sum(axis=-1) == counts[:, :, column]
-        return Chosen(
-            reference if len(reference) == count[column] else None,
-            [tuple(place) for place in np.argwhere(published).tolist()],
-            selected[published],
+        selected = selected[published]
+        splits, positions = np.nonzero(selected >= 0)
+        return SelectedFeatures(
+            reference=reference if len(reference) == lengths[column] else None,
+            places=[tuple(place) for place in np.argwhere(published).tolist()],
+            features=selected[splits, positions],
+            splits=splits,
+            ranks=positions + 1,
         )
 
-    def _whole(self, dataset: str, *names: str) -> list[Any]:
+    def selections(self, dataset: str, cells: Cells, groups: bool) -> Iterator[list[Selections]]:
+        """For each algorithm in turn, its selections at each size, with their groups if wanted."""
+        names = ["n_selected", "selected", "n_members"] if groups else ["n_selected", "selected"]
+        names += [reference_name(name) for name in names]
+        stored = {name: self._read_part(dataset, name, cells) for name in names}
+        grouped = groups and any(
+            (stored[name] > 0).any() for name in ("n_members", "reference_n_members")
+        )
+        details = self._details(dataset) if grouped else None
+        for row, algorithm in enumerate(cells.algorithms):
+            arrays = {name: values[row] for name, values in stored.items()}
+            if details is not None and "group_members" in details:
+                for name in ("group_sizes", "group_members"):
+                    for each in (name, reference_name(name)):
+                        own = details[each].sel(algorithm=algorithm, k=cells.sizes)
+                        arrays[each] = own.to_numpy()
+            of_reference = {name: arrays.get(reference_name(name)) for name in arrays}
+            places = list(np.ndindex(*arrays["n_selected"].shape[:2]))
+            by_size = []
+            for column in range(len(cells.sizes)):
+                of_splits = {place: _selection(arrays, (*place, column)) for place in places}
+                found = {(): _selection(of_reference, (column,))} | of_splits
+                by_size.append({place: each for place, each in found.items() if each})
+            yield by_size
+
+    def rankings(self, dataset: str, algorithm: str) -> dict[SplitPosition, Integers]:
+        """Each full ranking that is stored: all the column indices, best first."""
+        stored = self._read_vectors(dataset, algorithm, "ranking")
+        return {place: each for place, each in stored.items() if (each >= 0).all()}
+
+    def weights(self, dataset: str, algorithm: str) -> dict[SplitPosition, Floats]:
+        """Each set of feature weights that is stored."""
+        stored = self._read_vectors(dataset, algorithm, "weights")
+        return {place: each for place, each in stored.items() if not np.isnan(each).all()}
+
+    def _read_vectors(self, dataset: str, algorithm: str, name: str) -> dict[SplitPosition, Any]:
+        details = self._details(dataset)
+        if details is None or name not in details or algorithm not in details.indexes["algorithm"]:
+            return {}
+        of_splits = details[name].sel(algorithm=algorithm).to_numpy()
+        of_reference = details[reference_name(name)].sel(algorithm=algorithm).to_numpy()
+        places = np.ndindex(*of_splits.shape[:2])
+        return {(): of_reference} | {place: of_splits[place] for place in places}
+
+    def _read_whole(self, dataset: str, *names: str) -> list[Any]:
+        """Cached arrays of all algorithms and sizes, for callers that come back for each one."""
+
         def read() -> list[Any]:
             results = self._results(dataset)
             return [results[name].to_numpy() for name in names]
 
         key = dataset, self.permutation, names
-        return self.memory.get(key, read, lambda arrays: sum(each.nbytes for each in arrays))
+        return self.cache.get(key, read, lambda arrays: sum(each.nbytes for each in arrays))
 
-    def _part(self, dataset: str, name: str, algorithms: list[str], sizes: list[int]) -> Any:
-        """Kept, since each way of comparing selections asks for them again."""
+    def _read_part(self, dataset: str, name: str, cells: Cells) -> Any:
+        """A cached array of only the algorithms and sizes that are asked for."""
 
         def read() -> Any:
-            return self._results(dataset)[name].sel(algorithm=algorithms, k=sizes).to_numpy()
+            wanted = {axis: self._indices(axis, cells) for axis in ("algorithm", "k")}
+            return self._results(dataset)[name].isel(wanted).to_numpy()
 
-        key = dataset, self.permutation, name, tuple(algorithms), tuple(sizes)
-        return self.memory.get(key, read, lambda array: array.nbytes)
+        key = dataset, self.permutation, name, tuple(cells.algorithms), tuple(cells.sizes)
+        return self.cache.get(key, read, lambda array: array.nbytes)
 
-    def selections(
-        self, dataset: str, algorithms: list[str], sizes: list[int], groups: bool
-    ) -> Iterator[list[Selections]]:
-        """For each algorithm in turn, its selections at each size, with their groups if wanted."""
-        names = ["n_selected", "selected", *["n_members"] * groups]
-        names += [reference_name(name) for name in names]
-        stored = {name: self._part(dataset, name, algorithms, sizes) for name in names}
-        grouped = groups and any(
-            (stored[n] > 0).any() for n in ("n_members", "reference_n_members")
-        )
-        details = self.details(dataset) if grouped else None
-        for row, algorithm in enumerate(algorithms):
-            arrays = {name: values[row] for name, values in stored.items()}
-            if details is not None and "group_members" in details:
-                for name in ("group_sizes", "group_members"):
-                    for each in (name, reference_name(name)):
-                        arrays[each] = details[each].sel(algorithm=algorithm, k=sizes).to_numpy()
-            of_reference = {name: arrays.get(reference_name(name)) for name in arrays}
-            places = list(np.ndindex(*arrays["n_selected"].shape[:2]))
-            by_size = []
-            for column in range(len(sizes)):
-                runs = {place: _run(arrays, (*place, column)) for place in places}
-                runs = {(): _run(of_reference, (column,))} | runs
-                by_size.append({place: run for place, run in runs.items() if run})
-            yield by_size
+    def _narrowed(self, values: Any, cells: Cells) -> Any:
+        """The cells' part of an array whose first axis is the algorithm, and whose last is k."""
+        return values[self._indices("algorithm", cells)][..., self._indices("k", cells)]
 
-    def vectors(self, dataset: str, algorithm: str, name: str) -> dict[SplitPosition, Any]:
-        """Each full "ranking" or set of "weights" that is stored."""
-        if (details := self.details(dataset)) is None or name not in details:
-            return {}
-        if algorithm not in details["algorithm"].to_numpy():
-            return {}
-        of_splits = details[name].sel(algorithm=algorithm).to_numpy()
-        vectors = {(): details[reference_name(name)].sel(algorithm=algorithm).to_numpy()} | {
-            place: of_splits[place] for place in np.ndindex(*of_splits.shape[:2])
-        }
-        if name == "ranking":
-            return {place: each for place, each in vectors.items() if (each >= 0).all()}
-        return {place: each for place, each in vectors.items() if not np.isnan(each).all()}
+    def _indices(self, axis: str, cells: Cells) -> Integers:
+        """Where the cells' labels stand on a stored axis."""
+        positions = self._positions[axis]
+        return np.array([positions[label] for label in cells.labels(axis)], dtype=np.int64)
 
 
-def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> OneSelection | None:
+def _selection(arrays: dict[str, Any], cell: tuple[int, ...]) -> OneSelection | None:
     """A cell's selection, or None unless all of it has been published."""
+    count = arrays["n_selected"][cell]
     n_members = arrays["n_members"][cell] if "n_members" in arrays else 0
-    if (count := arrays["n_selected"][cell]) < 0 or n_members < 0:
+    if count < 0 or n_members < 0:
         return None
     features = arrays["selected"][cell][:count]
     if (features < 0).any():
@@ -135,7 +214,8 @@ def _run(arrays: dict[str, Any], cell: tuple[int, ...]) -> OneSelection | None:
         return OneSelection(features)
     if arrays.get("group_members") is None:
         return None
-    sizes, members = arrays["group_sizes"][cell][:count], arrays["group_members"][cell]
+    sizes = arrays["group_sizes"][cell][:count]
+    members = arrays["group_members"][cell]
     if sizes.sum() != n_members or np.count_nonzero(members >= 0) != n_members:
         return None
     return OneSelection(features, np.split(members[:n_members], np.cumsum(sizes)[:-1]))

@@ -22,12 +22,13 @@ _NULL_COLUMNS = (
 )
 
 
-def untested(labelled: bool, permuted: bool) -> str:
-    if not labelled:
+def untested(subset: ResultSubset, dataset: str) -> str:
+    """Why a dataset has no comparison with shuffled labels."""
+    if not subset.target_kind(dataset).can_be_permuted:
         return (
             "There are no labels to shuffle. Compare the stability with that of random selection."
         )
-    if permuted:
+    if subset.reader.permutations(dataset):
         return (
             "There is no test here: the figures are undefined, or no permutation has finished the "
             "same splits at this size."
@@ -46,7 +47,7 @@ def null_at(
     if null is None or ("classifier" in null.dims and classifier is None):
         return None
     at: Any = (subset.datasets.index(dataset), slice(None), subset.sizes.index(k))
-    if "classifier" in null.dims:
+    if "classifier" in null.dims and classifier is not None:
         at += (subset.classifiers.index(classifier),)
     tested = ~np.isnan(null.variables["p_value"].data[at])
     if not tested.any():
@@ -99,7 +100,7 @@ def overall_null(subset: ResultSubset, measure: str, k: int, alpha: float) -> st
         if rows:
             tested[what] = pd.concat(rows)
     if not any(map(len, tested.values())):
-        permuted = any(subset.view.permutations(each) for each in subset.datasets)
+        permuted = any(subset.reader.permutations(each) for each in subset.datasets)
         nothing = f"At k = {k}, no selector" if permuted else "Nothing"
         return f"{nothing} was compared with shuffled labels, so stability may flatter noise."
     testable = {what: null[null["p_floor"] <= alpha] for what, null in tested.items()}

@@ -5,7 +5,7 @@ A trial is one algorithm on one split.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ import numpy as np
 
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import agreeing, counted, in_words
-from fsdask.archive.published.variables import Status
 from fsdask.arrays import Integers, Mask
 
 _MOST_NAMED = 12
@@ -27,17 +26,24 @@ class Remark(NamedTuple):
     after: str
 
 
+def _on_any_split(by_dataset: Iterable[Mask]) -> Any:
+    """Each dataset's mask by (algorithm, repeat, fold, k), reduced to (dataset, algorithm, k)."""
+    return np.array([each.any(axis=(1, 2)) for each in by_dataset])
+
+
 class Coverage:
     """`datasets`, `algorithms`, `sizes` and `classifiers` list those that have been run at all."""
 
     def __init__(self, subset: ResultSubset) -> None:
-        self._evidence = subset
-        status = subset.cells["status"].to_numpy()  # by (dataset, algorithm, repeat, fold, k)
-        self._status = dict(zip(subset.datasets, status, strict=True))
+        self._subset = subset
+        self._states = {d: subset.reader.states(d, subset.cells) for d in subset.datasets}
+        self._selected = {d: subset.reader.has_selection(d, subset.cells) for d in subset.datasets}
         # A cell whose selection is stored is pending again once a classifier is added.
-        begun = (status >= Status.done) | (subset.cells["n_selected"].to_numpy() >= 0)
-        self._begun = dict(zip(subset.datasets, begun, strict=True))
-        tried: Any = begun.any(axis=(2, 3))
+        self._begun = {
+            dataset: states.done | states.failed | self._selected[dataset]
+            for dataset, states in self._states.items()
+        }
+        tried = _on_any_split(self._begun.values())
         self.datasets = list(compress(subset.datasets, tried.any(axis=(1, 2))))
         self.algorithms = list(compress(subset.algorithms, tried.any(axis=(0, 2))))
         self.sizes = list(compress(subset.sizes, tried.any(axis=(0, 1))))
@@ -46,7 +52,7 @@ class Coverage:
         self.classifiers = list(compress(subset.classifiers, scored))
 
     def repeats(self, dataset: str) -> int:
-        """The most that any algorithm has begun."""
+        """The most repeats that any algorithm has begun."""
         return int(np.count_nonzero(self._begun[dataset].any(axis=(0, 2, 3))))
 
     def sentences(self) -> list[str]:
@@ -61,26 +67,24 @@ class Coverage:
         sentences += self._absent_sizes()
         for remarks in (self._fewer_repeats, self._fewer_scores, self._lost_trials):
             sentences += self._merged(remarks)
-        if any(
-            np.isin(each, (Status.failed, Status.pending)).any() for each in self._status.values()
-        ):
+        if any((each.failed | each.pending).any() for each in self._states.values()):
             sentences += [*self._not_begun(), "Each figure rests on the trials that gave it."]
         return sentences
 
     def _is_even(self, dataset: str) -> bool:
-        status = self._status[dataset][self._rows()]
-        selected = self._evidence.cells["n_selected"].sel(dataset=dataset).to_numpy()[self._rows()]
-        scores = (self._planned(dataset, each)[self._rows()] for each in self.classifiers)
-        return all(
-            (each == each[0]).all() for each in (status == Status.done, selected >= 0, *scores)
-        )
+        """Whether all the algorithms have results on the same splits."""
+        tables: list[Any] = [self._states[dataset].done, self._selected[dataset]]
+        tables += [self._planned(dataset, each) for each in self.classifiers]
+        of_those_run = [each[self._rows()] for each in tables]
+        return all((each == each[0]).all() for each in of_those_run)
 
     def _rows(self) -> Mask:
-        return np.isin(self._evidence.algorithms, self.algorithms)
+        """Which of the subset's algorithms have been run."""
+        return np.isin(self._subset.algorithms, self.algorithms)
 
     def _planned(self, dataset: str, classifier: str | None = None) -> Integers:
         """The repeats that were asked for by (algorithm, k), with a classifier if one is given."""
-        subset = self._evidence
+        subset = self._subset
         requests = subset.provenance.datasets[dataset].requests
         repeats = np.zeros((len(subset.algorithms), len(subset.sizes)), dtype=np.int64)
         for own, algorithm in zip(repeats, subset.algorithms, strict=True):
@@ -93,11 +97,13 @@ class Coverage:
     def _absent_sizes(self) -> list[str]:
         datasets = defaultdict(list)
         for label in self.datasets:
-            n_features = self._evidence.provenance.datasets[label].n_features
-            absent = [k for k in self.sizes if k not in self._evidence.sizes_of(label)]
-            if too_large := [k for k in absent if k > n_features]:
+            n_features = self._subset.provenance.datasets[label].n_features
+            absent = [k for k in self.sizes if k not in self._subset.sizes_of(label)]
+            too_large = [k for k in absent if k > n_features]
+            others = [k for k in absent if k <= n_features]
+            if too_large:
                 datasets[in_words(too_large, _MOST_NAMED), " for lack of features"].append(label)
-            if others := [k for k in absent if k <= n_features]:
+            if others:
                 datasets[in_words(others, _MOST_NAMED), ""].append(label)
         return [
             f"In {in_words(labels, _MOST_NAMED)}, k = {sizes} was left out{why}."
@@ -106,9 +112,7 @@ class Coverage:
 
     def _fewer_repeats(self, dataset: str) -> Iterator[Remark]:
         planned = self._planned(dataset)
-        sizes = np.isin(
-            self._evidence.sizes, list({*self.sizes} & {*self._evidence.sizes_of(dataset)})
-        )
+        sizes = np.isin(self._subset.sizes, list({*self.sizes} & {*self._subset.sizes_of(dataset)}))
         full = np.outer(self._rows(), sizes) * self.repeats(dataset)
         for algorithm, repeats, total, at in self._shortfalls(planned, full):
             share = f"run on only {repeats} of the {total} repeats" if repeats else "not run"
@@ -116,7 +120,10 @@ class Coverage:
 
     def _fewer_scores(self, dataset: str) -> Iterator[Remark]:
         full = self._planned(dataset) * self._rows()[:, np.newaxis]
+        target_kind = self._subset.target_kind(dataset)
         for classifier in self.classifiers:
+            if not target_kind.suits(self._subset.provenance.model_targets[classifier]):
+                continue  # no study plans it there, so nothing is missing
             planned = self._planned(dataset, classifier)
             for algorithm, repeats, total, at in self._shortfalls(planned, full):
                 if repeats:
@@ -126,9 +133,13 @@ class Coverage:
                     yield Remark(f"{classifier} did not evaluate ", algorithm, at)
 
     def _shortfalls(self, repeats: Integers, full: Integers) -> Iterator[tuple[str, int, int, str]]:
-        """(algorithm, repeats, full repeats, at which sizes unless at all), from two tables."""
-        sizes = np.array(self._evidence.sizes)
-        for algorithm, own, whole in zip(self._evidence.algorithms, repeats, full, strict=True):
+        """Where `repeats` is below `full`, which are both by (algorithm, k).
+
+        Yield (algorithm, its repeats, the full number, " at k = ..."). The last is empty if the
+        shortfall is the same at every size.
+        """
+        sizes = np.array(self._subset.sizes)
+        for algorithm, own, whole in zip(self._subset.algorithms, repeats, full, strict=True):
             for count, total in dict.fromkeys(
                 zip(own[own < whole], whole[own < whole], strict=True)
             ):
@@ -137,22 +148,23 @@ class Coverage:
                 yield algorithm, count, total, "" if alike[whole > 0].all() else at
 
     def _lost_trials(self, dataset: str) -> Iterator[Remark]:
-        cells = self._evidence.cells.sel(dataset=dataset)
-        selected, reference = (
-            cells[name].to_numpy() for name in ("n_selected", "reference_n_selected")
-        )
+        subset = self._subset
+        states = self._states[dataset]
+        empty = subset.reader.has_empty_selection(dataset, subset.cells)
+        has_reference = subset.reader.has_reference(dataset, subset.cells)
         for row in np.flatnonzero(self._rows()):
-            algorithm, status = self._evidence.algorithms[row], self._status[dataset][row]
-            planned = status != Status.not_planned
+            algorithm = subset.algorithms[row]
+            planned = states.planned[row]
             total = counted(int(planned.any(axis=-1).sum()), "trial")
             for lost, fate in (
-                (status == Status.failed, "failed"),
-                (status == Status.pending, "had not finished"),
-                (selected[row] == 0, "selected nothing, and so had no predictions"),
+                (states.failed[row], "failed"),
+                (states.pending[row], "had not finished"),
+                (empty[row], "selected nothing, and so had no predictions"),
             ):
-                if count := np.count_nonzero(lost.any(axis=-1)):
+                count = np.count_nonzero(lost.any(axis=-1))
+                if count:
                     yield Remark(f"{count:,} of the {total} of ", algorithm, f" {fate}")
-            if (planned.any(axis=(0, 1)) & (reference[row] < 0)).any():
+            if (planned.any(axis=(0, 1)) & ~has_reference[row]).any():
                 yield Remark("the selection on all samples is missing for ", algorithm, "")
 
     def _merged(self, remarks: Callable[[str], Iterator[Remark]]) -> list[str]:
@@ -170,8 +182,8 @@ class Coverage:
         ]
 
     def _not_begun(self) -> list[str]:
-        subset = self._evidence
-        pending: Any = (np.array([*self._status.values()]) == Status.pending).any(axis=(2, 3))
+        subset = self._subset
+        pending = _on_any_split(each.pending for each in self._states.values())
         names = [
             label if isinstance(label, str) else f"k = {label}"
             for labels, begun, others in (

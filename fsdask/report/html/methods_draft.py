@@ -9,7 +9,6 @@ from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.within_dataset import DatasetComparison
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, span_of
-from fsdask.archive.log.library_versions import versions_used
 from fsdask.archive.log.provenance import DatasetDescription, MethodDescription
 from fsdask.datasets import BUILTINS
 from fsdask.measures import MEASURES
@@ -63,7 +62,7 @@ def _evaluation(subset: ResultSubset, coverage: Coverage) -> list[str]:
 
 def _data(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[str]:
     # The points of a grid share a name. Two names may share values, and yet differ in labels.
-    names = subset.cells["source"].to_series()
+    names = subset.reader.sources
     labels = {names[label]: label for label in designs}
     unlabelled = {name: subset.n_unlabelled(label) for name, label in labels.items()}
     own = {name: designs[label] for name, label in labels.items()}
@@ -82,7 +81,8 @@ def _data(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[
     sentences += [
         f"{in_words(alike)} hold the same values." for alike in by_values.values() if len(alike) > 1
     ]
-    if further := [f"{count:,} in {name}" for name, count in unlabelled.items() if count]:
+    further = [f"{count:,} in {name}" for name, count in unlabelled.items() if count]
+    if further:
         sentences.append(
             f"Samples with no label ({in_words(further, _MOST_DATASETS)}) are not counted: only "
             "preprocessing and unsupervised or semi-supervised selectors could see them, and no "
@@ -92,13 +92,11 @@ def _data(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[
 
 
 def _dataset(name: str, design: DatasetDescription, n_samples: int) -> str:
-    kind = "unlabelled " if not design.labelled else "labelled " * (n_samples < design.n_samples)
-    cite = (
-        f"; {BUILTINS[design.builtin].cite}"
-        if design.builtin and design.builtin in BUILTINS
-        else ""
-    )
-    return f"{name} ({n_samples:,} {kind}samples, {design.n_features:,} features{cite})"
+    samples = design.target_kind.samples_in_words(n_samples, design.n_samples - n_samples)
+    cite = ""
+    if design.builtin and design.builtin in BUILTINS:
+        cite = f"; {BUILTINS[design.builtin].cite}"
+    return f"{name} ({samples}, {design.n_features:,} features{cite})"
 
 
 def _resampling(designs: dict[str, DatasetDescription], coverage: Coverage) -> str:
@@ -113,7 +111,8 @@ def _resampling(designs: dict[str, DatasetDescription], coverage: Coverage) -> s
 
 def _scheme(design: DatasetDescription, repeats: int) -> str:
     settings = dict(design.settings)
-    kind = "stratified " if settings.pop("stratify", False) and design.labelled else ""
+    stratified = settings.pop("stratify", False) and design.target_kind.can_be_stratified
+    kind = "stratified " if stratified else ""
     if design.scheme == "kfold":
         name = f"{settings.pop('folds')}-fold cross-validation"
     else:
@@ -156,7 +155,8 @@ def _described(known: dict[str, MethodDescription], labels: list[str], cited: bo
             for key in dict.fromkeys(key for each in settings for key in each)
             if any(each.get(key) is not None for each in settings)
         ]
-        if aliases := [each for each in own if each.partition("[")[0] != name]:
+        aliases = [each for each in own if each.partition("[")[0] != name]
+        if aliases:
             details.insert(0, f"shown as {in_words(aliases, 3)}")
         if cited and name in SELECTORS:
             details = [SELECTORS[name].family, *details, SELECTORS[name].cite]
@@ -183,7 +183,7 @@ def _measure(name: str) -> str:
 
 
 def _software(subset: ResultSubset) -> list[str]:
-    versions = versions_used(subset.provenance.runs)
+    versions = subset.provenance.versions
     used = [f"{library} {' or '.join(each)}" for library, each in versions.items()]
     computed = f"was run with {in_words(used, _ALL)}, and" if used else "was"
     return [f"The study {computed} analysed with fsdask {fsdask.__version__}."]

@@ -11,7 +11,6 @@ from fsdask.analysis.queries.permutation_test import comparable
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, span_of
 from fsdask.archive.log.provenance import DatasetDescription
-from fsdask.archive.published.variables import Status
 
 _MOST_DATASETS = 12
 _ALL = 10**6
@@ -62,7 +61,9 @@ def _tests_across(rankings: list[CrossDatasetRanking]) -> list[str]:
         )
         n_algorithms = len(each.mean_ranks)
         test = f"Friedman's test followed by {post_hoc}" if n_algorithms > 2 else "the sign test"
-        without = f", leaving out {in_words(each.left_out, _MOST_DATASETS)}" * bool(each.left_out)
+        without = (
+            f", leaving out {in_words(each.left_out, _MOST_DATASETS)}" if each.left_out else ""
+        )
         criteria[n_algorithms, test, without].append(each.criterion)
     return [
         f"Across datasets, {n_algorithms} algorithms were compared in {in_words(names)} by {test} "
@@ -72,26 +73,29 @@ def _tests_across(rankings: list[CrossDatasetRanking]) -> list[str]:
 
 
 def _usable_permutations(subset: ResultSubset, dataset: str) -> dict[str, dict[int, int]]:
-    """By algorithm and k, where there are results: those that finished the same splits."""
+    """How many permutations finished the same splits, by algorithm and k that have results."""
     counts = np.zeros((len(subset.algorithms), len(subset.sizes)), dtype=np.int64)
-    for _, fair in comparable(subset.view, dataset, subset.algorithms, subset.sizes):
+    for _, fair in comparable(subset.reader, dataset, subset.cells):
         counts += fair
-    done = (subset.cells["n_selected"].sel(dataset=dataset) >= 0).any(("repeat", "fold"))
+    done = subset.reader.has_selection(dataset, subset.cells).any(axis=(1, 2))
     usable: dict[str, dict[int, int]] = defaultdict(dict)
-    for row, column in np.argwhere(done.to_numpy()):
+    for row, column in np.argwhere(done):
         usable[subset.algorithms[row]][subset.sizes[column]] = int(counts[row, column])
     return usable
 
 
 def _permutations(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[str]:
-    counts, lacking = {}, defaultdict(list)
+    counts = {}
+    lacking = defaultdict(list)
     for label in designs:
         usable = _usable_permutations(subset, label)
-        if not (own := [n for by_size in usable.values() for n in by_size.values() if n]):
+        own = [n for by_size in usable.values() for n in by_size.values() if n]
+        if not own:
             continue
         counts[label] = own
         for algorithm, by_size in usable.items():
-            if sizes := [k for k, n in by_size.items() if not n]:
+            sizes = [k for k, n in by_size.items() if not n]
+            if sizes:
                 at = "" if len(sizes) == len(by_size) else f" at k = {in_words(sizes, _ALL)}"
                 lacking[f"{at} in {label}" if len(designs) > 1 else at].append(algorithm)
     if not counts:
@@ -105,14 +109,16 @@ def _permutations(subset: ResultSubset, designs: dict[str, DatasetDescription]) 
     if lacking:
         cases = (f"{in_words(names, _ALL)}{where}" for where, names in lacking.items())
         sentences.append(f"No permutation covers the same splits for {'; '.join(cases)}.")
-    failed = sum(_failed_permuted_trials(subset, label) for label in counts)
+    failed = sum(subset.reader.n_failed_permuted_trials(label, subset.cells) for label in counts)
     if failed:
         sentences.append(f"On permuted labels, {counted(failed, 'trial')} failed.")
-    if batched := [label for label in counts if designs[label].batched]:
+    batched = [label for label in counts if designs[label].batched]
+    if batched:
         sentences.append(
             f"Labels stayed within their batch in {in_words(batched, _MOST_DATASETS)}."
         )
-    if grouped := [label for label in counts if designs[label].grouped]:
+    grouped = [label for label in counts if designs[label].grouped]
+    if grouped:
         sentences.append(
             f"In {in_words(grouped, _MOST_DATASETS)}, whole groups were permuted if each had one "
             "label, and otherwise samples within their group."
@@ -122,10 +128,3 @@ def _permutations(subset: ResultSubset, designs: dict[str, DatasetDescription]) 
         "The false discovery rate of the R features that reached some frequency of selection was "
         "estimated as (V + 1)/(NR), where V reached it in all permutations together.",
     ]
-
-
-def _failed_permuted_trials(subset: ResultSubset, dataset: str) -> int:
-    if (permuted := subset.view.permuted(dataset)) is None:
-        return 0
-    status = permuted["status"].sel(algorithm=subset.algorithms, k=subset.sizes)
-    return int((status == Status.failed).any("k").sum())

@@ -1,4 +1,4 @@
-"""The report: one page that holds all it needs."""
+"""Writing the report: one HTML page with its data, script and style built in."""
 
 import base64
 import gzip
@@ -124,14 +124,14 @@ def write_report(
     Path(path).write_text(page, encoding="utf-8")
 
 
-def _narrowed(census: ArchiveStatus, subset: ResultSubset) -> ArchiveStatus:
+def _narrowed(status: ArchiveStatus, subset: ResultSubset) -> ArchiveStatus:
     wanted = {"dataset": subset.datasets, "algorithm": subset.algorithms}
     return ArchiveStatus(
-        *(table[table[list(wanted)].isin(wanted).all(axis="columns")] for table in census)
+        *(table[table[list(wanted)].isin(wanted).all(axis="columns")] for table in status)
     )
 
 
-def _render(parts: Sections, census: ArchiveStatus, title: str, cautions: list[str]) -> str:
+def _render(parts: Sections, status: ArchiveStatus, title: str, cautions: list[str]) -> str:
     subset, measure = parts.subset, parts.measures[0]
     classifier = subset.first_classifier
     comparisons = [parts.comparison(each, measure, classifier) for each in subset.datasets]
@@ -141,8 +141,8 @@ def _render(parts: Sections, census: ArchiveStatus, title: str, cautions: list[s
     k = sizes[len(sizes) // 2]
     informed = [each for each in subset.algorithms if not is_random(subset, each)]
     leader = comparisons[0].leader
-    start = {"k": k, "algorithm": leader if leader in informed else (informed or [leader])[0]}
-    start["classifier"] = classifier
+    algorithm = informed[0] if informed and leader not in informed else leader
+    start = {"k": k, "algorithm": algorithm, "classifier": classifier}
     data = {
         "axes": parts.axes,
         "start": {n: parts.axes[n].index(label) for n, label in start.items() if label},
@@ -162,15 +162,15 @@ def _render(parts: Sections, census: ArchiveStatus, title: str, cautions: list[s
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(_asset("page.html")).render(
         title=title,
-        scope=_scope(subset, census),
+        scope=_scope(subset, status),
         version=fsdask.__version__,
         axes=parts.axes,
-        missing=findings.what_is_missing(census),
+        missing=findings.what_is_missing(status),
         findings=map(unbroken, opening),
         optimism=notes.OPTIMISM,
         notes=[*notes.comparison_notes(subset, comparisons, rankings, parts.baseline), *cautions],
-        unfinished=census.cells[census.cells[["pending", "failed"]].any(axis="columns")],
-        failures=census.failures,
+        unfinished=status.cells[status.cells[["pending", "failed"]].any(axis="columns")],
+        failures=status.failures,
         methods=methods(subset, parts.measures, comparisons, ranked),
         style=_asset("page.css"),
         script=script,
@@ -179,16 +179,18 @@ def _render(parts: Sections, census: ArchiveStatus, title: str, cautions: list[s
     )
 
 
-def _scope(subset: ResultSubset, census: ArchiveStatus) -> list[str]:
-    sizes, runs = subset.sizes, subset.provenance.runs
-    dates = sorted(each.get("last_written", each["started"])[:10] for each in runs)
-    return [
+def _scope(subset: ResultSubset, status: ArchiveStatus) -> list[str]:
+    """The facts under the title: what the report covers, and when it was computed."""
+    sizes = subset.sizes
+    facts = [
         counted(len(subset.datasets), "dataset"),
         counted(len(subset.algorithms), "algorithm"),
         f"k = {sizes[0]}" + (f" to {sizes[-1]}" if len(sizes) > 1 else ""),
-        f"{counted(int(census.cells['done'].sum()), 'cell')} computed",
-        *(f"last run {date}" for date in dates[-1:]),
+        f"{counted(int(status.cells['done'].sum()), 'cell')} computed",
     ]
+    if subset.provenance.last_run:
+        facts.append(f"last run {subset.provenance.last_run}")
+    return facts
 
 
 def _asset(name: str) -> str:
@@ -200,7 +202,7 @@ def _base64(content: bytes) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """For JSON, which has no NaN."""
+    """A section or an array as JSON can hold it. NaN becomes null."""
     if is_dataclass(value):
         return {"kind": type(value).__name__} | vars(value)
     return np.where(np.isfinite(value), np.round(value, 6), np.array(None)).tolist()

@@ -147,12 +147,7 @@ class Sections:
         nulls = {n: findings.null_at(subset, n, **where) for n in (measure, subset.metric)}
         tested = {name: null for name, null in nulls.items() if null is not None}
         if not tested:
-            labelled = subset.provenance.datasets[where["dataset"]].labelled
-            return TextSection(
-                sentences=[
-                    findings.untested(labelled, bool(subset.view.permutations(where["dataset"])))
-                ]
-            )
+            return TextSection(sentences=[findings.untested(subset, where["dataset"])])
         sentences = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
         if subset.metric in tested:  # a model can beat shuffled labels, and yet not guessing
             comparison = self.comparison(where["dataset"], measure, where["classifier"], where["k"])
@@ -201,7 +196,7 @@ class Sections:
         if not comparison.has_metric:
             return None
         table = comparison.smallest_sizes().drop(columns="dataset")
-        guessing = " Guessing is what always giving one class scores on the same splits."
+        guessing = f" {comparison.guesses.definition}"
         if table["guessing"].isna().all():
             table = table.drop(columns="guessing")
             guessing = ""

@@ -1,4 +1,4 @@
-"""Each chart, from the evidence. The figures and the page share these."""
+"""A function for each chart, which computes its data. `fsdask.plot` and the report share them."""
 
 from collections import Counter
 from typing import Any
@@ -27,24 +27,27 @@ def stability(subset: ResultSubset, dataset: str, measure: str) -> Lines:
     guides = []
     if not any(is_random(subset, each) for each in subset.algorithms):
         sizes = subset.sizes_of(dataset)
-        if not np.isnan(chance := subset.chance(dataset, measure, sizes)).all():
+        chance = subset.chance(dataset, measure, sizes)
+        if not np.isnan(chance).all():
             guides = [Line(name="random selection", role="guide", x=np.array(sizes), y=chance)]
     return _profile(subset, measure, {"dataset": dataset}, f"Stability on {dataset}", guides)
 
 
 def accuracy(subset: ResultSubset, dataset: str, classifier: str | None) -> Lines:
-    _require_classifier(classifier)
+    classifier = _required(classifier)
     metric = subset.metric
-    if not subset.provenance.datasets[dataset].labelled and not METRICS[metric].of_clusters:
-        metric, classifier = "silhouette", subset.classifier_for("silhouette")
+    target_kind = subset.target_kind(dataset)
+    if not target_kind.suits(METRICS[metric].targets):
+        metric = target_kind.default_metric
+        classifier = _required(subset.classifier_for(metric))
     what = "Clustering" if METRICS[metric].of_clusters else "Prediction"
     where = {"dataset": dataset, "classifier": classifier}
     guides = _guessing(subset, dataset, classifier) if metric == subset.metric else []
     return _profile(subset, metric, where, f"{what} on {dataset}, by {classifier}", guides)
 
 
-def _guessing(subset: ResultSubset, dataset: str, classifier: str | None) -> list[Line]:
-    """At each k, on the splits of the algorithm that has most."""
+def _guessing(subset: ResultSubset, dataset: str, classifier: str) -> list[Line]:
+    """The line of what guessing scores. At each k it uses the algorithm with the most splits."""
     values = subset.by_split(dataset)[..., subset.classifiers.index(classifier)]
     fullest = (~np.isnan(values)).sum(axis=1).argmax(axis=0)
     level = subset.guesses(dataset).level(values)[fullest, np.arange(len(fullest))]
@@ -56,14 +59,17 @@ def _guessing(subset: ResultSubset, dataset: str, classifier: str | None) -> lis
 def _profile(
     subset: ResultSubset, name: str, where: dict[str, Any], title: str, guides: Any = ()
 ) -> Lines:
+    """A metric or measure against k, with a line for each algorithm and for its null."""
     summary = subset.summary(name).sel(where)
-    if not (lines := _by_algorithm(summary, "algorithm", name, "lower", "upper")):
+    lines = _by_algorithm(summary, "algorithm", name, "lower", "upper")
+    if not lines:
         raise NothingToShow(f"There is no {name} on {where['dataset']}.")
     captions = [_INTERVALS] if summary["lower"].notnull().any() else []
     if "positive" in summary.coords:
         captions.append(f"Positive class: {summary['positive'].item()}.")
     nulls = []
-    if (null := subset.null(name)) is not None:
+    null = subset.null(name)
+    if null is not None:
         nulls = _by_algorithm(null.sel(where), "null", "null_mean", "null_lower", "null_upper")
     if nulls:
         captions.append("Dotted: the mean with shuffled labels. Shaded: its 95% band.")
@@ -81,7 +87,7 @@ def _profile(
 
 
 def _limits(lines: list[Line]) -> tuple[float, float]:
-    """With few repeats an interval can be vast. It runs off the axes, not to flatten the lines."""
+    """The range of the y axis. A very wide interval is cut off, or it would flatten the lines."""
     everything, needed = [], []
     for line in lines:
         own = [each for each in (line.y, line.lower, line.upper) if each is not None]
@@ -95,12 +101,16 @@ def _limits(lines: list[Line]) -> tuple[float, float]:
 
 
 def _by_algorithm(answer: xr.Dataset, role: Any, *names: str) -> list[Line]:
-    sizes, arrays = answer["k"].to_numpy(), (answer[name].to_numpy() for name in names)
-    return [
-        Line(name=name, role=role, x=sizes[known], y=y[known], lower=low[known], upper=up[known])
-        for name, y, low, up in zip(answer["algorithm"].to_numpy(), *arrays, strict=True)
-        if (known := np.isfinite(y)).any()
-    ]
+    """A line for each algorithm that has values. `names` are those of y, lower and upper."""
+    sizes = answer["k"].to_numpy()
+    arrays = (answer[name].to_numpy() for name in names)
+    lines = []
+    for name, y, lower, upper in zip(answer["algorithm"].to_numpy(), *arrays, strict=True):
+        known = np.isfinite(y)
+        if known.any():
+            band = {"lower": lower[known], "upper": upper[known]}
+            lines.append(Line(name=name, role=role, x=sizes[known], y=y[known], **band))
+    return lines
 
 
 def _axis_label(name: str) -> str:
@@ -108,16 +118,19 @@ def _axis_label(name: str) -> str:
     return label if direction(name) > 0 else f"{label} (lower is better)"
 
 
-def _require_classifier(classifier: str | None) -> None:
+def _required(classifier: str | None) -> str:
     if classifier is None:
         raise NothingToShow("The study has no classifiers, so nothing was predicted.")
+    return classifier
 
 
 def tradeoff(subset: ResultSubset, dataset: str, measure: str, classifier: str | None) -> Lines:
-    _require_classifier(classifier)
+    classifier = _required(classifier)
     comparison = DatasetComparison.of(subset, dataset, measure, classifier)
-    x, y, sizes = comparison.stability, comparison.mean, np.array(comparison.sizes)
-    if not (known := np.isfinite(x + y)).any():
+    x, y = comparison.stability, comparison.mean
+    sizes = np.array(comparison.sizes)
+    known = np.isfinite(x + y)
+    if not known.any():
         raise NothingToShow(f"Nothing on {dataset} has both {measure} and {comparison.metric}.")
     lines = [
         Line(name=name, x=x[row, own], y=y[row, own], sizes=sizes[own].tolist())
@@ -130,7 +143,8 @@ def tradeoff(subset: ResultSubset, dataset: str, measure: str, classifier: str |
     spans = [np.ptp(each[known]) or 1 for each in (x, y)]
     labels = _where_there_is_room(x[at] / spans[0], y[at] / spans[1], sizes[at[1]])
     guides = []
-    if np.isfinite(levels := comparison.guessing[known]).any():
+    levels = comparison.guessing[known]
+    if np.isfinite(levels).any():
         level = levels[np.where(np.isnan(levels), -1, comparison.scored[known]).argmax()]
         across = np.array([x[known].min(), x[known].max()])
         guides = [Line(name="guessing", role="guide", x=across, y=np.full(2, level))]
@@ -146,8 +160,9 @@ def tradeoff(subset: ResultSubset, dataset: str, measure: str, classifier: str |
 
 
 def _where_there_is_room(x: Floats, y: Floats, sizes: Any) -> list[str]:
-    """Labels for points whose coordinates are fractions of the axes."""
-    labels, last = [], (np.inf, np.inf)
+    """A label for each point, empty if it would crowd the last. x and y are shares of the axes."""
+    labels = []
+    last = (np.inf, np.inf)
     for across, up, k in zip(x, y, sizes, strict=True):
         room = abs(across - last[0]) > 0.11 or abs(up - last[1]) > 0.08
         labels.append(f"k={k}" if room else "")
@@ -156,12 +171,16 @@ def _where_there_is_room(x: Floats, y: Floats, sizes: Any) -> list[str]:
 
 
 def roc(subset: ResultSubset, dataset: str, k: int, classifier: str | None) -> Lines:
-    _require_classifier(classifier)
-    curves = subset.remembered(dataset, "roc", lambda: mean_roc(subset, dataset))
+    classifier = _required(classifier)
+    positive = subset.positives[dataset]
+    curves = subset.remembered(
+        dataset, "roc", lambda: mean_roc(subset.reader, dataset, subset.cells, positive)
+    )
     at = slice(None), subset.sizes.index(k), subset.classifiers.index(classifier)
     if curves is None or np.isnan(curves.area[at]).all():
         raise NothingToShow(f"There are no decision scores on {dataset} at k = {k}.")
-    x, corners = np.r_[0, FALSE_POSITIVE_RATES], np.array([0.0, 1.0])
+    x = np.r_[0, FALSE_POSITIVE_RATES]
+    corners = np.array([0.0, 1.0])
     lines = [
         Line(name=name, x=x, y=np.r_[0, y], note=f"AUC {area:.3f}")
         for name, y, area in zip(subset.algorithms, curves.rates[at], curves.area[at], strict=True)
@@ -170,7 +189,7 @@ def roc(subset: ResultSubset, dataset: str, k: int, classifier: str | None) -> L
     over = "repeats, each with its folds pooled" if curves.pooled else "splits"
     return Lines(
         title=f"ROC on {dataset}, by {classifier} at k = {k}",
-        caption=f"The mean over {over}. Positive class: {subset.positives[dataset]}.",
+        caption=f"The mean over {over}. Positive class: {positive}.",
         x_label="false positive rate",
         y_label="true positive rate",
         lines=[Line(name="guessing", role="guide", x=corners, y=corners), *lines],
@@ -182,21 +201,22 @@ def selection(subset: ResultSubset, dataset: str, k: int) -> Heat:
     frequencies: dict[str, dict[int, float]] = {}
     for name, by_size in zip(subset.algorithms, subset.selections(dataset), strict=True):
         runs = [run for place, run in by_size[subset.sizes.index(k)].items() if place]
-        if counts := Counter(feature for run in runs for feature in run.features.tolist()):
+        counts = Counter(feature for run in runs for feature in run.features.tolist())
+        if counts:
             frequencies[name] = {feature: count / len(runs) for feature, count in counts.items()}
-    if not frequencies or (details := subset.details(dataset)) is None:
+    stored = subset.reader.dataset(dataset)
+    if not frequencies or stored is None:
         raise NothingToShow(f"Nothing has been selected on {dataset} at k = {k}.")
     used = np.array(sorted(set().union(*frequencies.values())))
     values = np.array(
         [[own.get(each, 0) for own in frequencies.values()] for each in used.tolist()]
     )
     top = np.argsort(-values.sum(axis=1).round(12), kind="stable")[:_MOST_FEATURES]
-    names = subset.remembered(dataset, "names", details["feature"].to_numpy)
     return Heat(
         title=f"Selections on {dataset} at k = {k}",
         caption=f"The share of splits that selected each feature, for the {len(top)} most "
         f"selected by all algorithms together. In all, {len(used):,} were ever selected.",
-        rows=names[used[top]].tolist(),
+        rows=stored.feature_names[used[top]].tolist(),
         columns=list(frequencies),
         values=values[top],
         label="share of splits",
@@ -205,9 +225,11 @@ def selection(subset: ResultSubset, dataset: str, k: int) -> Heat:
 
 def agreement(subset: ResultSubset, dataset: str, k: int) -> Heat:
     found = agreement_of(subset, dataset, k)
-    if len(rows := np.flatnonzero(found.n_splits.diagonal())) < 2:
+    rows = np.flatnonzero(found.n_splits.diagonal())
+    if len(rows) < 2:
         raise NothingToShow(f"Fewer than two algorithms have selections on {dataset} at k = {k}.")
-    names, values = [subset.algorithms[row] for row in rows], found.jaccard[np.ix_(rows, rows)]
+    names = [subset.algorithms[row] for row in rows]
+    values = found.jaccard[np.ix_(rows, rows)]
     np.fill_diagonal(values, np.nan)
     return Heat(
         title=f"Agreement on {dataset} at k = {k}",
@@ -221,11 +243,11 @@ def agreement(subset: ResultSubset, dataset: str, k: int) -> Heat:
 
 
 def times(subset: ResultSubset, dataset: str) -> Dots:
-    seconds = subset.cells["seconds"].sel(dataset=dataset).to_numpy()
+    seconds = subset.reader.selection_times(dataset, subset.cells)
     spans = {
-        name: np.quantile(own[own > 0], [0.5, 0, 1])
+        name: np.quantile(own, [0.5, 0, 1])
         for name, own in zip(subset.algorithms, seconds, strict=True)
-        if (own > 0).any()
+        if len(own)
     }
     if not spans:
         raise NothingToShow(f"No selection on {dataset} has finished.")
@@ -248,7 +270,8 @@ def ranks(subset: ResultSubset, ranking: CrossDatasetRanking, k: int | None) -> 
         raise NothingToShow(
             f"Ranks need {ranking.criterion} from two algorithms on two sources of data."
         )
-    means, sources = ranking.mean_ranks, counted(len(ranking.values), "source")
+    means = ranking.mean_ranks
+    sources = counted(len(ranking.values), "source")
     several = len(means) > 2
     test, post_hoc = ("Friedman's test", "Nemenyi's") if several else ("Sign test", "that")
     remarks = caveats.on_ranks(subset, ranking, ranking.leaders)

@@ -1,0 +1,139 @@
+"""One dataset as an archive holds it: its data, its target, its splits and the predictions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from fsdask.archive.published.cells import Cells
+from fsdask.arrays import Integers, Mask, Texts
+from fsdask.targets import Target, kind_of, target_of
+
+
+class TestedRows(NamedTuple):
+    """The test rows that have an outcome, of one split or of all the folds of one repeat."""
+
+    repeat: int
+    fold: int  # 0 if the folds are pooled
+    n_folds: int
+    rows: Integers
+    stored_at: tuple[Integers, Integers]  # each row's fold, and its position in that test set
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What the models of some cells gave for their test rows."""
+
+    _values: Any  # by (repeat, algorithm, k, classifier, fold, position), and perhaps class
+
+    def of(self, tested: TestedRows) -> Any:
+        """The values by (algorithm, k, classifier, row). Decision scores are also by class."""
+        folds, positions = tested.stored_at
+        return self._values[tested.repeat][:, :, :, folds, positions]
+
+    def cover(self, tested: TestedRows) -> Mask:
+        """Whether every one of the rows has a prediction, by (algorithm, k, classifier)."""
+        return np.asarray((self.of(tested) >= 0).all(axis=-1))
+
+
+class StoredDataset:
+    """Each array is read when it is first asked for."""
+
+    def __init__(self, arrays: xr.Dataset, permuted: xr.Dataset | None = None) -> None:
+        """With the arrays of a permutation, the target, splits and predictions are its own."""
+        self._data = arrays
+        self._own = arrays if permuted is None else permuted
+
+    @property
+    def X(self) -> Any:
+        """The data as it was given, dense or CSR."""
+        if "X" in self._data:
+            return self._data["X"].to_numpy()
+        csr = tuple(self._data[name].to_numpy() for name in ("X_data", "X_indices", "X_indptr"))
+        return sparse.csr_array(csr, shape=(self.n_samples, self._data.sizes["feature"]))
+
+    @property
+    def n_samples(self) -> int:
+        return self._data.sizes["sample"]
+
+    @property
+    def sample_ids(self) -> Texts:
+        return self._data["sample"].to_numpy()
+
+    @property
+    def feature_names(self) -> pd.Index:
+        return self._data.indexes["feature"]
+
+    @property
+    def categorical(self) -> Mask:
+        return self._data["categorical"].to_numpy()
+
+    @property
+    def groups(self) -> Texts | None:
+        """The group of each sample, such as its patient, if splits keep groups together."""
+        return self._data["sample_groups"].to_numpy() if "sample_groups" in self._data else None
+
+    @property
+    def target_kind(self) -> type[Target]:
+        """The class of `target`, which is known without reading it."""
+        return kind_of(self._data.sizes["class_name"])
+
+    @property
+    def target(self) -> Target:
+        classes = self._data["class_name"].to_numpy().astype(object)
+        return target_of(self._own["y"].to_numpy(), classes)
+
+    def training_rows_by_repeat(self) -> Iterator[Integers]:
+        """The training rows of all the folds of a repeat together, read one repeat at a time."""
+        for repeat in self._own["train_rows"]:
+            rows = repeat.to_numpy()
+            yield rows[rows >= 0]
+
+    def count_split_rows(self) -> tuple[int, int]:
+        """The number of training rows and of test rows, each summed over all the splits."""
+        n_train = np.count_nonzero(self._own["train_rows"].to_numpy() >= 0)
+        n_test = np.count_nonzero(self._own["test_rows"].to_numpy() >= 0)
+        return int(n_train), int(n_test)
+
+    def test_sets(self, n_repeats: int, n_folds: int) -> list[Integers]:
+        """The test rows of each split, repeat after repeat. A split that is not drawn has none."""
+        stored = self._own["test_rows"].to_numpy()[:n_repeats, :n_folds]
+        return [rows[rows >= 0] for repeat in stored for rows in repeat]
+
+    def tested_rows(self, n_repeats: int, pooled: bool) -> list[TestedRows]:
+        """An entry for each split, or if pooled for each repeat, that tests a labelled row."""
+        rows = self._own["test_rows"].to_numpy()[:n_repeats]
+        known = (rows >= 0) & self.target.labelled[rows]
+        found = []
+        for repeat in range(len(rows)):
+            tested_folds = np.flatnonzero(known[repeat].any(axis=1))
+            if not len(tested_folds):
+                continue
+            for folds in [tested_folds] if pooled else tested_folds[:, np.newaxis]:
+                which, positions = np.nonzero(known[repeat][folds])
+                at = folds[which], positions
+                fold = 0 if pooled else int(folds[0])
+                found.append(TestedRows(repeat, fold, len(folds), rows[repeat][at], at))
+        return found
+
+    def predictions(self, cells: Cells) -> Predictions:
+        return self._read_predictions("predictions", cells)
+
+    def decision_scores(self, cells: Cells) -> Predictions:
+        """NaN where a model gave none."""
+        return self._read_predictions("scores", cells)
+
+    @property
+    def n_scores_per_algorithm(self) -> int:
+        """The most values that `decision_scores` reads for one algorithm."""
+        return self._own["scores"].size // self._own.sizes["algorithm"]
+
+    def _read_predictions(self, name: str, cells: Cells) -> Predictions:
+        labels = {axis: cells.labels(axis) for axis in ("algorithm", "k", "classifier")}
+        values = self._own[name].sel(labels).load()
+        order = "repeat", "algorithm", "k", "classifier", "fold", "test", ...
+        return Predictions(values.transpose(*order).to_numpy())
