@@ -28,7 +28,7 @@ from fsdask.errors import FsdaskWarning, QueryError
 from fsdask.keywords import suggests_keywords
 from fsdask.measures import MEASURES
 from fsdask.report.html import findings
-from fsdask.report.html.methods_draft import methods
+from fsdask.report.html.methods import methods
 from fsdask.report.html.sections import Sections
 from fsdask.report.output_path import check_destination
 from fsdask.report.plotting.algorithm_styles import is_random, styles_of
