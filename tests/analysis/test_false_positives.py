@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from support import signal_data
 
-from fsdask.analysis.comparison.pair_tests import against, pair_tests
-from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.comparison.within_dataset import DatasetComparison, against, pair_tests
 from fsdask.analysis.results import current_reader
 from fsdask.analysis.subset import ResultSubset
 

@@ -15,8 +15,7 @@ from fsdask.analysis.comparison.across_datasets import (
     CrossDatasetRanking,
 )
 from fsdask.analysis.comparison.agreement import agreement_table
-from fsdask.analysis.comparison.pair_tests import pair_tests
-from fsdask.analysis.comparison.within_dataset import DatasetComparison
+from fsdask.analysis.comparison.within_dataset import DatasetComparison, pair_tests
 from fsdask.analysis.subset import ResultSubset
 from fsdask.errors import QueryError, unknown_name
 

@@ -1,4 +1,4 @@
-"""Which parts of a study's grid an archive holds, in sentences for the methods.
+"""Sentences for the report's methods on what was not run, has failed or has not finished.
 
 An archive can grow by several studies, or be merged from others, so it need not be a full grid.
 A trial is one algorithm on one split.
@@ -19,7 +19,7 @@ _MOST_NAMED = 12
 
 
 class Remark(NamedTuple):
-    """Something true of one algorithm, whose name stands between the two texts."""
+    """A clause about one algorithm, split at its name so that equal clauses can be merged."""
 
     before: str
     algorithm: str
@@ -32,7 +32,7 @@ def _on_any_split(by_dataset: Iterable[Mask]) -> Any:
 
 
 class Coverage:
-    """`datasets`, `algorithms`, `sizes` and `classifiers` list those that have been run at all."""
+    """What has been run. `datasets`, `algorithms`, `sizes` and `classifiers` omit what has not."""
 
     def __init__(self, subset: ResultSubset) -> None:
         self._subset = subset

@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsdask.analysis.comparison import caveats, sentences
+from fsdask.analysis.comparison import sentences
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
-from fsdask.analysis.comparison.pair_tests import against
-from fsdask.analysis.comparison.within_dataset import TESTABLE_SCHEMES, DatasetComparison, direction
+from fsdask.analysis.comparison.within_dataset import (
+    TESTABLE_SCHEMES,
+    DatasetComparison,
+    against,
+    direction,
+)
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words
 from fsdask.report.html import findings
@@ -148,11 +152,11 @@ class Sections:
         tested = {name: null for name, null in nulls.items() if null is not None}
         if not tested:
             return TextSection(sentences=[findings.untested(subset, where["dataset"])])
-        sentences = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
+        said = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
         if subset.metric in tested:  # a model can beat shuffled labels, and yet not guessing
             comparison = self.comparison(where["dataset"], measure, where["classifier"], where["k"])
-            sentences += caveats.no_better_than_guessing(comparison)
-        return TextSection(sentences=[*sentences, findings.floor_of(next(iter(tested.values())))])
+            said += sentences.no_better_than_guessing(comparison)
+        return TextSection(sentences=[*said, findings.floor_of(next(iter(tested.values())))])
 
     def _null(self, measure: str, **where: Any) -> TableSection | None:
         null = findings.null_at(self.subset, measure, **where)
@@ -225,7 +229,7 @@ class Sections:
         if table.empty:
             raise NothingToShow("No two algorithms have splits in common.")
         over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"
-        remarks = caveats.no_better_than_guessing(comparison)
+        remarks = sentences.no_better_than_guessing(comparison)
         if self.baseline is None and len(comparison.leaders) > 1:
             remarks.append(f"{subject} ties with {in_words(comparison.leaders[1:])}.")
         return TableSection.of(

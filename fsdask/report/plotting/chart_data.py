@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fsdask.analysis.comparison import caveats
+from fsdask.analysis.comparison import sentences
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
 from fsdask.analysis.comparison.agreement import agreement as agreement_of
 from fsdask.analysis.comparison.within_dataset import DatasetComparison, direction
@@ -274,7 +274,7 @@ def ranks(subset: ResultSubset, ranking: CrossDatasetRanking, k: int | None) -> 
     sources = counted(len(ranking.values), "source")
     several = len(means) > 2
     test, post_hoc = ("Friedman's test", "Nemenyi's") if several else ("Sign test", "that")
-    remarks = caveats.on_ranks(subset, ranking, ranking.leaders)
+    remarks = sentences.caveats_on_ranks(subset, ranking, ranking.leaders)
     return Ranks(
         title=f"Mean rank by {ranking.named}, " + (f"at k = {k}" if k else "averaged over k"),
         caption=f"Over {sources} of data; 1 is best. {test}: {p_is(ranking.test[1])}. A bar joins "
