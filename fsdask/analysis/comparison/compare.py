@@ -1,4 +1,4 @@
-"""Which method? The tables that answer it, with the answer in words."""
+"""`Results.compare`: putting a comparison's tables, findings and notes together."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -77,7 +77,7 @@ class MethodComparison:
 
 
 def with_baseline(algorithm: str | Iterable[str] | None, baseline: str | None) -> list[str] | None:
-    """The baseline need not be named among the algorithms too."""
+    """The algorithms asked for, with the baseline added so that users need not name it twice."""
     if algorithm is None:
         return None
     named = [algorithm] if isinstance(algorithm, str) else list(algorithm)

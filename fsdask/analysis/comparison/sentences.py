@@ -257,7 +257,8 @@ def _caveats_on_stability(
     subset: ResultSubset, comparison: DatasetComparison, winners: Mask, alpha: float
 ) -> list[str]:
     """Caveats on the most stable algorithms, each at the smallest k where it wins."""
-    blind, sentences = [], []
+    blind = []  # those that ignore the labels and have no permutation test
+    sentences = []
     null = subset.null(comparison.measure)
     for row in np.flatnonzero(winners.any(axis=1)):
         name = comparison.algorithms[row]
@@ -300,7 +301,8 @@ def caveats_on_ranks(
     subset: ResultSubset, ranking: CrossDatasetRanking, names: list[str]
 ) -> list[str]:
     """Where algorithms that rank well across datasets fall short on some of them."""
-    sentences, blind = [], []
+    sentences = []
+    blind = []  # those that ignore the labels on every dataset
     for name in names:
         if ranking.criterion in METRICS:
             sources = ranking.gains.index[ranking.gains[name] <= 0]

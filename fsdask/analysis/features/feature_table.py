@@ -132,7 +132,8 @@ class FeatureQuery:
 
     def _effects(self, stored: StoredDataset) -> tuple[Texts, Floats, str]:
         """Each feature's direction and effect size, and a reason if they ignore preprocessing."""
-        reader, dataset = self.reader, self.dataset
+        reader = self.reader
+        dataset = self.dataset
 
         def compute() -> tuple[Texts, Floats, str]:
             target = stored.target

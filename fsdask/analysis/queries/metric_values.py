@@ -94,7 +94,8 @@ class ScoreQuery:
         return values, np.ones(values.shape[1:3], dtype=np.int64)
 
     def _from_predictions(self, dataset: str) -> tuple[Floats, Integers]:
-        cells, metric = self.cells, self.metric
+        cells = self.cells
+        metric = self.metric
         values = np.full(cells.shape, np.nan)
         folds = np.ones(values.shape[1:3], dtype=np.int64)
         stored = self.reader.dataset(dataset)

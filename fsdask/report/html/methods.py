@@ -145,7 +145,7 @@ def _step(step: MethodDescription) -> str:
 
 
 def _described(known: dict[str, MethodDescription], labels: list[str], cited: bool) -> str:
-    """A list that names each selector or classifier once, with all the values that its parameters took."""
+    """Name each selector or classifier once, with all the values that its parameters took."""
     variants = defaultdict(list)
     for label in labels:
         variants[known[label].name].append(label)

@@ -169,7 +169,8 @@ class Coverage:
 
     def _merged(self, remarks: Callable[[str], Iterator[Remark]]) -> list[str]:
         """One sentence for all the algorithms and datasets of which the same holds."""
-        algorithms, datasets = defaultdict(list), defaultdict(list)
+        algorithms = defaultdict(list)
+        datasets = defaultdict(list)
         for dataset in self.datasets:
             for before, algorithm, after in remarks(dataset):
                 algorithms[before, after, dataset].append(algorithm)

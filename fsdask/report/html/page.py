@@ -99,7 +99,8 @@ def write_report(
     """
     check_destination(Path(path), (".html", ".htm"))
     named = [measure] if isinstance(measure, str) else measure
-    if not (measures := [MEASURES[name].name for name in dict.fromkeys(named)]):
+    measures = [MEASURES[name].name for name in dict.fromkeys(named)]
+    if not measures:
         raise QueryError("a report needs a measure of stability. Name one, such as nogueira.")
     # The matrices are many and small, so further threads would only wait for each other.
     with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
@@ -115,7 +116,7 @@ def write_report(
         )
         check_choices(subset, baseline, alpha)
         parts = Sections(subset=subset, measures=measures, baseline=baseline, alpha=alpha)
-    # Readers of the page must know these too. Each caption names the positive class.
+    # The page shows the warnings too, except on the positive class, which its captions name.
     notices = {str(each.message): each for each in caught if "no positive class" not in str(each)}
     for each in notices.values():
         warnings.warn(each.message, stacklevel=2)
@@ -132,7 +133,8 @@ def _narrowed(status: ArchiveStatus, subset: ResultSubset) -> ArchiveStatus:
 
 
 def _render(parts: Sections, status: ArchiveStatus, title: str, cautions: list[str]) -> str:
-    subset, measure = parts.subset, parts.measures[0]
+    subset = parts.subset
+    measure = parts.measures[0]
     classifier = subset.first_classifier
     comparisons = [parts.comparison(each, measure, classifier) for each in subset.datasets]
     rankings = [parts.ranking(name, classifier, None) for name in (None, measure)]

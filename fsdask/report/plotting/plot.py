@@ -1,4 +1,4 @@
-"""Figures for papers and notebooks."""
+"""`fsdask.plot`, which draws one of the report's charts as a matplotlib figure."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,10 +74,11 @@ FIGURES: dict[str, Callable[[_Request], Chart]] = {
 
 
 class _NotebookFigure(Figure):
-    """A notebook shows it even where pyplot has not been started."""
+    """A figure that a notebook displays even if pyplot has not been started."""
 
     def _repr_png_(self) -> bytes:
-        self.savefig(picture := BytesIO(), format="png", dpi=110)
+        picture = BytesIO()
+        self.savefig(picture, format="png", dpi=110)
         return picture.getvalue()
 
 

@@ -52,7 +52,11 @@ def catalogue(kind: str) -> list[Listing]:
         ]
     if kind == "metrics":
         return [
-            Listing(each.name, summary(each.compute), {"positive class": "yes" * each.per_class})
+            Listing(
+                each.name,
+                summary(each.compute),
+                {"positive class": "yes" if each.per_class else ""},
+            )
             for each in METRICS.values()
         ]
     if kind == "classifiers":
@@ -74,11 +78,12 @@ def catalogue(kind: str) -> list[Listing]:
 
 
 def shown(parameters: Parameters) -> str:
-    return ", ".join(
-        name if value is None else f"{name} = {json.dumps(value)}"
-        for name in parameters.names
-        for value in [parameters.defaults.get(name)]
-    )
+    """The parameters with their defaults, such as "neighbors = 10, seed"."""
+    texts = []
+    for name in parameters.names:
+        default = parameters.defaults.get(name)
+        texts.append(name if default is None else f"{name} = {json.dumps(default)}")
+    return ", ".join(texts)
 
 
 def span(measure: Measure) -> str:

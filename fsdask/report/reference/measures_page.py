@@ -81,9 +81,11 @@ def page() -> str:
 
 def _row(measure: Measure) -> str:
     definition = " ".join(measure.doc.split())
-    if options := shown(measure.parameters):
+    options = shown(measure.parameters)
+    if options:
         definition += f" Options: `{options}`."
-    if cited := source(measure):
+    cited = source(measure)
+    if cited:
         definition += f" Source: {cited.replace('(unconfirmed)', '(**unconfirmed**)')}."
     cells = [
         f"`{measure.name}`",

@@ -123,7 +123,9 @@ def page() -> str:
     for each in SELECTORS.values():
         by_family[each.family].append(each)
     for family, (heading, about) in _FAMILIES.items():
-        sections += [f"## {heading}\n", *[f"{about}\n"] * bool(about)]
+        sections.append(f"## {heading}\n")
+        if about:
+            sections.append(f"{about}\n")
         sections += map(_entry, by_family[family])
     return "\n".join(sections)
 
@@ -137,7 +139,7 @@ def _entry(selector: Selector) -> str:
         "Gives": _OUTPUTS[selector.output],
         "Nested": _either(selector.nested, "yes", "no"),
         "Labels": labels,
-        "Sparse data": "stays sparse" * selector.sparse,
+        "Sparse data": "stays sparse" if selector.sparse else "",
     }
     lines = {
         "": " ".join(f"**{name}:** {text}." for name, text in facts.items() if text),
