@@ -1,9 +1,12 @@
-"""Stability measures, one module per family."""
+"""Stability measures, which say how well several selections of features agree.
+
+The formulas are in `formulas/`. The other modules register them, check their input and apply them.
+"""
 
 from fsdask.measures.api import stability
 from fsdask.measures.applying import AppliedMeasure
 from fsdask.measures.base import MEASURES
-from fsdask.measures.formulas import (  # noqa: F401  (these declare the measures)
+from fsdask.measures.formulas import (  # noqa: F401  (importing these registers the measures)
     frequency,
     matching,
     overlap,

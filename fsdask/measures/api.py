@@ -1,4 +1,4 @@
-"""Stability of selections given as plain lists, with no archive."""
+"""`fsdask.stability`: the stability of selections that are given as lists, with no archive."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,7 @@ from fsdask.errors import QueryError
 from fsdask.keywords import check_options, keywords_of
 from fsdask.measures.applying import AppliedMeasure
 from fsdask.measures.base import MEASURES
-from fsdask.measures.parse_selections import read_runs
+from fsdask.measures.parse_selections import parse_selections
 
 
 def stability(
@@ -73,9 +73,9 @@ def stability(
         raise QueryError("'against' is for archives. Here pass reference=, or nothing for pairs.")
     check_options(options, MEASURES[measure].parameters, keywords_of(stability))
     options["undefined"] = undefined
-    comparison = AppliedMeasure(measure, "pairs" if reference is None else "reference", options)
-    runs = read_runs(
-        comparison.measure,
+    applied = AppliedMeasure(measure, "pairs" if reference is None else "reference", options)
+    parsed = parse_selections(
+        applied.measure,
         selections,
         reference=reference,
         n_features=n_features,
@@ -83,4 +83,5 @@ def stability(
         similarity=similarity,
         k=k,
     )
-    return float(comparison.apply(runs, np.full((1, len(runs)), True)).values[0])
+    one_subset_of_all = np.full((1, len(parsed)), True)
+    return float(applied.apply(parsed, one_subset_of_all).values[0])

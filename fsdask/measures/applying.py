@@ -1,4 +1,4 @@
-"""Applying a measure: its options, which runs it compares, and the mean."""
+"""Applying a measure: checking its options, pairing the selections, and averaging over pairs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,16 +14,21 @@ from fsdask.measures.selections import SelectionList
 
 
 @dataclass(frozen=True)
-class Outcome:
-    values: Floats  # the measure on each subset of the runs that was asked for
-    parts: Floats  # one per pair that was compared; none for a measure of the whole collection
+class MeasureValues:
+    values: Floats  # one for each subset of the selections
+    parts: Floats  # one for each pair that was compared; empty if the measure is not pairwise
 
 
 class AppliedMeasure:
-    """A measure with its options checked, and the choice of which runs to compare."""
+    """A measure, its checked options, and which selections it compares.
+
+    `against` is "pairs" to compare every two selections, "reference" to compare each with the
+    reference, or None for the measure's default.
+    """
 
     def __init__(self, name: str, against: str | None, options: Mapping[str, Any]) -> None:
-        self.measure = measure = MEASURES[name]
+        measure = MEASURES[name]
+        self.measure = measure
         self.against = measure.against if against is None else against
         if self.against not in ("reference", "pairs"):
             raise QueryError(unknown_name("value of 'against'", against, ["reference", "pairs"]))
@@ -43,34 +48,39 @@ class AppliedMeasure:
         """The measure's range under these options."""
         low, high = self.measure.bounds
         if self.options.get("correction", "none") != "none" or self.options.get("penalty"):
-            low = -np.inf  # both subtract from it
+            low = -np.inf  # a correction or a penalty can take the value below the usual range
         if self.undefined is not None:
-            low, high = min(low, float(self.undefined)), max(high, float(self.undefined))
+            low = min(low, float(self.undefined))
+            high = max(high, float(self.undefined))
         return low, high
 
-    def apply(self, runs: SelectionList, subsets: Mask) -> Outcome:
-        """The measure on subsets of the runs, which are the rows of a mask.
+    def apply(self, selections: SelectionList, subsets: Mask) -> MeasureValues:
+        """The measure on each of several subsets of the selections; NaN for fewer than two.
 
-        Against the reference, that is the first run, and every subset must hold it.
+        `subsets` has shape (n_subsets, n_selections). A jackknife passes many subsets, so that
+        each pair is compared only once. Against the reference, the first selection is the
+        reference, and every subset must include it.
         """
-        enough = subsets.sum(axis=1) >= 2
-        values, parts = np.full(len(subsets), np.nan), np.empty(0)
-        if not enough.any():
-            return Outcome(values, parts)
+        has_two = subsets.sum(axis=1) >= 2
+        values = np.full(len(subsets), np.nan)
+        if not has_two.any():
+            return MeasureValues(values, np.empty(0))
         if not self.measure.pairwise:
-            whole = self.measure.compute(runs, subsets[enough], **self.options)
-            values[enough] = self._imputed(whole)
-            return Outcome(values, parts)
+            by_subset = self.measure.compute(selections, subsets[has_two], **self.options)
+            values[has_two] = self._with_undefined_replaced(by_subset)
+            return MeasureValues(values, np.empty(0))
         if self.against == "pairs":
-            left, right = np.triu_indices(len(runs), 1)
+            left, right = np.triu_indices(len(selections), 1)
         else:
-            left, right = np.zeros(len(runs) - 1, dtype=np.int64), np.arange(1, len(runs))
-        parts = self._imputed(self.measure.compute(runs, left, right, **self.options))
-        values[enough] = [parts[kept[left] & kept[right]].mean() for kept in subsets[enough]]
-        return Outcome(values, parts)
+            right = np.arange(1, len(selections))
+            left = np.zeros(len(right), dtype=np.int64)
+        by_pair = self.measure.compute(selections, left, right, **self.options)
+        by_pair = self._with_undefined_replaced(by_pair)
+        values[has_two] = [by_pair[kept[left] & kept[right]].mean() for kept in subsets[has_two]]
+        return MeasureValues(values, by_pair)
 
-    def _imputed(self, values: Any) -> Floats:
+    def _with_undefined_replaced(self, values: Any) -> Floats:
         values = np.asarray(values, dtype=np.float64)
-        return (
-            values if self.undefined is None else np.where(np.isnan(values), self.undefined, values)
-        )
+        if self.undefined is None:
+            return values
+        return np.where(np.isnan(values), self.undefined, values)

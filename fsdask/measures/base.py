@@ -1,4 +1,4 @@
-"""What a measure is, and the traits that it declares."""
+"""The `Measure` class, the properties that a measure declares, and the registry of measures."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,10 +15,11 @@ Input = Literal["sets", "groups", "ranks", "weights"]
 
 
 class Properties(NamedTuple):
-    """The six of Büyükkeçeci and Okur, with the last split in two.
+    """Which of the six properties in Büyükkeçeci and Okur's review a measure has.
 
-    Each is "Y", "N", or "-" where it does not apply or is not known. "Y*" is for a best value that
-    some runs which differ also reach.
+    The review's sixth property is split into `identical_best` and `disjoint_worst`. Each value is
+    "Y", "N", or "-" where it does not apply or is not known. "Y*" means that identical selections
+    get the best value, but so do some that differ.
     """
 
     monotone: str = "-"
@@ -32,27 +33,30 @@ class Properties(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
+    """A stability measure: the function that computes it, and what is known about it."""
+
     name: str
     doc: str
-    # Pairwise: (runs, left, right, **options) gives a value for each pair of indices.
-    # Otherwise: (runs, subsets, **options) gives a value for each row of a mask over the runs.
+    # If pairwise, compute(selections, left, right, **options) returns a value for each pair of
+    # indices (left[i], right[i]). Otherwise compute(selections, subsets, **options) returns a
+    # value for each row of `subsets`, which is a mask of shape (n_subsets, n_selections).
     compute: Callable[..., Floats]
     pairwise: bool
     parameters: Parameters
     properties: Properties
-    bounds: tuple[float, float]  # whatever the numbers of features and runs
-    family: str
+    bounds: tuple[float, float]  # the range, for any number of features and selections
+    family: str  # the heading under which it is listed
     input: Input = "sets"
-    needs_data: bool = False
-    uses_k: bool = False  # of a measure of ranks; the others are the same at every k
+    needs_data: bool = False  # whether it reads the features' values
+    uses_k: bool = False  # whether a measure of ranks looks only at the top k
     higher_is_better: bool = True
-    against: Literal["reference", "pairs"] = "pairs"  # the default
+    against: Literal["reference", "pairs"] = "pairs"  # what it compares by default
     cite: str = ""
     confirmed: bool = True  # whether the formula was checked against a source or other software
 
     @property
     def of_vectors(self) -> bool:
-        """Whether it reads a rank or weight for every feature, and not what was selected."""
+        """Whether it compares a rank or weight for every feature, and not the selected sets."""
         return self.input in ("ranks", "weights")
 
 
@@ -62,7 +66,12 @@ MEASURES: Registry[Measure] = Registry("measure", QueryError)
 def declare(
     formula: Callable[..., Any], *, properties: str, leading: int = 1, **traits: Any
 ) -> None:
-    """Register a measure under its formula's name. `properties` lists those of `Properties`."""
+    """Register a built-in measure, with the name and docstring of the function `formula`.
+
+    `properties` holds the values of `Properties` in order, such as "Y Y N Y Y Y Y". The measure's
+    options are the parameters of `formula` after the first `leading`, or those of another
+    function passed as `options`. The other keywords are fields of `Measure`.
+    """
     measure = Measure(
         name=formula.__name__,
         doc=formula.__doc__ or "",
@@ -74,5 +83,5 @@ def declare(
 
 
 def divide_or_nan(numerator: Any, denominator: Any) -> Any:
-    """NaN where the denominator is 0, or would be but for rounding."""
+    """The quotient, or NaN where the denominator is 0 to within rounding error."""
     return numerator / np.where(np.abs(denominator) > 1e-11, denominator, np.nan)

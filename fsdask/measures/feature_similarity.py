@@ -1,6 +1,6 @@
-"""How alike features are: a matrix that the user gives, or else absolute Pearson correlation.
+"""The similarity between features: a matrix that the user gives, or absolute Pearson correlation.
 
-Only small pieces of it are ever formed.
+The whole correlation matrix would be too large, so it is only computed in square tiles.
 """
 
 from collections.abc import Iterator
@@ -16,12 +16,12 @@ from fsdask.errors import QueryError
 from fsdask.kernels.scaling import unit_length
 from fsdask.measures.selections import Features
 
-_TILE = 1024
-_ROUNDING = 1e-12  # so that identical columns reach a threshold of 1
+_TILE = 1024  # features along each side of a tile
+_ROUNDING_ERROR = 1e-12  # so that identical columns reach a threshold of 1
 
 
 def checked_matrix(similarity: Any) -> Any:
-    """The user's matrix as floats, dense or CSR."""
+    """Check the user's similarity matrix, and return it as floats, dense or CSR."""
     advice = "Give a symmetric matrix of numbers from 0 to 1, with a row and column per feature."
     try:
         convert = sparse.csr_array if sparse.issparse(similarity) else np.asarray
@@ -30,7 +30,7 @@ def checked_matrix(similarity: Any) -> Any:
         raise QueryError(f"similarity is not a matrix of numbers. {advice}") from None
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
         raise QueryError(f"similarity has shape {matrix.shape}. {advice}")
-    if not 0 <= matrix.min() <= matrix.max() <= 1 + _ROUNDING:
+    if not 0 <= matrix.min() <= matrix.max() <= 1 + _ROUNDING_ERROR:
         raise QueryError(f"similarity runs from {matrix.min()} to {matrix.max()}. {advice}")
     for start in range(0, matrix.shape[0], _TILE):
         rows = slice(start, start + _TILE)
@@ -40,13 +40,19 @@ def checked_matrix(similarity: Any) -> Any:
 
 
 class Similarity:
+    """Looks up similarities. Two features count as similar if theirs reaches `threshold`."""
+
     def __init__(self, features: Features, threshold: float) -> None:
-        self._features, self._matrix = features, features.similarity
-        self.threshold = threshold if self._matrix is not None else threshold - _ROUNDING
+        self._features = features
+        self._matrix = features.similarity  # None where correlations are used
+        self.threshold = threshold if self._matrix is not None else threshold - _ROUNDING_ERROR
 
     @cached_property
-    def _unit(self) -> Matrix:
-        """A row per feature, at unit length. A constant feature is 0, and so like no other."""
+    def _unit_rows(self) -> Matrix:
+        """Each feature as a centred row of length 1, so that dot products are correlations.
+
+        A constant feature is a row of zeros, and so is similar to no other.
+        """
 
         def compute() -> Matrix:
             p = self._features.count
@@ -57,9 +63,12 @@ class Similarity:
         return self._features.remembered("unit rows", compute)
 
     def blocks(self, A: Integers, B: Integers) -> Floats:
-        """For n pairs of sets, (n, a) and (n, b), their similarities as (n, a, b)."""
+        """The similarities between the features of A[i] and those of B[i], for each i.
+
+        A has shape (n_pairs, a), B has (n_pairs, b), and the result has (n_pairs, a, b).
+        """
         if self._matrix is None:
-            products = self._unit[A] @ self._unit[B].transpose(0, 2, 1)
+            products = self._unit_rows[A] @ self._unit_rows[B].transpose(0, 2, 1)
             return np.abs(products, out=products)
         rows, columns = np.broadcast_arrays(A[:, :, np.newaxis], B[:, np.newaxis, :])
         if not rows.size:
@@ -67,14 +76,17 @@ class Similarity:
         return dense(self._matrix[rows.ravel(), columns.ravel()]).reshape(rows.shape)
 
     def tiles(self, features: Integers) -> Iterator[tuple[slice, slice, Floats]]:
-        """The matrix among some features, zero below the threshold: on and above the diagonal."""
-        for start in range(0, len(features), _TILE):
-            rows = slice(start, start + _TILE)
-            for other in range(start, len(features), _TILE):
-                columns = slice(other, other + _TILE)
+        """Yield (rows, columns, tile) for the similarity matrix of some features.
+
+        Only tiles on and above the diagonal are yielded. Values below the threshold are 0.
+        """
+        for row_start in range(0, len(features), _TILE):
+            rows = slice(row_start, row_start + _TILE)
+            for column_start in range(row_start, len(features), _TILE):
+                columns = slice(column_start, column_start + _TILE)
                 if self._matrix is None:
                     tile = self.blocks(features[np.newaxis, rows], features[np.newaxis, columns])[0]
-                    if start == other:
+                    if row_start == column_start:
                         np.fill_diagonal(tile, 1)
                 else:
                     tile = dense(self._matrix[np.ix_(features[rows], features[columns])])
@@ -82,16 +94,19 @@ class Similarity:
                 yield rows, columns, tile
 
     def totals(self) -> tuple[float, float]:
-        """The sums on and off the diagonal of the whole matrix, zero below the threshold."""
+        """The sums on and off the diagonal of the whole matrix, with 0 below the threshold."""
 
         def compute() -> tuple[float, float]:
             if sparse.issparse(self._matrix):
                 kept = self._matrix.multiply(self._matrix >= self.threshold)
                 return kept.trace(), kept.sum() - kept.trace()
-            on = everything = 0.0
+            on_diagonal = total = 0.0
             for rows, columns, tile in self.tiles(np.arange(self._features.count)):
-                on += tile.trace() if rows == columns else 0
-                everything += tile.sum() * (1 if rows == columns else 2)
-            return on, everything - on
+                if rows == columns:
+                    on_diagonal += tile.trace()
+                    total += tile.sum()
+                else:
+                    total += 2 * tile.sum()  # for its mirror image below the diagonal too
+            return on_diagonal, total - on_diagonal
 
         return self._features.remembered(("totals", self.threshold), compute)

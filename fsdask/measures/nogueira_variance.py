@@ -1,4 +1,7 @@
-"""The variance of Nogueira's stability, with its interval and tests, for independent runs."""
+"""The variance, confidence interval and tests of Nogueira's stability.
+
+They hold only for selections that are independent of each other.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from scipy.stats import norm
 from fsdask.errors import QueryError
 from fsdask.measures.base import MEASURES
 from fsdask.measures.formulas.frequency import frequencies, nogueira
-from fsdask.measures.parse_selections import read_runs
+from fsdask.measures.parse_selections import parse_selections
 
 
 class Significance(NamedTuple):
@@ -88,7 +91,7 @@ class NogueiraEstimate:
         >>> round(estimate.test_above(0.4).p_value, 2)
         0.06
         """
-        statistic = _standardised(self.value - threshold, self.variance)
+        statistic = _z_score(self.value - threshold, self.variance)
         return Significance(statistic, float(norm.sf(statistic)))
 
     def test_against(self, other: "NogueiraEstimate") -> Significance:
@@ -114,7 +117,7 @@ class NogueiraEstimate:
         >>> round(estimate.test_against(other).statistic, 1)
         -3.9
         """
-        statistic = _standardised(self.value - other.value, self.variance + other.variance)
+        statistic = _z_score(self.value - other.value, self.variance + other.variance)
         return Significance(statistic, float(2 * norm.sf(abs(statistic))))
 
 
@@ -149,16 +152,19 @@ def nogueira_estimate(
     0.507
     """
     check_confidence(confidence)
-    runs = read_runs(MEASURES["nogueira"], selections, n_features=n_features)
-    m, p = len(runs), runs.features.count
-    value = float(nogueira(frequencies(runs, np.full(m, True))))
+    parsed = parse_selections(MEASURES["nogueira"], selections, n_features=n_features)
+    m = len(parsed)
+    p = parsed.features.count
+    value = float(nogueira(frequencies(parsed, np.full(m, True))))
     if np.isnan(value):
         return NogueiraEstimate(nan, nan, nan, nan)
-    own, mean = runs.sizes / p, runs.sizes.mean() / p
-    agreement = runs.shared.sum(axis=1) / (m * p)
-    influence = agreement - own * mean + value / 2 * (2 * own * mean - own - mean + 1)
-    variance = float(4 / m * np.var(influence / (mean * (1 - mean))))
-    variance = variance if variance > 1e-24 else 0.0  # all that rounding can leave of none
+    share = parsed.sizes / p  # of all features, that each selection holds
+    mean_share = parsed.sizes.mean() / p
+    agreement = parsed.shared.sum(axis=1) / (m * p)
+    chance_term = 2 * share * mean_share - share - mean_share + 1
+    influence = agreement - share * mean_share + value / 2 * chance_term
+    variance = float(4 / m * np.var(influence / (mean_share * (1 - mean_share))))
+    variance = variance if variance > 1e-24 else 0.0  # anything smaller is rounding error
     margin = float(norm.isf((1 - confidence) / 2)) * sqrt(variance)
     low, high = MEASURES["nogueira"].bounds
     return NogueiraEstimate(
@@ -171,5 +177,5 @@ def check_confidence(confidence: Any) -> None:
         raise QueryError(f"confidence = {confidence!r}, but it should be a fraction such as 0.95.")
 
 
-def _standardised(difference: float, variance: float) -> float:
+def _z_score(difference: float, variance: float) -> float:
     return difference / sqrt(variance) if variance > 0 else nan

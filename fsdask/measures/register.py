@@ -1,4 +1,4 @@
-"""Users' own measures."""
+"""`fsdask.register_measure`: adding a user's own function to the measures."""
 
 import math
 from collections.abc import Callable
@@ -14,8 +14,9 @@ from fsdask.measures.selections import SelectionList
 from fsdask.metrics import METRICS
 from fsdask.parameters import Parameters
 
-OWN = "Your own"
-_IN_ANSWERS = ("dataset", "algorithm", "k", "n_splits", "sd", "se", "lower", "upper")
+OWN = "Your own"  # the family of users' measures
+# A query's result uses these names for its dimensions and columns.
+_RESERVED_NAMES = ("dataset", "algorithm", "k", "n_splits", "sd", "se", "lower", "upper")
 _INPUTS = ("sets", "ranks", "weights")
 
 
@@ -71,7 +72,7 @@ def register_measure(
     name = name or function.__name__
     taken = (
         name in METRICS
-        or name in _IN_ANSWERS
+        or name in _RESERVED_NAMES
         or (name in MEASURES and MEASURES[name].family != OWN)
     )
     if taken or not name.isidentifier():
@@ -82,22 +83,34 @@ def register_measure(
         function, leading=2 if pairwise else 1, supplied=("n_features", "k"), is_user_code=True
     )
 
-    def prepare(runs: SelectionList, options: dict[str, Any]) -> list[Any]:
-        for each in parameters.supplied:
-            options[each] = runs.depth if each == "k" else runs.features.count
+    def supplied(selections: SelectionList) -> dict[str, int]:
+        """The values of `k` and `n_features`, if the function has such parameters."""
+        return {
+            keyword: selections.required_k if keyword == "k" else selections.features.count
+            for keyword in parameters.supplied
+        }
+
+    def as_arguments(selections: SelectionList) -> list[Any]:
         if input == "sets":
-            return [frozenset(run.features.tolist()) for run in runs.each]
-        return [np.array(run.vector) for run in runs.each]
+            return [frozenset(selection.features.tolist()) for selection in selections.each]
+        return [np.array(selection.vector) for selection in selections.each]
 
-    def of_pairs(runs: SelectionList, left: Integers, right: Integers, **options: Any) -> Floats:
-        each = prepare(runs, options)
+    def of_pairs(
+        selections: SelectionList, left: Integers, right: Integers, **options: Any
+    ) -> Floats:
+        options |= supplied(selections)
+        arguments = as_arguments(selections)
         pairs = zip(left, right, strict=True)
-        return np.array([float(function(each[i], each[j], **options)) for i, j in pairs])
+        return np.array([float(function(arguments[i], arguments[j], **options)) for i, j in pairs])
 
-    def of_subsets(runs: SelectionList, subsets: Mask, **options: Any) -> Floats:
-        each = prepare(runs, options)
-        kept = ([each[index] for index in np.flatnonzero(subset)] for subset in subsets)
-        return np.array([float(function(own, **options)) for own in kept])
+    def of_subsets(selections: SelectionList, subsets: Mask, **options: Any) -> Floats:
+        options |= supplied(selections)
+        arguments = as_arguments(selections)
+        values = []
+        for subset in subsets:
+            kept = [arguments[index] for index in np.flatnonzero(subset)]
+            values.append(float(function(kept, **options)))
+        return np.array(values)
 
     measure = Measure(
         name=name,

@@ -1,4 +1,4 @@
-"""What measures are computed from: the runs of a selector, and the features they chose among."""
+"""The input of a measure: a list of selections, and the features that they were chosen from."""
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
@@ -18,7 +18,11 @@ Value = TypeVar("Value")
 
 @dataclass(eq=False)
 class OneSelection:
-    """One selection. Each group starts with its representative, then nearest its centre first."""
+    """What a selector chose once, as column indices.
+
+    If it chose groups, each group starts with its representative, which is also in `features`. The
+    other members follow, those nearest to the group's centre first.
+    """
 
     features: Integers
     groups: Sequence[Integers] | None = None
@@ -26,7 +30,7 @@ class OneSelection:
 
 
 def ranks_from(ranking: Integers) -> Floats:
-    """Each feature's rank, from the features in order.
+    """Turn a list of features, best first, into the rank of each feature, where 1 is best.
 
     >>> ranks_from(np.array([2, 0, 1]))
     array([2., 3., 1.])
@@ -37,12 +41,16 @@ def ranks_from(ranking: Integers) -> Floats:
 
 
 class Features:
-    """What is known of the features. Asking for what is not known is the caller's mistake."""
+    """The number of features, their values and their similarities, as far as they were given.
+
+    Asking for a number or values that were not given raises a `QueryError` that says what to pass.
+    """
 
     def __init__(self, count: int | None, X: Any = None, similarity: Any = None) -> None:
-        self._count, self._X = count, X
+        self._count = count
+        self._X = X
         self.similarity = similarity  # dense or CSR, if it was given
-        self._memory: dict[Hashable, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
 
     @property
     def count(self) -> int:
@@ -51,64 +59,69 @@ class Features:
         return self._count
 
     def values(self, columns: Integers) -> Matrix:
-        """A gap counts as its feature's median."""
+        """Some columns of the data, with each missing value replaced by its column's median."""
         if self._X is None:
             raise QueryError("this measure compares the features' values. Pass the data as X.")
         values = dense(self._X[:, columns])
-        if (gaps := np.isnan(values)).any():
-            medians = np.nanmedian(np.where(gaps.all(axis=0), 0, values), axis=0)
-            values = np.where(gaps, medians, values)
+        missing = np.isnan(values)
+        if missing.any():
+            medians = np.nanmedian(np.where(missing.all(axis=0), 0, values), axis=0)
+            values = np.where(missing, medians, values)
         return values
 
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """For what is the same whichever runs are compared, such as a chance expectation."""
-        if key not in self._memory:
-            self._memory[key] = compute()
-        return self._memory[key]
+        """Call `compute` once per key. It is for values that do not depend on the selections."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return self._cache[key]
 
 
 class SelectionList:
-    """Runs on the same features, with what several measures derive from them."""
+    """Selections from the same features, with cached counts that several measures use."""
 
     def __init__(
-        self, runs: Sequence[OneSelection], features: Features, k: int | None = None
+        self, selections: Sequence[OneSelection], features: Features, k: int | None = None
     ) -> None:
-        self.each, self.features, self.k = runs, features, k
+        self.each = selections
+        self.features = features
+        self.k = k
 
     def __len__(self) -> int:
         return len(self.each)
 
     @property
-    def depth(self) -> int:
-        """k, for a measure that cannot do without it."""
+    def required_k(self) -> int:
+        """k, or a `QueryError` if it was not given."""
         if self.k is None:
             raise QueryError("this measure depends on k. Pass k.")
         return self.k
 
     def on(self, features: Features) -> "SelectionList":
-        """The same runs, with what has been derived from them, under other knowledge."""
+        """A copy with other `Features`, which keeps the cached counts."""
         other = copy(self)
         other.features = features
         return other
 
     @cached_property
     def sizes(self) -> Integers:
-        return np.array([len(run.features) for run in self.each])
+        """The number of features in each selection."""
+        return np.array([len(selection.features) for selection in self.each])
 
     @cached_property
-    def used(self) -> Integers:
-        """The features that any run selected, in order."""
-        return np.unique(np.concatenate([run.features for run in self.each]))
+    def ever_selected(self) -> Integers:
+        """The features that are in at least one selection, sorted."""
+        return np.unique(np.concatenate([selection.features for selection in self.each]))
 
     @cached_property
-    def chosen(self) -> sparse.csr_array:
-        """1 where a run (row) selected one of the used features (column)."""
-        columns = self.used.searchsorted(np.concatenate([run.features for run in self.each]))
+    def indicators(self) -> sparse.csr_array:
+        """A 0/1 matrix with a row for each selection and a column for each of `ever_selected`."""
+        features = np.concatenate([selection.features for selection in self.each])
+        columns = self.ever_selected.searchsorted(features)
         starts = np.concatenate([[0], np.cumsum(self.sizes)])
-        shape = len(self), len(self.used)
+        shape = len(self), len(self.ever_selected)
         return sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
 
     @cached_property
     def shared(self) -> Floats:
-        """The number of features that each two runs have in common."""
-        return (self.chosen @ self.chosen.T).toarray()
+        """A square matrix of the number of features that each two selections have in common."""
+        return (self.indicators @ self.indicators.T).toarray()

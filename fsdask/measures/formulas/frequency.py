@@ -1,7 +1,7 @@
-"""Measures of a whole collection of sets, from how often each feature is selected.
+"""Measures that judge all the selections together, by how often each feature is selected.
 
-Of m runs, h select a feature, so its frequency is f = h/m. They select q = Σh features in all,
-and k̄ = q/m each on average.
+Notation: there are p features and m selections. A feature is in h of the selections, so its
+frequency is f = h/m. The selections hold q = Σh features in all, and k̄ = q/m on average.
 """
 
 from collections.abc import Callable
@@ -25,10 +25,12 @@ Penalty = Annotated[float, Field(ge=0)]
 
 @dataclass(frozen=True)
 class Frequencies:
-    h: Floats  # of the features that were ever selected
-    sizes: Integers
+    """The counts that the formulas use, named as in the notation above."""
+
+    h: Floats  # for each feature that was selected at least once
+    sizes: Integers  # of the selections
     features: Features
-    shared: Floats  # by each two runs
+    shared: Floats  # the number of features that each two selections have in common
 
     @property
     def m(self) -> int:
@@ -52,15 +54,19 @@ class Frequencies:
         return int(self.sizes[0]) if (self.sizes == self.sizes[0]).all() else 0
 
 
-def frequencies(runs: SelectionList, kept: Mask) -> Frequencies:
-    h = runs.chosen.T @ kept
-    return Frequencies(h[h > 0], runs.sizes[kept], runs.features, runs.shared[kept][:, kept])
+def frequencies(selections: SelectionList, kept: Mask) -> Frequencies:
+    """The counts of those selections for which `kept` is true."""
+    h = selections.indicators.T @ kept
+    shared = selections.shared[kept][:, kept]
+    return Frequencies(h[h > 0], selections.sizes[kept], selections.features, shared)
 
 
 def frequency_measure(**traits: Any) -> Callable[[Formula], Formula]:
+    """A decorator that registers a function of `Frequencies` as a measure."""
+
     def register(formula: Formula) -> Formula:
-        def compute(runs: SelectionList, subsets: Mask, **options: Any) -> Floats:
-            return np.array([formula(frequencies(runs, kept), **options) for kept in subsets])
+        def compute(selections: SelectionList, subsets: Mask, **options: Any) -> Floats:
+            return np.array([formula(frequencies(selections, kept), **options) for kept in subsets])
 
         declare(formula, compute=compute, pairwise=False, family="Collections of sets", **traits)
         return formula
@@ -68,100 +74,108 @@ def frequency_measure(**traits: Any) -> Callable[[Formula], Formula]:
     return register
 
 
-def _corrected(score: Formula, runs: Frequencies, correction: Correction) -> float:
-    """The pairwise chance correction, which holds for two runs only."""
+def _corrected(score: Formula, counts: Frequencies, correction: Correction) -> float:
+    """The score, corrected for chance if asked. The correction is defined for two sets only."""
     if correction == "none":
-        return score(runs)
-    if runs.m != 2:
+        return score(counts)
+    if counts.m != 2:
         raise QueryError(
-            f"this measure's chance correction is defined for 2 runs, not {runs.m}. "
+            f"this measure's chance correction is defined for 2 runs, not {counts.m}. "
             "Use nogueira, which is corrected for any number."
         )
 
     def of_two(a: int, b: int, r: int) -> float:
         h = np.repeat([2.0, 1.0], [r, a + b - 2 * r])
-        return score(Frequencies(h, np.array([a, b]), runs.features, np.array([[a, r], [r, b]])))
+        return score(Frequencies(h, np.array([a, b]), counts.features, np.array([[a, r], [r, b]])))
 
     def of_pairs(pairs: Overlaps) -> Floats:
-        return np.array([of_two(*map(int, each)) for each in zip(*pairs[:3], strict=True)])
+        triples = zip(pairs.a, pairs.b, pairs.r, strict=True)
+        return np.array([of_two(int(a), int(b), int(r)) for a, b, r in triples])
 
-    pair = Overlaps(runs.shared[0, :1], runs.shared[1, 1:], runs.shared[0, 1:], runs.features)
+    shared = counts.shared  # its diagonal holds the sizes of the sets
+    pair = Overlaps(a=shared[0, :1], b=shared[1, 1:], r=shared[0, 1:], features=counts.features)
     return float(corrected(of_pairs, pair, correction)[0])
 
 
 @frequency_measure(
     bounds=(-1, 1), properties="Y Y Y Y Y Y N", cite="Nogueira, Sechidis and Brown 2018"
 )
-def nogueira(runs: Frequencies) -> float:
-    """1 − (m/(m − 1))·Σf(1 − f) / (k̄(1 − k̄/p)), which is at least −1/(m − 1).
+def nogueira(counts: Frequencies) -> float:
+    """How consistently each feature is chosen or left out, corrected for chance.
 
-    Its expectation is 0 for random sets of one size, and negative for fixed unequal sizes.
-    NaN where all sets are empty or all are full.
+    The formula is 1 − (m/(m − 1))·Σf(1 − f) / (k̄(1 − k̄/p)), which is at least −1/(m − 1). Random
+    sets score 0 on average if they have the same size, and below 0 if they have fixed, unequal
+    sizes. It is NaN if all sets are empty, or all hold every feature.
     """
-    if runs.q in (runs.m * runs.p, 0):
+    if counts.q in (counts.m * counts.p, 0):
         return nan
-    mean_size = runs.q / runs.m
-    variance = runs.m / (runs.m - 1) * np.sum(runs.f * (1 - runs.f))
-    return 1 - variance / (mean_size * (1 - mean_size / runs.p))
+    mean_size = counts.q / counts.m
+    variance = counts.m / (counts.m - 1) * np.sum(counts.f * (1 - counts.f))
+    return 1 - variance / (mean_size * (1 - mean_size / counts.p))
 
 
 @frequency_measure(bounds=(0, 1), properties="N Y N Y Y Y Y", cite="Davis 2006, as in stabm")
-def davis(runs: Frequencies, *, penalty: Penalty = 0.0, correction: Correction = "none") -> float:
-    """The mean f of the features ever selected, less penalty × median size/p, and at least 0.
+def davis(counts: Frequencies, *, penalty: Penalty = 0.0, correction: Correction = "none") -> float:
+    """The mean frequency of the features that were selected at least once.
 
-    The properties are those at penalty 0. NaN where all sets are empty.
+    `penalty` × (median set size)/p is subtracted, and a negative result counts as 0. The
+    properties shown are for a penalty of 0. It is NaN if all sets are empty.
     """
 
-    def score(runs: Frequencies) -> float:
-        cost = penalty * float(np.median(runs.sizes)) / runs.p if penalty else 0
-        return max(0, runs.f.mean() - cost) if runs.q else nan
+    def score(counts: Frequencies) -> float:
+        cost = penalty * float(np.median(counts.sizes)) / counts.p if penalty else 0
+        return max(0, counts.f.mean() - cost) if counts.q else nan
 
-    return _corrected(score, runs, correction)
+    return _corrected(score, counts, correction)
 
 
 @frequency_measure(bounds=(0, 1), properties="N Y N Y N Y Y", cite="Davis 2006, as in genefu")
-def davis_top_k(runs: Frequencies, *, penalty: Penalty = 0.0) -> float:
-    """The mean of the k largest f, less penalty × k/p.
+def davis_top_k(counts: Frequencies, *, penalty: Penalty = 0.0) -> float:
+    """The mean frequency of the k most often selected features.
 
-    The range and properties are those at penalty 0; genefu's default is 1.
-    NaN where the sizes differ or are 0.
+    `penalty` × k/p is subtracted. The range and properties shown are for a penalty of 0; genefu's
+    default is 1. It is NaN if the sets differ in size or are empty.
     """
-    cost = penalty * runs.k / runs.p if penalty else 0
-    return np.sort(runs.f)[-runs.k :].mean() - cost if runs.k else nan
+    cost = penalty * counts.k / counts.p if penalty else 0
+    return np.sort(counts.f)[-counts.k :].mean() - cost if counts.k else nan
 
 
 @frequency_measure(bounds=(0, 1), properties="N Y N Y Y Y Y", cite="Novovičová 2009")
-def novovicova(runs: Frequencies, *, correction: Correction = "none") -> float:
-    """Σh·log h / (q·log m).
+def novovicova(counts: Frequencies, *, correction: Correction = "none") -> float:
+    """An entropy-based score, which is high if the same few features are always chosen.
 
-    NaN where all sets are empty.
+    The formula is Σh·log h / (q·log m). It is NaN if all sets are empty.
     """
 
-    def score(runs: Frequencies) -> float:
-        return xlogy(runs.h, runs.h).sum() / (runs.q * np.log(runs.m)) if runs.q else nan
+    def score(counts: Frequencies) -> float:
+        return xlogy(counts.h, counts.h).sum() / (counts.q * np.log(counts.m)) if counts.q else nan
 
-    return _corrected(score, runs, correction)
+    return _corrected(score, counts, correction)
 
 
 @frequency_measure(bounds=(0, 1), properties="Y Y N Y Y Y* Y", cite="Somol 2010")
-def somol(runs: Frequencies) -> float:
-    """Σh(h − 1), scaled between the least and the most that q, m and p allow.
+def somol(counts: Frequencies) -> float:
+    """How often features recur, relative to the least and the most that is possible.
 
-    NaN where those two are equal, as when all sets are empty or full.
+    It is Σh(h − 1), scaled between the lowest and highest values that q, m and p allow. It is NaN
+    if those two are equal, as when all sets are empty or all hold every feature.
     """
-    q, m, p = runs.q, runs.m, runs.p
-    s, v = q % p, q % m
-    least, most = (q**2 - s**2) // p - q + s, q * (m - 1) - v * (m - v)
-    return (np.sum(runs.h * (runs.h - 1)) - least) / (most - least) if most > least else nan
+    q, m, p = counts.q, counts.m, counts.p
+    s = q % p
+    v = q % m
+    least = (q**2 - s**2) // p - q + s  # with the q choices spread evenly over all features
+    most = q * (m - 1) - v * (m - v)  # with them heaped on as few features as possible
+    return (np.sum(counts.h * (counts.h - 1)) - least) / (most - least) if most > least else nan
 
 
 @frequency_measure(bounds=(0, 1), properties="Y Y N Y N Y Y", cite="Lausser 2013", confirmed=False)
-def lausser(runs: Frequencies) -> float:
-    """Σh²/(m²k), which is at least 1/m.
+def lausser(counts: Frequencies) -> float:
+    """The sum of the squared frequencies, divided by the size of the sets.
 
-    NaN where the sizes differ or are 0.
+    The formula is Σh²/(m²k), which is at least 1/m. It is NaN if the sets differ in size or are
+    empty.
     """
-    return np.sum(runs.f**2) / runs.k if runs.k else nan
+    return np.sum(counts.f**2) / counts.k if counts.k else nan
 
 
 @frequency_measure(
@@ -171,13 +185,13 @@ def lausser(runs: Frequencies) -> float:
     cite="Křížek 2007",
     confirmed=False,
 )
-def krizek(runs: Frequencies) -> float:
-    """The entropy, in bits, of the shares of runs that give each distinct set.
+def krizek(counts: Frequencies) -> float:
+    """The entropy, in bits, of how often each distinct set occurs.
 
-    NaN where the sizes differ or are 0.
+    It is 0 if all sets are the same, and NaN if they differ in size or are empty.
     """
-    share_of_own_set = np.mean(runs.shared == runs.k, axis=1)
-    return np.log2(1 / share_of_own_set).mean() if runs.k else nan
+    share_of_own_set = np.mean(counts.shared == counts.k, axis=1)
+    return np.log2(1 / share_of_own_set).mean() if counts.k else nan
 
 
 @frequency_measure(
@@ -186,19 +200,23 @@ def krizek(runs: Frequencies) -> float:
     cite="Guzmán-Martínez and Alaiz-Rodríguez 2011",
     confirmed=False,
 )
-def jensen_shannon(runs: Frequencies) -> float:
-    """1 − Σf·log f / (k·log(k/p)).
+def jensen_shannon(counts: Frequencies) -> float:
+    """One minus the Jensen-Shannon divergence of the sets, scaled to run from 0 to 1.
 
-    NaN where the sizes differ, or the sets are empty or full.
+    The formula is 1 − Σf·log f / (k·log(k/p)). It is NaN if the sets differ in size, are empty or
+    hold every feature.
     """
-    if runs.k in (runs.p, 0):
+    if counts.k in (counts.p, 0):
         return nan
-    return 1 - xlogy(runs.f, runs.f).sum() / (runs.k * np.log(runs.k / runs.p))
+    return 1 - xlogy(counts.f, counts.f).sum() / (counts.k * np.log(counts.k / counts.p))
 
 
 @frequency_measure(
     bounds=(0, 1), properties="N Y N Y Y N N", cite="Goh and Wong 2016", confirmed=False
 )
-def goh(runs: Frequencies) -> float:
-    """Σf/p. That is just k̄/p, and says nothing about agreement between runs."""
-    return runs.q / (runs.m * runs.p)
+def goh(counts: Frequencies) -> float:
+    """The mean frequency of all features, which says nothing about agreement.
+
+    The formula is Σf/p. That equals k̄/p, so it depends only on the sizes of the sets.
+    """
+    return counts.q / (counts.m * counts.p)

@@ -1,4 +1,8 @@
-"""Measures that pair the items of two selections one to one, for the greatest total weight."""
+"""Measures that match the features or groups of two selections one to one.
+
+Each measure gives a weight to every possible match. Its value is the mean weight of the matching
+that has the greatest total.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,25 +21,32 @@ from fsdask.measures.base import declare, divide_or_nan
 from fsdask.measures.selections import Features, OneSelection, SelectionList
 from fsdask.parameters import Count
 
-# (runs, **options) gives a function from the indices of two runs to the weights of their items.
+# weigher(selections, **options) returns a function weights(i, j). That returns a matrix with a row
+# for each feature or group of selection i, and a column for each one of selection j.
 Weigher = Callable[..., Callable[[int, int], Floats]]
 _PAPER = {"against": "reference", "cite": "Yu, Han and Loscalzo"}
 
 
 def best_matching(weights: Floats) -> float:
-    """The mean weight of the optimal matching, which leaves no item of the smaller side out."""
+    """The mean weight of the best matching, in which all of the smaller side is matched."""
     if np.isnan(weights).any():
         return math.nan
     return float(weights[linear_sum_assignment(weights, maximize=True)].mean())
 
 
 def matching_measure(**traits: Any) -> Callable[[Weigher], Weigher]:
+    """A decorator that registers a `Weigher` as a measure."""
+
     def register(weigher: Weigher) -> Weigher:
-        def compute(runs: SelectionList, left: Integers, right: Integers, **options: Any) -> Floats:
-            weights = weigher(runs, **options)
+        def compute(
+            selections: SelectionList, left: Integers, right: Integers, **options: Any
+        ) -> Floats:
+            weights = weigher(selections, **options)
             return np.array(
                 [
-                    best_matching(weights(i, j)) if runs.sizes[i] and runs.sizes[j] else np.nan
+                    best_matching(weights(i, j))
+                    if selections.sizes[i] and selections.sizes[j]
+                    else np.nan
                     for i, j in zip(left, right, strict=True)
                 ]
             )
@@ -47,17 +58,22 @@ def matching_measure(**traits: Any) -> Callable[[Weigher], Weigher]:
 
 
 @matching_measure(input="groups", bounds=(0, 1), properties="Y Y N Y Y Y* Y", **_PAPER)
-def sim_m_id(runs: SelectionList, *, nearest: Count | None = None) -> Callable[[int, int], Floats]:
-    """A pair of groups weighs their Dice overlap. For single features that gives r/min(a, b).
+def sim_m_id(
+    selections: SelectionList, *, nearest: Count | None = None
+) -> Callable[[int, int], Floats]:
+    """Matches the groups of two selections by the members that they share.
 
-    With `nearest`, only that many members of each group count, those nearest its centre; the
-    paper also tried 5. NaN where a selection is empty.
+    The weight of a match is the Dice overlap of the two groups. For single features the measure
+    is r/min(a, b). With `nearest`, only that many members of each group count, namely those
+    nearest to its centre; the paper also tried 5. It is NaN if a selection is empty.
     """
-    if all(run.groups is None for run in runs.each):
-        return lambda i, j: 1.0 * np.equal.outer(runs.each[i].features, runs.each[j].features)
-    groups = [[group[:nearest] for group in _groups(run)] for run in runs.each]
-    width = 1 + max(int(group.max()) for own in groups for group in own)
-    members = [_membership(own, width) for own in groups]
+    if all(selection.groups is None for selection in selections.each):
+        return lambda i, j: (
+            1.0 * np.equal.outer(selections.each[i].features, selections.each[j].features)
+        )
+    groups = [[group[:nearest] for group in _groups(selection)] for selection in selections.each]
+    n_columns = 1 + max(int(group.max()) for of_selection in groups for group in of_selection)
+    members = [_membership(of_selection, n_columns) for of_selection in groups]
 
     def weights(i: int, j: int) -> Floats:
         sizes = np.add.outer(np.diff(members[i].indptr), np.diff(members[j].indptr))
@@ -70,17 +86,21 @@ def sim_m_id(runs: SelectionList, *, nearest: Count | None = None) -> Callable[[
     input="groups", needs_data=True, bounds=(-1, 1), properties="N Y N Y Y Y* N", **_PAPER
 )
 def sim_m_v(
-    runs: SelectionList,
+    selections: SelectionList,
     *,
     absolute: bool = False,
     by: Literal["representative", "centre"] = "representative",
 ) -> Callable[[int, int], Floats]:
-    """A pair weighs its Pearson correlation over all rows, or with `absolute` the size of that.
+    """Matches the features or groups of two selections by the correlation of their values.
 
-    A group's centre is the mean of its standardised members. NaN where a selection is empty or has
-    a constant feature.
+    The weight of a match is Pearson's correlation over all rows, without its sign if `absolute`
+    is true. A group is compared by its representative, or with `by="centre"` by the mean of its
+    standardised members. It is NaN if a selection is empty or has a constant feature.
     """
-    vectors = [_vectors(run, runs.features, by == "centre") for run in runs.each]
+    vectors = [
+        _unit_columns(selection, selections.features, centres=by == "centre")
+        for selection in selections.each
+    ]
 
     def weights(i: int, j: int) -> Floats:
         correlation = np.clip(vectors[i].T @ vectors[j], -1, 1)
@@ -97,43 +117,47 @@ def sim_m_v(
     confirmed=False,
 )
 def sim_m_su(
-    runs: SelectionList, *, bins: Annotated[int, Field(ge=2)] = 5
+    selections: SelectionList, *, bins: Annotated[int, Field(ge=2)] = 5
 ) -> Callable[[int, int], Floats]:
-    """A pair weighs its symmetrical uncertainty over all rows, 2·I(x; y)/(H(x) + H(y)).
+    """Matches the features of two selections by the information that they share.
 
-    A feature with more than `bins` distinct values is cut into that many bins of equal frequency.
-    It is the weight's use in a matching that is unconfirmed. NaN where a selection is empty, or
-    both have a constant feature.
+    The weight of a match is the symmetrical uncertainty over all rows, 2·I(x; y)/(H(x) + H(y)),
+    where I is mutual information and H is entropy. A feature with more than `bins` distinct values
+    is first cut into that many bins of equal frequency. What is unconfirmed is the use of this
+    weight in a matching. It is NaN if a selection is empty, or if both have a constant feature.
     """
-    X, no_labels = runs.features.values(runs.used), np.empty(0, dtype=np.int64)
+    X = selections.features.values(selections.ever_selected)
+    no_labels = np.empty(0, dtype=np.int64)
     codes = discretised(X, no_labels, "categories", bins)
-    many = codes.max(axis=1, initial=0) >= bins
-    codes[many] = discretised(X[:, many], no_labels, "equal_frequency", bins)
+    needs_bins = codes.max(axis=1, initial=0) >= bins
+    codes[needs_bins] = discretised(X[:, needs_bins], no_labels, "equal_frequency", bins)
     entropy = np.array([mutual_information(each[np.newaxis], each)[0] for each in codes])
 
     def weights(i: int, j: int) -> Floats:
-        left, right = (runs.used.searchsorted(runs.each[run].features) for run in (i, j))
+        left = selections.ever_selected.searchsorted(selections.each[i].features)
+        right = selections.ever_selected.searchsorted(selections.each[j].features)
         information = np.array([mutual_information(codes[right], each) for each in codes[left]])
-        return divide_or_nan(2 * information, np.add.outer(entropy[left], entropy[right])).clip(
-            0, 1
-        )
+        entropy_sums = np.add.outer(entropy[left], entropy[right])
+        return divide_or_nan(2 * information, entropy_sums).clip(0, 1)
 
     return weights
 
 
-def _groups(run: OneSelection) -> Sequence[Integers]:
-    return list(run.features[:, np.newaxis]) if run.groups is None else run.groups
+def _groups(selection: OneSelection) -> Sequence[Integers]:
+    """A selection's groups. If it has none, each feature is a group of its own."""
+    return list(selection.features[:, np.newaxis]) if selection.groups is None else selection.groups
 
 
-def _membership(groups: Sequence[Integers], width: int) -> sparse.csr_array:
+def _membership(groups: Sequence[Integers], n_columns: int) -> sparse.csr_array:
+    """A 0/1 matrix with a row for each group and a column for each feature."""
     members = np.concatenate([np.arange(0), *groups])
     starts = np.cumsum([0, *map(len, groups)])
-    return sparse.csr_array((np.ones(len(members)), members, starts), (len(groups), width))
+    return sparse.csr_array((np.ones(len(members)), members, starts), (len(groups), n_columns))
 
 
-def _vectors(run: OneSelection, features: Features, centres: bool) -> Matrix:
-    """A column of unit length for each item of a run."""
-    if not centres or not run.groups:
-        return unit_length(features.values(run.features))
-    means = [unit_length(features.values(group)).mean(axis=1) for group in run.groups]
+def _unit_columns(selection: OneSelection, features: Features, centres: bool) -> Matrix:
+    """A centred column of length 1 for each selected feature, or for each group's centre."""
+    if not centres or not selection.groups:
+        return unit_length(features.values(selection.features))
+    means = [unit_length(features.values(group)).mean(axis=1) for group in selection.groups]
     return unit_length(np.column_stack(means))

@@ -1,6 +1,9 @@
-"""Measures of sets in which a similar feature may stand in for a shared one.
+"""Measures of sets that give credit when two sets hold similar features in place of the same ones.
 
-A link joins a feature that only one set has to a similar feature that only the other has.
+Notation: the sets A and B hold a and b features, and share r. A link joins a feature that only A
+has to a similar feature that only B has. Most of the measures are (I − E)/(top − E), where I is
+the overlap with credit for links, E is its mean for random sets, and top is its greatest value.
+kernels/adjusted_overlap.py computes I, so the function of such a measure only returns top.
 """
 
 from collections.abc import Callable
@@ -20,7 +23,7 @@ from fsdask.measures.feature_similarity import Similarity
 from fsdask.measures.selections import Features, SelectionList
 from fsdask.seeds import derive_rng
 
-MOST_PAIRS = 10_000_000  # of sets, for one chance expectation
+MOST_PAIRS = 10_000_000  # the most pairs of sets that are scored to find one E
 _VALUES_AT_ONCE = 2**14
 _FAMILY = "Sets with similar features"
 
@@ -37,7 +40,7 @@ def _options(
     draws: Draws = 10_000,
     seed: int = 0,
 ) -> None:
-    """Declares the options of the measures that are corrected for chance."""
+    """Never called. Its signature declares the options of the measures that use links."""
 
 
 def _options_of_zucknick(
@@ -47,11 +50,14 @@ def _options_of_zucknick(
     draws: Draws = 10_000,
     seed: int = 0,
 ) -> None:
-    """The same, with no correction by default."""
+    """The same options, with no correction by default."""
 
 
 def link_measure(score: str, **traits: Any) -> Callable[[Top], Top]:
-    """Declare one of the kernel's scores. The decorated function gives its greatest value."""
+    """A decorator that registers a measure whose I is `score`, one of the kernel's `SCORES`.
+
+    The decorated function returns top for sets of sizes a and b.
+    """
 
     def register(top: Top) -> Top:
         options = traits.pop("options", _options)
@@ -66,7 +72,7 @@ def link_measure(score: str, **traits: Any) -> Callable[[Top], Top]:
 def _compute(
     column: int,
     top: Top,
-    runs: SelectionList,
+    selections: SelectionList,
     left: Integers,
     right: Integers,
     *,
@@ -75,36 +81,43 @@ def _compute(
     draws: int,
     seed: int,
 ) -> Floats:
-    similarity = Similarity(runs.features, threshold)
-    a, b = runs.sizes[left], runs.sizes[right]
-    scores, expected = np.empty(len(a)), np.empty(len(a))
+    """The measure for each pair. Pairs of the same sizes are scored together, and share an E."""
+    features = selections.features
+    similarity = Similarity(features, threshold)
+    a, b = selections.sizes[left], selections.sizes[right]
+    scores = np.empty(len(a))
+    expected = np.empty(len(a))
     for sizes in set(zip(a.tolist(), b.tolist(), strict=True)):
         which = (a == sizes[0]) & (b == sizes[1])
-        A, B = (np.array([runs.each[i].features for i in side[which]]) for side in (left, right))
+        A = np.array([selections.each[i].features for i in left[which]])
+        B = np.array([selections.each[j].features for j in right[which]])
         scores[which] = _scores(similarity, A, B)[:, column]
         if correction != "none":
-            key = ("chance", *sorted(sizes), threshold, correction, draws, seed)
-            chance = partial(_by_chance, runs.features, similarity, *sorted(sizes), *key[4:])
-            expected[which] = runs.features.remembered(key, chance)[column]
+            smaller, larger = sorted(sizes)
+            key = ("chance", smaller, larger, threshold, correction, draws, seed)
+            compute_expected = partial(
+                _expected_scores, features, similarity, smaller, larger, correction, draws, seed
+            )
+            expected[which] = features.remembered(key, compute_expected)[column]
     if correction == "none":
         return np.where(np.isnan(top(a, b)), np.nan, scores)
     return divide_or_nan(scores - expected, top(a, b) - expected)
 
 
 def _scores(similarity: Similarity, A: Integers, B: Integers) -> Floats:
-    """In batches small enough for the processor's cache."""
+    """All the kernel's scores for each pair of sets (A[i], B[i]), of shape (n_pairs, n_scores)."""
     A, B = A.astype(np.int64), B.astype(np.int64)
+    # Batches are small enough for the processor's cache.
     step = max(1, _VALUES_AT_ONCE // max(50, A.shape[1], B.shape[1]) ** 2)
-    batches = ((A[at : at + step], B[at : at + step]) for at in range(0, len(A), step))
-    return np.vstack(
-        [
-            adjusted_overlaps(*sets, similarity.blocks(*sets), similarity.threshold)
-            for sets in batches
-        ]
-    )
+    scores = []
+    for start in range(0, len(A), step):
+        batch_a, batch_b = A[start : start + step], B[start : start + step]
+        blocks = similarity.blocks(batch_a, batch_b)
+        scores.append(adjusted_overlaps(batch_a, batch_b, blocks, similarity.threshold))
+    return np.vstack(scores)
 
 
-def _by_chance(
+def _expected_scores(
     features: Features,
     similarity: Similarity,
     a: int,
@@ -113,7 +126,7 @@ def _by_chance(
     draws: int,
     seed: int,
 ) -> Floats:
-    """The mean scores of uniform random sets of sizes a and b."""
+    """E for each of the kernel's scores: its mean over random sets of sizes a and b."""
     p = features.count
     n_pairs = comb(p, a) * comb(p, b)
     if correction == "exact" and n_pairs > MOST_PAIRS:
@@ -123,7 +136,8 @@ def _by_chance(
         )
     total = np.zeros(len(SCORES))
     if correction == "exact" or (correction == "auto" and n_pairs <= draws):
-        every_a, every_b = (np.array(list(combinations(range(p), size))) for size in (a, b))
+        every_a = np.array(list(combinations(range(p), a)))
+        every_b = np.array(list(combinations(range(p), b)))
         for start in range(0, n_pairs, 10_000):
             pairs = np.arange(start, min(start + 10_000, n_pairs))
             A, B = every_a[pairs // len(every_b)], every_b[pairs % len(every_b)]
@@ -131,17 +145,21 @@ def _by_chance(
         return total / n_pairs
     rng = derive_rng(seed, a, b)
     for start in range(0, draws, 2000):
-        A, B = (random_sets(p, rng.random((min(2000, draws - start), size))) for size in (a, b))
+        n_sets = min(2000, draws - start)
+        A = random_sets(p, rng.random((n_sets, a)))
+        B = random_sets(p, rng.random((n_sets, b)))
         total += _scores(similarity, A, B).sum(axis=0)
     return total / draws
 
 
 @link_measure("yu", bounds=(-inf, 1), properties="N N Y Y Y Y* N", cite="Yu, Han and Berens 2012")
 def yu(a: Integers, b: Integers) -> Floats:
-    """I = r + half the linked features of both sets, and top = (a + b)/2. It is not Sim^M.
+    """The overlap beyond chance, with half a point for each feature that has a link.
 
-    NaN where both sets are empty or both are full. With no similar features it equals kappa,
-    where stabm switches to unadjusted.
+    I is r plus half the number of linked features in both sets, and top is (a + b)/2. This is a
+    different measure from the Sim^M of `sim_m_id` and `sim_m_v`. With no similar features it equals
+    `kappa`, whereas stabm then switches to `unadjusted`. It is NaN if both sets are empty, or both
+    hold every feature.
     """
     return np.where(a + b > 0, (a + b) / 2, np.nan)
 
@@ -151,37 +169,39 @@ _INTERSECTION = {"bounds": (-inf, 1), "cite": "Bommert and Rahnenführer 2020"}
 
 @link_measure("count", properties="N N Y Y Y Y* N", **_INTERSECTION)
 def intersection_count(a: Integers, b: Integers) -> Floats:
-    """I = r + the linked features of the set that has fewer, and top = √(ab).
+    """The overlap beyond chance, plus the linked features of the set that has fewer of them.
 
-    NaN where either set is empty, or both are full.
+    I is r plus that number, and top is √(ab). It is NaN if either set is empty, or if both hold
+    every feature.
     """
     return np.sqrt(a * b)
 
 
 @link_measure("mean", properties="N N Y Y Y Y N", **_INTERSECTION)
 def intersection_mean(a: Integers, b: Integers) -> Floats:
-    """As intersection_count, but a linked feature counts as the mean similarity of its links.
+    """Like `intersection_count`, but a linked feature counts as the mean similarity of its links.
 
-    NaN where either set is empty, or both are full.
+    It is NaN if either set is empty, or if both hold every feature.
     """
     return np.sqrt(a * b)
 
 
 @link_measure("mbm", properties="N N Y Y Y Y* N", **_INTERSECTION)
 def intersection_mbm(a: Integers, b: Integers) -> Floats:
-    """I = r + the size of the largest matching of links, and top = √(ab).
+    """The overlap beyond chance, plus as many links as can be used with no feature used twice.
 
-    NaN where either set is empty, or both are full.
+    I is r plus the size of that maximum bipartite matching, and top is √(ab). It is NaN if either
+    set is empty, or if both hold every feature.
     """
     return np.sqrt(a * b)
 
 
 @link_measure("greedy", properties="N N Y Y Y Y* N", **_INTERSECTION)
 def intersection_greedy(a: Integers, b: Integers) -> Floats:
-    """As intersection_mbm, with the matching built strongest link first.
+    """Like `intersection_mbm`, but the links are taken one by one, strongest first.
 
-    Of equal links, that with the lowest column goes first. NaN where either set is empty, or both
-    are full.
+    Among equally strong links, the one with the lowest column index is taken first. It is NaN if
+    either set is empty, or if both hold every feature.
     """
     return np.sqrt(a * b)
 
@@ -194,35 +214,44 @@ def intersection_greedy(a: Integers, b: Integers) -> Floats:
     cite="Zucknick 2008",
 )
 def zucknick(a: Integers, b: Integers) -> Floats:
-    """(r + c(A, B) + c(B, A))/(a + b − r), where c(A, B) is ΣC/b between A and what only B has.
+    """The Jaccard index, with extra credit for similar features.
 
-    It is 0 where one set is empty, and NaN where both are.
+    The formula is (r + c(A, B) + c(B, A))/(a + b − r). Here c(A, B) is the sum of C between the
+    features of set A and those that only set B has, divided by b. It is 0 if one set is empty, and
+    NaN if both are.
     """
     return np.ones(len(a))
 
 
-def sechidis(runs: SelectionList, subsets: Mask, *, threshold: Threshold = 0.9) -> Floats:
-    """1 − tr(CS)/tr(CΣ₀), where S is the covariance of the runs' 0/1 vectors and Σ₀ that by chance.
+def sechidis(selections: SelectionList, subsets: Mask, *, threshold: Threshold = 0.9) -> Floats:
+    """Like `nogueira`, but swapping a feature for a similar one counts less against stability.
 
-    It judges all the runs together. Identical sets give 1, but others may give more. With no
-    similar features it equals nogueira. NaN where tr(CΣ₀) is 0, as when all sets are empty or full.
+    It judges all the selections together. The formula is 1 − tr(CS)/tr(CΣ₀), where S is the
+    covariance matrix of the selections, each written as a 0 or 1 for every feature, and Σ₀ is that
+    of random selections. Identical sets give 1, but others may give more. With no similar features
+    it equals `nogueira`. It is NaN if tr(CΣ₀) is 0, as when all sets are empty or all hold every
+    feature.
     """
-    similarity, p = Similarity(runs.features, threshold), runs.features.count
-    between_runs = np.zeros((len(runs), len(runs)))  # z C z' for each two 0/1 vectors
-    for rows, columns, tile in similarity.tiles(runs.used):
-        part = runs.chosen[:, rows] @ tile @ runs.chosen[:, columns].T
-        between_runs += part if rows == columns else part + part.T
+    similarity = Similarity(selections.features, threshold)
+    p = selections.features.count
+    all_products = np.zeros((len(selections), len(selections)))  # z C z' for each two 0/1 vectors
+    for rows, columns, tile in similarity.tiles(selections.ever_selected):
+        part = selections.indicators[:, rows] @ tile @ selections.indicators[:, columns].T
+        all_products += part if rows == columns else part + part.T
     on_diagonal, off_diagonal = similarity.totals()
 
-    def of(kept: Mask) -> float:
-        products, sizes, m = between_runs[kept][:, kept], runs.sizes[kept], kept.sum()
+    def of_subset(kept: Mask) -> float:
+        products = all_products[kept][:, kept]
+        sizes = selections.sizes[kept]
+        m = kept.sum()
         observed = (products.trace() - products.sum() / m) / (m - 1)
+        # The chances that a random selection holds a given feature, and a given two.
         share = sizes.mean() / p
         together = np.mean(sizes * (sizes - 1)) / max(1, p * (p - 1))
         by_chance = on_diagonal * share * (1 - share) + off_diagonal * (together - share**2)
         return 1 - divide_or_nan(observed, by_chance)
 
-    return np.array([of(kept) for kept in subsets])
+    return np.array([of_subset(kept) for kept in subsets])
 
 
 declare(
