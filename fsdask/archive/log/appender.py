@@ -1,4 +1,4 @@
-"""One writer's entries in the log, whether it runs a study, merges or repairs."""
+"""Appending entries to the log, for a run of a study, a merge or a repair."""
 
 import uuid
 from collections.abc import Collection, Iterable
@@ -15,6 +15,8 @@ from fsdask.library_versions import library_versions
 
 
 class LogAppender:
+    """Writes the entries of one run, and marks each with the run's id and the time."""
+
     def __init__(self, log: LogState) -> None:
         self.run = uuid.uuid4().hex
         self._log = log
@@ -30,30 +32,41 @@ class LogAppender:
         earlier_runs: dict[str, Any] | None = None,
         positives: dict[str, str] | None = None,
     ) -> None:
-        """Bind the labels and note the plans that the archive does not have yet."""
+        """Write the run's first entry, with the labels and plans that are new to the archive.
+
+        A label whose meaning has changed is refused with `remedy`, unless it is in `replace`.
+        A merge passes the records of its sources' runs as `earlier_runs`.
+        """
         log = self._log
         about = about | {"versions": {}, "client_versions": library_versions()}
         entries.check_creation_is_exclusive(log.storage)
-        while True:  # another writer may bind the same labels first, so each attempt checks anew
+        appended = False
+        while not appended:  # another writer may bind the same labels first, so check each time
             new = new_bindings(log, bindings, remedy, replace)
             replaces = [
-                each["label"] for a in new for each in new[a] if each["label"] in log.bindings[a]
+                binding["label"]
+                for axis in new
+                for binding in new[axis]
+                if binding["label"] in log.bindings[axis]
             ]
-            known = [p for p in log.plans if p.entry >= log.last_replacement and not replaces]
-            if self._try_append(
+            appended = self._try_append(
                 about=about,
                 bindings=new,
                 replaces=replaces,
-                plans=[plan for plan in plans if not any(p.asks_for(plan) for p in known)],
+                plans=plans if replaces else self._new_plans(plans),
                 earlier_runs=earlier_runs or {},
                 positives=positives or {},
-            ):
-                break
-        if log.length == 1:  # there was nothing to try it on before
+            )
+        if log.length == 1:  # the check above needs an entry, and a new archive had none
             entries.check_creation_is_exclusive(log.storage)
 
+    def _new_plans(self, plans: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """The plans that have not been logged since a label was last replaced."""
+        logged = [plan for plan in self._log.plans if plan.entry >= self._log.last_replacement]
+        return [plan for plan in plans if not any(each.asks_for(plan) for each in logged)]
+
     def note_versions(self, of_workers: Iterable[dict[str, str]]) -> None:
-        """Add to the run's record the versions of workers whose results are about to be listed."""
+        """Add workers' library versions to the run's record, before their results are listed."""
         about = self._log.runs[self.run]
         versions = as_record(combined([about["versions"], *of_workers]))
         if versions != about["versions"]:
@@ -61,18 +74,20 @@ class LogAppender:
             self._append(about=about | {"versions": versions}, time=about["started"])
 
     def list_parts(self, parts: Iterable[Part]) -> None:
-        if listed := [asdict(part) for part in parts]:
+        """List parts that have been written. Until then, they are no part of the archive."""
+        listed = [asdict(part) for part in parts]
+        if listed:
             self._append(parts=listed)
 
     def note_damage(self) -> None:
-        """Record the parts that the ledger has seen go bad, or come back."""
+        """Record the parts that were read as damaged, and the lost ones that were read intact."""
         lost = {name: part.owner for name, part in self._log.damaged.items()}
         found = {name: part.owner for name, part in self._log.found.items()}
         if lost or found:
             self._append(lost=lost, found=found)
 
     def end(self) -> None:
-        """Note that this writer has left results.zarr current."""
+        """Record that this run has finished, and has left results.zarr up to date."""
         self._append(end=True)
 
     def _append(self, **fields: Any) -> None:

@@ -1,4 +1,8 @@
-"""The numbered log. An entry is created once and never changed, so it also settles races."""
+"""Reading and creating the numbered files of the log.
+
+An entry is created once and never changed. If two writers try to create the same number, only one
+succeeds, so writers need no lock.
+"""
 
 import json
 from collections.abc import Iterator
@@ -18,8 +22,9 @@ def _name(number: int) -> str:
 
 
 def exists(storage: Storage) -> bool:
-    """Whether there is an archive, as opposed to room for one. Anything else is refused."""
-    # Listed before the log is looked at, since another run may be starting the archive right now.
+    """True for an archive, and False for an empty or absent folder. Anything else is refused."""
+    # Another run may be starting the archive right now. So the folder is listed before the first
+    # entry is read, and that entry is read once more before the folder is refused.
     names = storage.names()
     if storage.read(_name(0)) is not None:
         return True
@@ -34,6 +39,7 @@ def exists(storage: Storage) -> bool:
 
 
 def require(storage: Storage) -> None:
+    """Refuse a location that holds no archive."""
     if not exists(storage):
         raise ArchiveError(
             f"there is no archive at {storage.location}. Check the path, or make one with "
@@ -42,7 +48,7 @@ def require(storage: Storage) -> None:
 
 
 def read_from(storage: Storage, number: int) -> Iterator[Entry]:
-    """The entries from a number on, in growing batches since a bucket answers slowly."""
+    """The entries from a number on. They are read in growing batches, since S3 answers slowly."""
     batch = 1
     while True:
         for content in storage.read_many([_name(each) for each in range(number, number + batch)]):
@@ -54,8 +60,9 @@ def read_from(storage: Storage, number: int) -> Iterator[Entry]:
 
 
 def check_creation_is_exclusive(storage: Storage) -> None:
-    """Some object stores accept a create-only write and then overwrite anyway."""
-    if (first := storage.read(_name(0))) is not None and storage.create(_name(0), first):
+    """Refuse an object store that lets a create-only write overwrite a file."""
+    first = storage.read(_name(0))
+    if first is not None and storage.create(_name(0), first):
         raise ArchiveError(
             f"{storage.location} ignores conditional writes (If-None-Match), which keep an "
             "archive consistent. Use a store that honours them, or a folder."
@@ -72,7 +79,7 @@ def check_no_gap(storage: Storage, length: int) -> None:
 
 
 def create(storage: Storage, number: int, entry: Entry) -> bool:
-    """Write an entry, unless another writer took the number first."""
+    """Write an entry. Return False if another writer took the number first."""
     envelope = {"format": FORMAT_VERSION, "checksum": digest(entry), "entry": entry}
     return storage.create(_name(number), json.dumps(envelope).encode())
 

@@ -13,7 +13,7 @@ _SEPARATOR = " or "
 
 
 def combined(records: Iterable[Mapping[str, str]]) -> Versions:
-    """Of several workers, or of several runs as the log has them."""
+    """All the versions in some records, each of which comes from a worker or a logged run."""
     found = defaultdict(set)
     for record in records:
         for library, text in record.items():
@@ -22,16 +22,20 @@ def combined(records: Iterable[Mapping[str, str]]) -> Versions:
 
 
 def as_record(versions: Versions) -> dict[str, str]:
+    """The form that the log stores, such as {"numpy": "2.1.0 or 2.2.0"}."""
     return {library: _SEPARATOR.join(each) for library, each in versions.items()}
 
 
 def versions_used(runs: Iterable[Mapping[str, Any]]) -> Versions:
-    """Of the runs that stored results. Earlier releases noted versions for any other run too."""
+    """The versions of the runs that stored results.
+
+    Earlier releases logged versions for other runs too, so those are left out here.
+    """
     return combined(run["versions"] for run in runs if "study" in run and "last_written" in run)
 
 
 def conflicts(versions: Versions) -> Versions:
-    """The libraries that can change a result, and of which there are several versions."""
+    """The numerical libraries that appear in more than one version."""
     return {
         library: each
         for library, each in versions.items()

@@ -1,4 +1,4 @@
-"""Joining archives, such as those of separate machines."""
+"""`fsdask.merge`: copying the results of several archives into one."""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -56,25 +56,17 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
     >>> fsdask.open_results("all-results").accuracy()["dataset"].values.tolist()
     ['wine']
     """
+    if isinstance(sources, str | PathLike):
+        sources = [sources]
     logs = []
-    for source in [sources] if isinstance(sources, str | PathLike) else sources:
-        entries.require(storage := open_storage(source))
+    for source in sources:
+        storage = open_storage(source)
+        entries.require(storage)
         logs.append(LogState.open(storage))
     if not logs:
         raise ArchiveError("there is nothing to merge. Name at least one archive to copy from.")
     target = open_whole(open_storage(archive))
-    bindings: Bindings = {axis: [] for axis in AXES}
-    for index, log in enumerate(logs):
-        own = _bindings(log)
-        remedy = (
-            f"The other meaning is in {log.storage.location}. "
-            "Run one of the two studies again with --replace {label}, so that they agree."
-        )
-        for earlier in (target, *logs[:index]):
-            new_bindings(earlier, own, remedy)
-        for axis, known in bindings.items():
-            labels = {each["label"] for each in known}
-            known += [each for each in own[axis] if each["label"] not in labels]
+    bindings = _merged_bindings(logs, target)
 
     appender = LogAppender(target)
     appender.begin(
@@ -96,47 +88,66 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
     if mixed:
         names = "; ".join(f"{library} {', '.join(each)}" for library, each in mixed.items())
         warnings.warn(f"the results come from several versions: {names}.", FsdaskWarning, 2)
-    if faults := [
+    faults = [
         f"in {log.storage.location}, {describe_damage(log, part)}"
         for log in logs
         for part in log.damaged.values()
-    ]:
+    ]
+    if faults:
         raise RunError(
             "\n".join([*faults, "The rest is merged. Run the study again for what is lost."])
         )
 
 
-def _bindings(log: LogState) -> Bindings:
+def _merged_bindings(sources: list[LogState], target: LogState) -> Bindings:
+    """The labels of all the sources. A label that means two things is refused."""
+    merged: Bindings = {axis: [] for axis in AXES}
+    for index, source in enumerate(sources):
+        of_source = _current_bindings(source)
+        remedy = (
+            f"The other meaning is in {source.storage.location}. "
+            "Run one of the two studies again with --replace {label}, so that they agree."
+        )
+        for earlier in (target, *sources[:index]):
+            new_bindings(earlier, of_source, remedy)  # called only for its check
+        for axis in AXES:
+            known = {binding["label"] for binding in merged[axis]}
+            merged[axis] += [each for each in of_source[axis] if each["label"] not in known]
+    return merged
+
+
+def _current_bindings(log: LogState) -> Bindings:
+    """An archive's labels in the form that a log entry holds, without the retired ones."""
     fields = ("label", "key", "definition", "about")
-    return {
-        axis: [
-            {name: getattr(each, name) for name in fields} for each in bindings.values() if each.key
-        ]
-        for axis, bindings in log.bindings.items()
-    }
+    current: Bindings = {}
+    for axis, by_label in log.bindings.items():
+        in_use = [binding for binding in by_label.values() if binding.key]
+        current[axis] = [{name: getattr(binding, name) for name in fields} for binding in in_use]
+    return current
 
 
 def _plans(log: LogState) -> Iterator[dict[str, Any]]:
-    """The ledger's plans, without the labels that have been replaced since."""
+    """An archive's plans, each without the labels that were replaced after it was made."""
+
+    def not_replaced(axis: str, labels: Iterable[str], since: int) -> list[str]:
+        return [label for label in labels if log.bindings[axis][label].entry <= since]
+
     for plan in log.plans:
-        datasets, algorithms, classifiers = (
-            [label for label in labels if log.bindings[axis][label].entry <= plan.entry]
-            for axis, labels in zip(
-                AXES, (plan.datasets, sorted(plan.algorithms), plan.classifiers), strict=True
-            )
-        )
+        datasets = not_replaced("dataset", plan.datasets, plan.entry)
         if datasets:
-            extents = {label: plan.datasets[label] for label in datasets}
-            yield {"datasets": extents, "algorithms": algorithms, "classifiers": classifiers}
+            yield {
+                "datasets": {label: plan.datasets[label] for label in datasets},
+                "algorithms": not_replaced("algorithm", sorted(plan.algorithms), plan.entry),
+                "classifiers": not_replaced("classifier", plan.classifiers, plan.entry),
+            }
 
 
 def _owners_by_dataset(log: LogState) -> Iterator[list[str]]:
-    """The owners that a label stands for. Replaced results are left behind."""
+    """For each dataset, the owners of the parts to copy. Replaced results are left out."""
     for dataset in log.bindings["dataset"].values():
         inputs = [data_owner(dataset.about["data_key"]), splits_owner(dataset.key)]
-        results = log.all_result_owners(dataset, permuted=False) + log.all_result_owners(
-            dataset, permuted=True
-        )
+        results = log.all_result_owners(dataset, permuted=False)
+        results += log.all_result_owners(dataset, permuted=True)
         effects = effects_owner(dataset.about["data_key"])
         yield [*inputs, permutations_owner(dataset.key), effects, *dict.fromkeys(results)]
 

@@ -1,4 +1,7 @@
-"""Counting what is done, pending and failed. It reads the parts, so it never lags."""
+"""Counting the cells that are done, pending and failed, for `fsdask status`.
+
+It reads the parts and not results.zarr, so it is up to date while a run is writing.
+"""
 
 from collections import Counter
 from typing import NamedTuple
@@ -46,17 +49,22 @@ def read_status(storage: Storage) -> ArchiveStatus:
     log = LogState.open(storage)
     lengths = {each.name: len(labels) for each, labels in shared_axes(log).items()}
     variables = [each for each in RESULTS if "position" not in each.dims]
-    cells, failures = [], []
+    cells = []
+    failures = []
     for dataset in log.bindings["dataset"].values():
-        splits: dict[int | None, Splits] = {None: log.splits(dataset.key)}
+        # None stands for the true labels.
+        splits_by_permutation: dict[int | None, Splits] = {None: log.splits(dataset.key)}
         permuted = log.permuted_splits(dataset.key)
-        splits |= {number: permuted[number] for number in range(log.n_permutations(dataset))}
-        own = lengths | log.extent(dataset) | {"algorithm": 1}
+        for number in range(log.n_permutations(dataset)):
+            splits_by_permutation[number] = permuted[number]
+        dataset_lengths = lengths | log.extent(dataset) | {"algorithm": 1}
         for algorithm in log.bindings["algorithm"].values():
-            counts, reasons = np.zeros(len(_STATES), dtype=np.int64), Counter[str]()
-            for permutation, drawn in splits.items():
-                tables = {name: table[0] for name, table in blank(variables, own).items()}
-                failed = fill_results(tables, log, dataset, algorithm, drawn, permutation)
+            counts = np.zeros(len(_STATES), dtype=np.int64)
+            reasons: Counter[str] = Counter()
+            for permutation, splits in splits_by_permutation.items():
+                empty = blank(variables, dataset_lengths)
+                tables = {name: table[0] for name, table in empty.items()}
+                failed = fill_results(tables, log, dataset, algorithm, splits, permutation)
                 prefix = "" if permutation is None else ON_PERMUTED_LABELS
                 reasons.update(prefix + reason for reason in failed.values())
                 counts += [np.count_nonzero(tables["status"] == state) for state in _STATES]

@@ -1,4 +1,4 @@
-"""Finding damage, and repairing what can be derived again."""
+"""`fsdask.verify`: finding damaged files in an archive, and rebuilding results.zarr."""
 
 import json
 from os import PathLike
@@ -51,7 +51,7 @@ def verify(archive: str | PathLike[str], *, repair: bool = False) -> list[str]:
     entries.require(storage)
     log = open_whole(storage)
     for owner in log.owners():
-        for _ in log.contents(owner):
+        for _ in log.contents(owner):  # reading the parts fills in log.damaged and log.found
             pass
     faults = [describe_damage(log, part) for part in log.damaged.values()]
     faults += _faults_of_results(log, compare=not faults)
@@ -69,6 +69,7 @@ def verify(archive: str | PathLike[str], *, repair: bool = False) -> list[str]:
 
 
 def describe_damage(log: LogState, part: Part) -> str:
+    """A sentence that names a missing or damaged part, and says what it held."""
     state = "missing" if log.storage.read(part.path) is None else "damaged"
     content = "results that no label stands for"
     for dataset in log.bindings["dataset"].values():
@@ -81,12 +82,15 @@ def describe_damage(log: LogState, part: Part) -> str:
             for algorithm, owners in zip(log.bindings["algorithm"], by_algorithm, strict=True):
                 if part.owner in owners:
                     content = f"results of {algorithm!r} on {dataset.label!r}"
-                    content += "" if number is None else f", permutation {number}"
+                    if number is not None:
+                        content += f", permutation {number}"
     return f"{part.path} is {state}; it held {content}."
 
 
 def _faults_of_results(log: LogState, compare: bool) -> list[str]:
-    if (root := read_root(log.storage)) is None:
+    """What is wrong with results.zarr. Its values are checked only with `compare`."""
+    root = read_root(log.storage)
+    if root is None:
         return [f"{RESULTS_FOLDER} is missing, or its root is damaged."]
     checker = _Checker(log.storage)
     if compare and root["attributes"]["log_entries"] >= log.content_length:
@@ -98,11 +102,11 @@ def _faults_of_results(log: LogState, compare: bool) -> list[str]:
 
 
 class _Checker(Publisher):
-    """Goes through publishing everything, but compares where a publisher would write."""
+    """A publisher that writes nothing, but compares what it would write with what is stored."""
 
     def __init__(self, storage: Storage) -> None:
         super().__init__(storage, storage.zarr_store(RESULTS_FOLDER, read_only=True))
-        self.different: dict[str, None] = {}
+        self.different: dict[str, None] = {}  # an ordered set of the paths that do not match
 
     def _set(self, array: "zarr.Array[Any]", region: tuple[slice, ...], values: Any) -> None:
         try:

@@ -1,4 +1,4 @@
-"""The labels along each axis of results.zarr, and what describes them."""
+"""The coordinates of results.zarr: the labels of each axis, and facts about each label."""
 
 import json
 from typing import Any
@@ -10,82 +10,95 @@ Coordinates = dict[Variable, list[Any]]
 
 
 def group_path(dataset: Binding) -> str:
-    """Labels are users' text, so a number names the folder."""
+    """The path of a dataset's group. It uses a number, since a label may be any text."""
     return f"datasets/{dataset.serial}"
 
 
 def permutations_path(dataset_path: str) -> str:
-    """The group of a dataset's permutations, from the path of its own."""
+    """The path of the group of a dataset's permutations, given that of the dataset's group."""
     return dataset_path.replace("datasets/", "permutations/")
 
 
 def permuted_axes(log: LogState, dataset: Binding) -> Coordinates:
+    """The axes of the group of a dataset's permutations."""
     numbers = list(range(log.n_permutations(dataset)))
-    return shared_axes(log) | dict([_axis("permutation", "int64", numbers)])
+    return shared_axes(log) | {_axis("permutation", "int64"): numbers}
 
 
 def shared_axes(log: LogState) -> Coordinates:
     """The axes that the root and every dataset's group have in common."""
     extents = [each for plan in log.plans for each in plan.datasets.values()]
-    return dict(
-        [
-            _axis("algorithm", "string", list(log.bindings["algorithm"])),
-            _axis("repeat", "int64", list(range(max(each["repeats"] for each in extents)))),
-            _axis("fold", "int64", list(range(max(each["folds"] for each in extents)))),
-            _axis("k", "int64", list(log.sizes)),
-            _axis("classifier", "string", list(log.bindings["classifier"])),
-            _axis("position", "int64", list(range(max(log.sizes)))),
-        ]
-    )
+    return {
+        _axis("algorithm", "string"): list(log.bindings["algorithm"]),
+        _axis("repeat", "int64"): list(range(max(each["repeats"] for each in extents))),
+        _axis("fold", "int64"): list(range(max(each["folds"] for each in extents))),
+        _axis("k", "int64"): list(log.sizes),
+        _axis("classifier", "string"): list(log.bindings["classifier"]),
+        _axis("position", "int64"): list(range(max(log.sizes))),
+    }
 
 
 def root_coordinates(log: LogState) -> Coordinates:
-    datasets, algorithms = (list(log.bindings[a].values()) for a in ("dataset", "algorithm"))
-    coordinates = shared_axes(log) | dict([_axis("dataset", "string", [d.label for d in datasets])])
+    """The axes of the root, with facts about each dataset and algorithm."""
+    datasets = list(log.bindings["dataset"].values())
+    coordinates = shared_axes(log)
+    coordinates[_axis("dataset", "string")] = [each.label for each in datasets]
+    paths = [group_path(each) for each in datasets]
     for name, dtype, meaning, values in (
-        ("source", "string", "label before any grid", [d.about["table"] for d in datasets]),
-        ("n_samples", "int64", "rows", [d.about["n_samples"] for d in datasets]),
-        ("n_features", "int64", "columns", [d.about["n_features"] for d in datasets]),
-        (
-            "path",
-            "string",
-            "Zarr group with the dataset's own arrays",
-            [*map(group_path, datasets)],
-        ),
+        ("source", "string", "label before any grid", [each.about["table"] for each in datasets]),
+        ("n_samples", "int64", "rows", [each.about["n_samples"] for each in datasets]),
+        ("n_features", "int64", "columns", [each.about["n_features"] for each in datasets]),
+        ("path", "string", "Zarr group with the dataset's own arrays", paths),
     ):
-        coordinates[Variable(name, ("dataset",), dtype, meaning)] = list(values)
-    selectors = [each.definition["selector"] for each in algorithms]
+        coordinates[Variable(name, ("dataset",), dtype, meaning)] = values
+    selectors = [each.definition["selector"] for each in log.bindings["algorithm"].values()]
     coordinates[Variable("selector", ("algorithm",), "string", "selector's name")] = selectors
 
-    # Queries add the last two. The oldest grid has first claim on a name, so that it keeps it.
-    taken = {each.name for each in (*coordinates, *RESULTS)} | {"datasets", "n_splits", "sd"}
-    gridded = sorted(
+    taken = {each.name for each in (*coordinates, *RESULTS)}
+    taken |= {"datasets", "n_splits", "sd"}  # a folder, and two names that queries add
+    return coordinates | _grid_coordinates(log, taken)
+
+
+def _grid_coordinates(log: LogState, taken: set[str]) -> Coordinates:
+    """A coordinate for each parameter that a grid varies, with its value under each label.
+
+    It has the parameter's name, with the axis as a prefix if that name is taken. Older grids
+    choose first, so that adding a grid renames nothing.
+    """
+    oldest_first = sorted(
         (binding.entry, axis, name)
         for axis in ("dataset", "algorithm")
         for binding in log.bindings[axis].values()
         for name in binding.about["grid"]
         if name.isidentifier() and not name.startswith("_")
     )
-    for axis, parameter in dict.fromkeys((axis, name) for _, axis, name in gridded):
+    coordinates: Coordinates = {}
+    for axis, parameter in dict.fromkeys((axis, name) for _, axis, name in oldest_first):
         name = parameter
         while name.lower() in taken:  # some file systems ignore case
             name = f"{axis}_{name}"
         taken.add(name.lower())
         settings = [each.about["settings"].get(parameter) for each in log.bindings[axis].values()]
-        dtype, values = _typed(settings)
+        dtype, values = _as_one_dtype(settings)
         coordinates[Variable(name, (axis,), dtype, f"parameter {parameter}")] = values
     return coordinates
 
 
-def _axis(name: str, dtype: str, values: list[Any]) -> tuple[Variable, list[Any]]:
-    return Variable(name, (name,), dtype, name), values
+def _axis(name: str, dtype: str) -> Variable:
+    return Variable(name, (name,), dtype, name)
 
 
-def _typed(values: list[Any]) -> tuple[str, list[Any]]:
-    """Numbers where every value is one, or else text. None stands for no such parameter."""
+def _as_one_dtype(values: list[Any]) -> tuple[str, list[Any]]:
+    """The dtype and values to store: floats if all are numbers, and otherwise text.
+
+    None, for a label that has no such parameter, becomes NaN or empty text.
+    """
     if all(type(value) in (int, float) or value is None for value in values):
         return "float64", [float("nan") if value is None else value for value in values]
-    return "string", [
-        value if isinstance(value, str) else "" if value is None else json.dumps(value)
-        for value in values
-    ]
+    return "string", [_as_text(value) for value in values]
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,14 +1,15 @@
-"""Deriving results.zarr from the log and the parts.
+"""Writing results.zarr from the log and the parts, which is called publishing.
 
-Chunks go first, then each array's metadata, then the consolidated root with its stamp. A reader
-or a crash in between sees missing values at worst.
+Chunks are written first, then each array's metadata, and last the root, which says how many log
+entries are covered. So a reader that looks in between, or after a crash, at worst sees missing
+values.
 """
 
 import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -50,117 +51,144 @@ from fsdask.archive.published.zarr_metadata import (
 )
 from fsdask.archive.storage.folder import Storage
 
-_FOLDER = {"zarr_format": 3, "node_type": "group", "attributes": {}}
+_EMPTY_GROUP = {"zarr_format": 3, "node_type": "group", "attributes": {}}
 _MOST_PASSES = 5
 
 
-class _Outdated(Exception):
-    pass
+class _LabelReplaced(Exception):
+    """Another run replaced a label during this pass, so the pass must start again."""
 
 
 class Publisher:
-    """Rewrites what the log has changed since this publisher last wrote it.
+    """Rewrites the arrays that the log has changed since this publisher's last pass.
 
-    It never trusts another live writer to have done so: if this one overwrites newer chunks with
-    older ones, its own next pass puts them right.
+    Several runs may publish at once, and one may overwrite newer chunks with older ones. So a
+    publisher never skips what another has written: its own next pass puts such chunks right.
     """
 
     def __init__(self, storage: Storage, store: Store | None = None) -> None:
         self._storage = storage
         self._store = storage.zarr_store(RESULTS_FOLDER) if store is None else store
         self._log = LogState(storage)
-        self._covered = 0  # log entries
-        self._watched = 0  # log entries looked at for a replacement
-        self._written: dict[str, Metadata] = {}  # by path
+        self._covered = 0  # how many log entries the last pass covered
+        self._checked = 0  # how many log entries were checked for a replaced label
+        self._written: dict[str, Metadata] = {}  # what the last pass wrote, by path
 
     def resume(self) -> None:
-        """Take what results.zarr covers as written, if it was made from this very log."""
-        if (root := read_root(self._storage)) is None:
+        """Carry on from the stored results.zarr, or remove it if it was made from another log."""
+        root = read_root(self._storage)
+        if root is None:
             return
         self._log.refresh()
-        covered, checksum = (root["attributes"][name] for name in ("log_entries", "log_checksum"))
-        if self._log.checksums[covered - 1 : covered] == [checksum]:
-            self._covered, self._written = covered, root["consolidated_metadata"]["metadata"]
+        covered = root["attributes"]["log_entries"]
+        checksum = root["attributes"]["log_checksum"]
+        if self._log.checksums[covered - 1 : covered] == [checksum]:  # the log may be shorter
+            self._covered = covered
+            self._written = root["consolidated_metadata"]["metadata"]
         else:
             self._storage.remove(RESULTS_FOLDER)
 
     def finish(self, appender: LogAppender) -> None:
-        """Bring results.zarr up to date, in full if a run that never ended may have set it back.
+        """Bring results.zarr up to date, and log that the run has ended.
 
-        If another run keeps ahead, this one does not end in the log, so the other finishes for it.
+        Everything is rewritten if a run that never ended may have left old chunks behind. If
+        another run keeps adding results, no end is logged, and that run does the rewriting.
         """
         self._log.refresh()
         if self._log.in_doubt(appender.run):
-            self._covered, self._written = 0, {path: {} for path in self._written}
-        if not all(self.publish() for _ in range(_MOST_PASSES)):
-            appender.end()
+            self._covered = 0
+            self._written = {path: {} for path in self._written}
+        for _ in range(_MOST_PASSES):
+            if not self.publish():
+                appender.end()
+                return
 
     def publish(self) -> bool:
         """Make one pass. Return whether there was anything to do."""
         while True:
-            with suppress(_Outdated):
-                return self._pass()
+            with suppress(_LabelReplaced):
+                return self._publish_once()
 
-    def _pass(self) -> bool:
+    def _publish_once(self) -> bool:
         log = self._log
         log.refresh()
-        self._watched = log.length
+        self._checked = log.length
         if log.content_length <= self._covered:
             return False
-        root, groups = root_group(log), []
+        root = root_group(log)
+        groups = []
         for index, dataset in enumerate(log.bindings["dataset"].values()):
-            if group := dataset_group(log, dataset):
+            group = dataset_group(log, dataset)
+            if group:
                 groups.append(group)
                 self._write_inputs(group, dataset)
             self._write_results(root, group, index, dataset)
-            if permuted := permutations_group(log, dataset):
+            permuted = permutations_group(log, dataset)
+            if permuted:
                 groups.append(permuted)
                 self._write_permutations(permuted, dataset)
 
         # Zarr cannot read a consolidated root unless siblings are listed together.
         groups.sort(key=lambda each: each.path.partition("/")[0])
         folders = dict.fromkeys(["datasets", *(each.path.partition("/")[0] for each in groups)])
-        members: dict[str, Metadata] = dict.fromkeys(folders, _FOLDER)
+        members: dict[str, Metadata] = dict.fromkeys(folders, _EMPTY_GROUP)
         for group in (*groups, root):
             members |= self._write_labels_and_metadata(group)
         for folder in folders:
-            self._write_document(folder, _FOLDER)
+            self._write_document(folder, _EMPTY_GROUP)
         self._stop_if_replaced()
         self._write_document("", root.metadata(members))
-        for path in self._written.keys() - members.keys():
-            if re.fullmatch(r"(datasets|permutations)(/\d+(/\w+)?)?", path):  # a replaced label's
+        for path in self._written.keys() - members.keys():  # what a replaced label left behind
+            if re.fullmatch(r"(datasets|permutations)(/\d+(/\w+)?)?", path):
                 self._storage.remove(f"{RESULTS_FOLDER}/{path}")
-        self._covered, self._written = log.content_length, members
+        self._covered = log.content_length
+        self._written = members
         return True
 
-    def _is_new(self, owner: str) -> bool:
+    def _has_new_parts(self, owner: str) -> bool:
+        """Whether an owner has gained or lost parts since the last pass."""
         return self._log.changed_since(owner, self._covered)
 
     def _is_replanned(self, dataset: Binding | None = None) -> bool:
-        plans = [plan for plan in self._log.plans if plan.entry >= self._covered]
-        return self._log.last_replacement >= self._covered or any(
-            dataset is None or dataset.label in plan.datasets for plan in plans
-        )
+        """Whether a label was replaced since the last pass, or a plan added for the dataset.
+
+        Without a dataset, any new plan counts.
+        """
+        if self._log.last_replacement >= self._covered:
+            return True
+        new_plans = [plan for plan in self._log.plans if plan.entry >= self._covered]
+        return any(dataset is None or dataset.label in plan.datasets for plan in new_plans)
 
     def _is_reshaped(self, group: Group, name: str) -> bool:
+        """Whether an array is new, or its metadata has changed, since the last pass."""
         return self._written.get(_join(group.path, name)) != group.arrays[name]
 
     def _stop_if_replaced(self) -> None:
-        """Old chunks over newer ones only hide results, unless a label has been replaced since."""
-        unseen = list(entries.read_from(self._storage, self._watched))
-        self._watched += len(unseen)
+        """Abandon the pass if another run has replaced a label since it began.
+
+        Writing outdated chunks usually only hides new results for a while. After a replacement it
+        would show the old results under the label's new meaning.
+        """
+        unseen = list(entries.read_from(self._storage, self._checked))
+        self._checked += len(unseen)
         if any(entry.get("replaces") for entry in unseen):
-            raise _Outdated
+            raise _LabelReplaced
 
     def _write_inputs(self, group: Group, dataset: Binding) -> None:
-        log, data = self._log, data_owner(dataset.about["data_key"])
-        fresh = group.path not in self._written
-        unwritten = any(self._is_reshaped(group, e.name) for e in DATA if e.name in group.arrays)
-        if (unwritten or self._is_new(data)) and (arrays := next(log.read(data), None)):
-            for each in DATA:
-                if each.name in group.arrays:
-                    self._write(group, each.name, (), arrays[each.name])
-        if fresh or self._is_replanned(dataset) or self._is_new(splits_owner(dataset.key)):
+        """Write a dataset's data and splits, if they have changed."""
+        log = self._log
+        owner = data_owner(dataset.about["data_key"])
+        names = [variable.name for variable in DATA if variable.name in group.arrays]
+        if any(self._is_reshaped(group, name) for name in names) or self._has_new_parts(owner):
+            arrays = next(log.read(owner), None)
+            if arrays:
+                for name in names:
+                    self._write(group, name, (), arrays[name])
+        if (
+            group.path not in self._written
+            or self._is_replanned(dataset)
+            or self._has_new_parts(splits_owner(dataset.key))
+        ):
             tables = blank(SPLITS, group.lengths | log.extent(dataset))
             fill_splits(tables, log.splits(dataset.key))
             for name, values in tables.items():
@@ -169,58 +197,63 @@ class Publisher:
     def _write_results(
         self, root: Group, group: Group | None, index: int, dataset: Binding
     ) -> None:
-        """Rewrite a dataset's results, a chunk's worth of algorithms at a time."""
+        """Write a dataset's changed results: `RESULTS` in the root, and `DETAILS` in its group.
+
+        `index` is its place on the dataset axis. `group` is None until its inputs are stored.
+        """
         log = self._log
         details = [each for each in DETAILS if group and each.name in group.arrays]
         all_changed = (
             self._is_replanned(dataset)
-            or self._is_new(splits_owner(dataset.key))
+            or self._has_new_parts(splits_owner(dataset.key))
             or (group is not None and any(self._is_reshaped(group, each.name) for each in details))
         )
-        step = min(
-            _chunk_length(owner.arrays[each.name], "algorithm")
-            for owner, variables in ((root, RESULTS), (group, details))
-            for each in variables
-            if owner
-        )
+        arrays = [root.arrays[each.name] for each in RESULTS]
+        if group:
+            arrays += [group.arrays[each.name] for each in details]
+        batch_size = min(_chunk_length(array, "algorithm") for array in arrays)
         lengths = (group or root).lengths | log.extent(dataset)
         splits = cache(lambda: log.splits(dataset.key))
         for start, tables in self._changed_results(
-            dataset, None, splits, [*details, *RESULTS], lengths, step, all_changed
+            dataset, None, splits, [*details, *RESULTS], lengths, batch_size, all_changed
         ):
-            for each in details if group else ():
-                self._write(group or root, each.name, (start,), tables[each.name])
+            if group:
+                for each in details:
+                    self._write(group, each.name, (start,), tables[each.name])
             for each in RESULTS:
                 self._write(root, each.name, (index, start), tables[each.name][np.newaxis])
 
     def _write_permutations(self, group: Group, dataset: Binding) -> None:
+        """Write the changed labels, splits and results of a dataset's permutations."""
         log = self._log
         variables = [each for each in (*DETAILS, *RESULTS) if each.name in group.arrays]
         all_changed = (
             self._is_replanned(dataset)
-            or self._is_new(permutations_owner(dataset.key))
+            or self._has_new_parts(permutations_owner(dataset.key))
             or any(self._is_reshaped(group, each.name) for each in variables)
         )
-        step = min(_chunk_length(group.arrays[each.name], "algorithm") for each in variables)
+        batch_size = min(_chunk_length(group.arrays[each.name], "algorithm") for each in variables)
         lengths = group.lengths | log.extent(dataset)
-        stored = cache(lambda: log.permuted_splits(dataset.key))
+        splits = cache(lambda: log.permuted_splits(dataset.key))
 
-        def write(number: int) -> None:
+        def splits_of(number: int) -> Splits:
+            return splits()[number]
+
+        for number in range(lengths["permutation"]):
             if all_changed:
                 inputs = blank(PERMUTED_INPUTS, lengths)
-                fill_splits(inputs, stored()[number])
-                if reference := stored()[number].get(REFERENCE):
+                fill_splits(inputs, splits()[number])
+                reference = splits()[number].get(REFERENCE)
+                if reference:
                     inputs["y"] = reference.y
                 for name, values in inputs.items():
                     self._write(group, name, (number,), values[np.newaxis])
+            own_splits = partial(splits_of, number)
             for start, tables in self._changed_results(
-                dataset, number, lambda: stored()[number], variables, lengths, step, all_changed
+                dataset, number, own_splits, variables, lengths, batch_size, all_changed
             ):
                 for name, values in tables.items():
                     self._write(group, name, (number, start), values[np.newaxis])
-
-        for number in range(lengths["permutation"]):
-            write(number)
 
     def _changed_results(
         self,
@@ -229,16 +262,20 @@ class Publisher:
         splits: Callable[[], Splits],
         variables: list[Variable],
         lengths: dict[str, int],
-        step: int,
+        batch_size: int,
         all_changed: bool,
     ) -> Iterator[tuple[int, Tables]]:
-        """The tables of `step` algorithms at a time, with the index of the first."""
+        """Yield each batch of algorithms that has changed, as its first index and its tables.
+
+        `splits` is a function so that the splits are read only if something has changed.
+        """
         log = self._log
         algorithms = list(log.bindings["algorithm"].values())
         owners = log.result_owners(dataset, permutation)
-        for start in range(0, len(algorithms), step):
-            if all_changed or any(map(self._is_new, chain(*owners[start : start + step]))):
-                batch = algorithms[start : start + step]
+        for start in range(0, len(algorithms), batch_size):
+            batch_owners = chain(*owners[start : start + batch_size])
+            if all_changed or any(self._has_new_parts(owner) for owner in batch_owners):
+                batch = algorithms[start : start + batch_size]
                 tables = blank(variables, lengths | {"algorithm": len(batch)})
                 for row, algorithm in enumerate(batch):
                     rows = {name: table[row] for name, table in tables.items()}
@@ -246,22 +283,24 @@ class Publisher:
                 yield start, tables
 
     def _write_labels_and_metadata(self, group: Group) -> dict[str, Metadata]:
-        """Return the group's members by their path from the root."""
+        """Write a group's changed coordinates and metadata. Return all its metadata, by path."""
+        is_root = not group.path
         paths = {name: _join(group.path, name) for name in group.arrays}
         changed = [name for name in paths if self._is_reshaped(group, name)]
         for each, values in group.coordinates.items():
-            if each.name in changed or (not group.path and self._is_replanned()):
+            if each.name in changed or (is_root and self._is_replanned()):
                 self._write(group, each.name, (), np.array(values))
         for name in changed:
             self._write_document(paths[name], group.arrays[name])
         members = {path: group.arrays[name] for name, path in paths.items()}
-        if not group.path:
+        if is_root:
             return members
         if changed:
             self._write_document(group.path, group.metadata(group.arrays))
         return members | {group.path: group.metadata(None)}
 
     def _write(self, group: Group, name: str, corner: tuple[int, ...], values: Any) -> None:
+        """Write values into an array, from the indices `corner` on. Axes beyond it start at 0."""
         if not values.size:
             return
         # Built from our own metadata, since the stored one may not have grown yet.
@@ -274,6 +313,7 @@ class Publisher:
             self._set(array, region, values.astype(array.dtype, copy=False))
 
     def _set(self, array: "zarr.Array[Any]", region: tuple[slice, ...], values: Any) -> None:
+        """The only place that writes chunks, so that `verify` can compare them instead."""
         array[region] = values
 
     def _write_document(self, path: str, metadata: Metadata) -> None:

@@ -1,4 +1,4 @@
-"""The root of results.zarr, which says how much of the log it covers."""
+"""Reading the root document of results.zarr, which says how many log entries it covers."""
 
 import json
 import shlex
@@ -13,7 +13,7 @@ from fsdask.errors import ArchiveError
 
 @contextmanager
 def damage_explained(storage: Storage) -> Iterator[None]:
-    """For blocks that decode chunks. Zstandard reports a bad one as a RuntimeError."""
+    """Turn the RuntimeError that Zstandard raises for a bad chunk into advice on repair."""
     try:
         yield
     except RuntimeError as error:
@@ -36,10 +36,11 @@ def read_root(storage: Storage) -> Metadata | None:
 
 
 def open_whole(storage: Storage) -> LogState:
-    """The ledger, for writing. A log that has lost its last entries is refused."""
-    root = read_root(storage)  # first, since the log only grows
+    """Read the log in order to write to it. A log that has lost its last entries is refused."""
+    root = read_root(storage)  # before the log, or a run that is writing could put it ahead
     log = LogState.open(storage)
-    if root and (covered := root["attributes"]["log_entries"]) > log.length:
+    covered = root["attributes"]["log_entries"] if root else 0
+    if covered > log.length:
         raise ArchiveError(
             f"{storage.location}: the log has {log.length} entries, but once had {covered}. "
             f"Restore them from a copy, or delete {RESULTS_FOLDER} to go on without their results."

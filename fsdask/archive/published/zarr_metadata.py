@@ -1,7 +1,8 @@
-"""The Zarr 3 metadata of results.zarr, as a function of the log.
+"""Working out the Zarr 3 metadata of results.zarr from the log: groups, shapes and chunks.
 
-Readers and other writers may be working from an older log. So axes only grow at their ends, and
-an array's chunk shape follows from the first log entries that concern it.
+Readers and other writers may have read less of the log, and must still agree on where each value
+is. So axes only grow at their ends, and an array's chunk shape depends only on the first log
+entries that concern it.
 """
 
 import json
@@ -38,16 +39,16 @@ Metadata = dict[str, Any]
 
 @dataclass(frozen=True)
 class Group:
-    """The root, or the group of one dataset or of its permutations."""
+    """A Zarr group: the root, or that of one dataset or of its permutations."""
 
-    path: str
+    path: str  # empty for the root
     lengths: dict[str, int]  # by dimension
     arrays: dict[str, Metadata]  # by name
     coordinates: dict[Variable, list[Any]]
     attributes: dict[str, Any]
 
     def metadata(self, members: dict[str, Metadata] | None) -> Metadata:
-        """The group's document, consolidating the given members."""
+        """The content of the group's zarr.json, with its members' metadata consolidated in it."""
         consolidated = {"kind": "inline", "must_understand": False, "metadata": members or {}}
         return {
             "zarr_format": 3,
@@ -60,11 +61,12 @@ class Group:
 def root_group(log: LogState) -> Group:
     coordinates = root_coordinates(log)
     lengths = {each.dims[0]: len(values) for each, values in coordinates.items()}
-    first = log.plans[0]
-    wanted = _wanted_chunks(list(first.datasets.values()), len(first.classifiers)) | {"dataset": 1}
+    first_plan = log.plans[0]
+    chunk_lengths = _chunk_lengths(list(first_plan.datasets.values()), len(first_plan.classifiers))
+    chunk_lengths["dataset"] = 1
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
     for each in RESULTS:
-        arrays[each.name] = _array(each, ("dataset", *each.dims), lengths, wanted)
+        arrays[each.name] = _array(each, ("dataset", *each.dims), lengths, chunk_lengths)
     attributes = {
         "format_version": FORMAT_VERSION,
         "log_entries": log.content_length,
@@ -78,72 +80,75 @@ def root_group(log: LogState) -> Group:
 
 
 def dataset_group(log: LogState, dataset: Binding) -> Group | None:
-    """None until the dataset's data and splits have been stored."""
+    """A dataset's group, or None until its data and splits have been stored."""
     if not log.has_inputs(dataset):
         return None
-    coordinates, splits = shared_axes(log), log.parts(splits_owner(dataset.key))
-    lengths, wanted = _sizes(
-        log, dataset, coordinates, splits, log.all_result_owners(dataset, permuted=False)
-    )
+    coordinates = shared_axes(log)
+    splits = log.parts(splits_owner(dataset.key))
+    owners = log.all_result_owners(dataset, permuted=False)
+    lengths, chunk_lengths = _array_and_chunk_lengths(log, dataset, coordinates, splits, owners)
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
     for each in (*DATA, *SPLITS, *DETAILS):
         if not each.needs or each.needs in lengths:
-            arrays[each.name] = _array(each, each.dims, lengths, wanted)
+            arrays[each.name] = _array(each, each.dims, lengths, chunk_lengths)
     return Group(group_path(dataset), lengths, arrays, coordinates, {"dataset": dataset.label})
 
 
 def permutations_group(log: LogState, dataset: Binding) -> Group | None:
-    """None unless the dataset has permutations, and their splits have been stored."""
+    """The group of a dataset's permutations, or None if none have their splits stored."""
     splits = log.parts(permutations_owner(dataset.key))
     if not splits or not log.n_permutations(dataset) or not log.has_inputs(dataset):
         return None
-    coordinates, owners = (
-        permuted_axes(log, dataset),
-        log.all_result_owners(dataset, permuted=True),
-    )
-    lengths, wanted = _sizes(log, dataset, coordinates, splits, owners)
-    wanted["permutation"] = 1
+    coordinates = permuted_axes(log, dataset)
+    owners = log.all_result_owners(dataset, permuted=True)
+    lengths, chunk_lengths = _array_and_chunk_lengths(log, dataset, coordinates, splits, owners)
+    chunk_lengths["permutation"] = 1
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
     for each in (*PERMUTED_INPUTS, *DETAILS, *RESULTS):
         if not each.needs or each.needs in lengths:
-            arrays[each.name] = _array(each, ("permutation", *each.dims), lengths, wanted)
+            arrays[each.name] = _array(each, ("permutation", *each.dims), lengths, chunk_lengths)
     path = permutations_path(group_path(dataset))
     return Group(path, lengths, arrays, coordinates, {"dataset": dataset.label})
 
 
-def _sizes(
+def _array_and_chunk_lengths(
     log: LogState,
     dataset: Binding,
     coordinates: dict[Variable, list[Any]],
     splits: list[Part],
     result_owners: list[str],
 ) -> tuple[dict[str, int], dict[str, int]]:
-    """By dimension, the lengths of a group's arrays, and those wanted for their chunks."""
+    """The length of each dimension in a group's arrays, and its length in their chunks."""
     data = log.parts(data_owner(dataset.about["data_key"]))
     results = [part for owner in result_owners for part in log.parts(owner)]
     extent: dict[str, int] = {}
     for part in (*data, *splits, *results):
-        extent |= {name: max(size, extent.get(name, 0)) for name, size in part.extent.items()}
+        for dim, length in part.extent.items():
+            extent[dim] = max(length, extent.get(dim, 0))
 
     n_features = extent["feature"]
     lengths = extent | {each.name: len(values) for each, values in coordinates.items()}
     lengths["rank"] = n_features
-    first = next(p for p in log.plans if p.entry >= dataset.entry and dataset.label in p.datasets)
-    wanted = _wanted_chunks([first.datasets[dataset.label]], len(first.classifiers))
-    wanted |= data[0].extent | splits[0].extent | {"rank": n_features, "member": n_features}
-    return lengths, wanted
+    first_plan = next(
+        plan for plan in log.plans if plan.entry >= dataset.entry and dataset.label in plan.datasets
+    )
+    chunk_lengths = _chunk_lengths(
+        [first_plan.datasets[dataset.label]], len(first_plan.classifiers)
+    )
+    chunk_lengths |= data[0].extent | splits[0].extent | {"rank": n_features, "member": n_features}
+    return lengths, chunk_lengths
 
 
-def _wanted_chunks(extents: list[dict[str, Any]], n_classifiers: int) -> dict[str, int]:
-    """What was first planned, with room for a small first study to grow."""
-    sizes = {k for each in extents for k in each["k"]}
+def _chunk_lengths(extents: list[dict[str, Any]], n_classifiers: int) -> dict[str, int]:
+    """Chunk lengths that fit the first plan, and leave room for a small study to grow."""
+    k_values = {k for each in extents for k in each["k"]}
     return {
         "algorithm": 16,
         "repeat": max(10, *(each["repeats"] for each in extents)),
         "fold": max(each["folds"] for each in extents),
-        "k": max(8, len(sizes)),
+        "k": max(8, len(k_values)),
         "classifier": max(2, n_classifiers),
-        "position": max(50, *sizes),
+        "position": max(50, *k_values),
     }
 
 
@@ -152,9 +157,13 @@ def _label_array(variable: Variable, lengths: dict[str, int]) -> Metadata:
 
 
 def _array(
-    variable: Variable, dims: tuple[str, ...], lengths: dict[str, int], wanted: dict[str, int]
+    variable: Variable,
+    dims: tuple[str, ...],
+    lengths: dict[str, int],
+    chunk_lengths: dict[str, int],
 ) -> Metadata:
-    chunks = [max(1, wanted[dim]) for dim in dims]
+    """An array's metadata. Chunks that are too large are halved, from the first axis on."""
+    chunks = [max(1, chunk_lengths[dim]) for dim in dims]
     for axis in range(len(chunks)):
         while chunks[axis] > 1 and math.prod(chunks) > _VALUES_PER_CHUNK:
             chunks[axis] = math.ceil(chunks[axis] / 2)

@@ -1,4 +1,4 @@
-"""Files of an archive, by name. Each write appears whole or not at all."""
+"""The `Storage` interface to an archive's files, and its implementation on a file system."""
 
 import os
 import shutil
@@ -15,24 +15,30 @@ from fsdask.errors import ArchiveError
 
 
 class Storage(Protocol):
-    """Trouble with the medium, such as a full disk or a lost connection, is an OSError."""
+    """An archive's files, by relative name. A new file appears whole or not at all.
 
-    location: str
+    Trouble with the medium, such as a full disk or a lost connection, raises an OSError.
+    """
+
+    location: str  # as the user gave it, for messages
 
     def read(self, name: str) -> bytes | None:
         """A file's content, or None if there is no such file."""
 
-    def read_many(self, names: Sequence[str]) -> Iterable[bytes | None]: ...
+    def read_many(self, names: Sequence[str]) -> Iterable[bytes | None]:
+        """Like `read`, for several files in order."""
 
     def create(self, name: str, content: bytes) -> bool:
-        """Write a file for good, unless the name is taken. Return whether it was written."""
+        """Write a file durably, unless it exists already. Return whether it was written."""
 
     def names(self, folder: str = "") -> list[str]:
-        """What lies directly in a folder, hidden files aside."""
+        """The sorted names of the files and folders directly in a folder, except hidden ones."""
 
-    def remove(self, folder: str) -> None: ...
+    def remove(self, folder: str) -> None:
+        """Delete a folder and everything in it, if it exists."""
 
-    def zarr_store(self, folder: str, read_only: bool = False) -> Store: ...
+    def zarr_store(self, folder: str, read_only: bool = False) -> Store:
+        """A Zarr store whose root is the folder."""
 
 
 class Folder:
@@ -60,7 +66,7 @@ class Folder:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            os.link(temporary, path)
+            os.link(temporary, path)  # unlike a rename, this fails if the name is taken
         except FileExistsError:
             return False
         finally:
@@ -75,8 +81,9 @@ class Folder:
 
     def names(self, folder: str = "") -> list[str]:
         path = self._path / folder
-        if file := next((each for each in (path, *path.parents) if each.is_file()), None):
-            raise ArchiveError(f"{file} is a file, not an fsdask archive or a folder for one.")
+        for each in (path, *path.parents):
+            if each.is_file():
+                raise ArchiveError(f"{each} is a file, not an fsdask archive or a folder for one.")
         found = os.listdir(path) if path.is_dir() else []
         return sorted(name for name in found if not name.startswith("."))
 

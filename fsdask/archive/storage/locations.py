@@ -1,4 +1,4 @@
-"""From what a user calls an archive to its storage."""
+"""Choosing the storage for an archive's location, which is a folder's path or an s3:// URL."""
 
 from os import PathLike
 from pathlib import Path
@@ -20,7 +20,7 @@ def open_storage(location: str | PathLike[str]) -> Storage:
                 "pip install '.[s3]' in its folder."
             ) from None
         return Bucket(location)
-    # A Path keeps only one of the two slashes. The URL is not shown, as it may hold a password.
+    # Path("s3://x") becomes "s3:/x". The message leaves out the URL, which may hold a password.
     if "://" in str(location) or str(location).startswith("s3:/"):
         raise ArchiveError(f"the archive is given as a URL that fsdask cannot use. {advice}")
     return Folder(Path(location).expanduser())

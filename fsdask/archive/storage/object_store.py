@@ -1,4 +1,4 @@
-"""An archive under a prefix of an S3 bucket."""
+"""The storage of an archive under a prefix of an S3 bucket."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +26,7 @@ _REMEDIES = {
 
 
 class Bucket:
-    """Credentials, region and endpoint are whatever the AWS tools would use."""
+    """A `Storage` on S3. It finds credentials, region and endpoint as the AWS tools do."""
 
     def __init__(self, url: str) -> None:
         bucket, _, prefix = url.removeprefix("s3://").partition("/")
@@ -36,7 +36,8 @@ class Bucket:
                 "come from the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
             )
         self.location = url
-        self._bucket, self._prefix = bucket, prefix.strip("/")
+        self._bucket = bucket
+        self._prefix = prefix.strip("/")
         try:
             session = boto3.Session()
             self._settings: dict[str, Any] = {
@@ -63,7 +64,7 @@ class Bucket:
         return S3Store(self._bucket, prefix=prefix or None, **self._settings)
 
     def read(self, name: str) -> bytes | None:
-        with _explained(self.location):
+        with _clear_errors(self.location):
             try:
                 return bytes(self._store.get(name).bytes())
             except FileNotFoundError:
@@ -75,7 +76,7 @@ class Bucket:
                 yield from pool.map(self.read, names[start : start + _READS_AT_ONCE])
 
     def create(self, name: str, content: bytes) -> bool:
-        with _explained(self.location):
+        with _clear_errors(self.location):
             try:
                 self._store.put(name, content, mode="create")
             except AlreadyExistsError:
@@ -83,40 +84,43 @@ class Bucket:
         return True
 
     def names(self, folder: str = "") -> list[str]:
-        with _explained(self.location):
+        with _clear_errors(self.location):
             listing = self._store.list_with_delimiter(folder or None)
         paths = [*listing["common_prefixes"], *(each["path"] for each in listing["objects"])]
         names = (path.rpartition("/")[2] for path in paths)
         return sorted(name for name in names if name and not name.startswith("."))
 
     def remove(self, folder: str) -> None:
-        with _explained(self.location):
+        with _clear_errors(self.location):
             for batch in self._store.list(folder):
                 self._store.delete([each["path"] for each in batch])
 
     def zarr_store(self, folder: str, read_only: bool = False) -> Store:
-        return _Explaining(ObjectStore(self._store_at(folder), read_only=read_only))
+        return _ZarrStoreWithClearErrors(ObjectStore(self._store_at(folder), read_only=read_only))
 
 
-class _Explaining(WrapperStore[Store]):
-    """Gives Zarr's requests the same errors as our own."""
+class _ZarrStoreWithClearErrors(WrapperStore[Store]):
+    """Applies `_clear_errors` to the requests that Zarr makes."""
 
     async def get(self, *arguments: Any, **keywords: Any) -> Any:
-        with _explained("results.zarr"):
+        with _clear_errors("results.zarr"):
             return await self._store.get(*arguments, **keywords)
 
     async def set(self, *arguments: Any, **keywords: Any) -> None:
-        with _explained("results.zarr"):
+        with _clear_errors("results.zarr"):
             await self._store.set(*arguments, **keywords)
 
     async def delete(self, *arguments: Any, **keywords: Any) -> None:
-        with _explained("results.zarr"):
+        with _clear_errors("results.zarr"):
             await self._store.delete(*arguments, **keywords)
 
 
 @contextmanager
-def _explained(place: str) -> Iterator[None]:
-    """Keep only the code of an error. S3 echoes keys and session tokens in the rest."""
+def _clear_errors(place: str) -> Iterator[None]:
+    """Replace an S3 error with one that gives only its status and code, and a remedy.
+
+    The rest of its text is dropped, since S3 echoes access keys and session tokens there.
+    """
     try:
         yield
     except (BaseError, FileNotFoundError) as error:
@@ -125,6 +129,7 @@ def _explained(place: str) -> Iterator[None]:
         code = re.search(r"<Code>(\w+)</Code>", text)
         found = [match[1] for match in (status, code) if match]
         answer = f"S3 answered {' '.join(found)}" if found else "S3 gave no usable answer"
-        if remedy := next((_REMEDIES[each] for each in found if each in _REMEDIES), None):
-            raise ArchiveError(f"{place}: {answer}. {remedy}") from None
+        for each in found:
+            if each in _REMEDIES:
+                raise ArchiveError(f"{place}: {answer}. {_REMEDIES[each]}") from None
         raise OSError(f"{place}: {answer}; check the network, region and endpoint") from None
