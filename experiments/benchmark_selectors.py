@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 import fsdask
 from fsdask.kernels.kmeans.lloyd import lloyd
 from fsdask.kernels.scaling import unit_points
-from fsdask.models import MODELS
+from fsdask.models import MODELS, Model
 from fsdask.selectors import SELECTORS
 
 BASELINE = Path(__file__).resolve().parents[2] / "shared/tools/baseline.py"
@@ -149,12 +149,14 @@ def tall(baseline: Path) -> None:
 
 def classifiers(X: Any, y: Any) -> None:
     train, test = X[:3333, :K].copy(), X[3333:, :K].copy()
+    classes = [str(code) for code in np.unique(y)]
     for name, model in (("svm", SVC(kernel="linear", tol=1e-6)), ("1nn", KNeighborsClassifier(1))):
 
         def theirs(model: Any = model) -> None:
             model.fit(minmax_scale(train), y[:3333]).predict(minmax_scale(test))
 
-        own, peer = fastest(partial(MODELS[name].predict, train, y[:3333], test), theirs)
+        ours = partial(Model(MODELS[name], {}).predict, train, y[:3333], test, classes)
+        own, peer = fastest(ours, theirs)
         print(f"  {name:14} {1e3 * own:9.1f} ms, peer {1e3 * peer:9.1f} ms: {peer / own:5.1f}×")
 
 

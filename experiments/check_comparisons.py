@@ -13,7 +13,7 @@ import pandas as pd
 from fsdask.analysis.comparison.significance import conservative_t_test, corrected_t_test
 from fsdask.arrays import Floats, Integers, Labels
 from fsdask.metrics import METRICS, Tested
-from fsdask.models import MODELS
+from fsdask.models import MODELS, Model
 from fsdask.resampling import SCHEMES, Resampling, Split
 from fsdask.selectors.filters.univariate import f_statistic
 
@@ -75,11 +75,12 @@ def score_blocks(scenario: Scenario, X: Floats, y: Labels, split: Split) -> Floa
     weights = f_statistic(X[split.train].reshape(len(y_train), -1), y_train).reshape(X.shape[1:])
     best_first = np.argsort(-weights, axis=1)[:, : max(scenario.sizes)]
     ranked = np.take_along_axis(X, best_first[np.newaxis], axis=2).swapaxes(0, 1)
-    predict = MODELS[scenario.classifier].predict
+    model = Model(MODELS[scenario.classifier], {})
+    classes = [str(code) for code in range(len(scenario.shares))]
     by_size = []
     for k in scenario.sizes:
         sides = zip(ranked[:, split.train, :k], ranked[:, split.test, :k], strict=True)
-        outcomes = [predict(train, y_train, test) for train, test in sides]
+        outcomes = [model.predict(train, y_train, test, classes) for train, test in sides]
         predictions, scores = map(np.array, zip(*outcomes, strict=True))
         tested = Tested(y[split.test], predictions, scores, len(scenario.shares))
         by_size.append(METRICS[scenario.metric].compute(tested))

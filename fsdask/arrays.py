@@ -17,6 +17,9 @@ Texts: TypeAlias = NDArray[np.object_]  # of str
 Matrix: TypeAlias = Floats  # (n_samples, n_features)
 Labels: TypeAlias = Integers  # (n_samples,) class codes
 
+# What fitting a preprocessing step or a model returns. A built-in's values are arrays and numbers.
+State: TypeAlias = dict[str, Any]
+
 
 def dense(X: Any) -> Matrix:
     """X as a NumPy array. A sparse one is refused if the copy would not fit in memory."""

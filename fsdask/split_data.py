@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fsdask.arrays import Integers, Labels, Matrix, dense
-from fsdask.kernels.one_hot import one_hot
+from fsdask.preprocessing.one_hot import apply_one_hot, fit_one_hot
 from fsdask.resampling import Split
 from fsdask.resampling.noise_shuffle import with_hidden_labels, with_label_noise, with_value_noise
 from fsdask.study.trial_data import TrialData, preprocessed
@@ -59,7 +59,8 @@ class SplitData:
         categorical = self._dataset.categorical[features]
         if not categorical.any():
             return train, test
-        return one_hot(train, categorical, train)[0], one_hot(test, categorical, train)[0]
+        encoding = fit_one_hot(train, categorical)
+        return apply_one_hot(encoding, train), apply_one_hot(encoding, test)
 
     def _transformed(self) -> Matrices:
         split = self._split

@@ -1,12 +1,12 @@
-"""Classifiers that score a selection."""
+"""Models that are fitted on the selected features, to measure how well those predict."""
 
 from pathlib import Path
 from typing import Any
 
-from fsdask.models import built_in  # noqa: F401  (declares the classifiers)
+from fsdask.models import classifiers, clusterers  # noqa: F401  (declares the models)
 from fsdask.models.base import MODELS, Model, ModelKind
 
-__all__ = ["MODELS", "Model", "find_classifier"]
+__all__ = ["MODELS", "Model", "ModelKind", "find_model"]
 
 
 def find_model(source: Any, folder: Path | None) -> ModelKind:

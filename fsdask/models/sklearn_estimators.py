@@ -1,20 +1,21 @@
-"""Any scikit-learn classifier."""
+"""A user's scikit-learn classifier as a model. Its state holds the fitted estimator."""
 
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
-from fsdask.arrays import Floats, Labels, Matrix
+from fsdask.arrays import Floats, Labels, Matrix, State
 from fsdask.errors import StudyError
-from fsdask.models.base import SUPPLIED, ModelKind, fit_and_predict
+from fsdask.models.base import ClassifierKind, ModelKind
 from fsdask.user_code.sklearn_estimators import Estimator, as_estimator, name_classes
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Foreign(ModelKind):
+class _EstimatorKind(ClassifierKind):
     estimator: Estimator
 
     def validate(self, params: dict[str, Any]) -> None:
@@ -22,32 +23,48 @@ class _Foreign(ModelKind):
 
 
 def as_classifier(source: Any, folder: Path | None) -> ModelKind:
-    if (model := as_estimator(source, folder)) is None or not is_classifier(model):
+    model = as_estimator(source, folder)
+    if model is None or not is_classifier(model):
         raise StudyError(f"{source!r} is not a scikit-learn classifier. Give one, or a name.")
     estimator = Estimator(model)
-    return _Foreign(
+    return _EstimatorKind(
         name=estimator.name,
-        predict=partial(_predict, estimator),
-        parameters=estimator.parameters(SUPPLIED),
+        fit_function=partial(_fit, estimator),
+        apply_function=_apply,
+        parameters=estimator.parameters(supplied=("seed", "code_of")),
         version=estimator.key,
         is_user_code=True,
         estimator=estimator,
     )
 
 
-def _predict(
+def _fit(
     estimator: Estimator,
-    X_train: Matrix,
-    y_train: Labels,
-    X_test: Matrix,
+    X: Matrix,
+    y: Labels,
     /,
     seed: int,
     code_of: dict[str, int | None],
     **params: Any,
-) -> tuple[Labels, Floats]:
+) -> State:
     model = estimator.build(params, seed)
     name_classes(model, code_of)
     for name in model.get_params():
         if name.endswith("decision_function_shape"):  # a score per class, not per pair
             model.set_params(**{name: "ovr"})
-    return fit_and_predict(model, X_train.copy(), X_test.copy(), y_train)
+    model.fit(X.copy(), y.copy())  # copies, as it may change them
+    return {"estimator": model}
+
+
+def _apply(state: State, X: Matrix) -> tuple[Labels, Floats]:
+    """The scores are the estimator's probabilities, or else its decision values."""
+    model = state["estimator"]
+    X = X.copy()
+    if hasattr(model, "predict_proba"):
+        scores = model.predict_proba(X)
+    elif hasattr(model, "decision_function"):
+        margin = model.decision_function(X)
+        scores = np.column_stack([-margin, margin]) if margin.ndim == 1 else margin
+    else:
+        scores = np.full((len(X), len(state["trained_classes"])), np.nan)
+    return model.predict(X), np.asarray(scores, dtype=np.float64)

@@ -1,7 +1,7 @@
-"""What is done to a dataset's values before selection, fitted on training rows only."""
+"""Steps that change or drop features before selection. They are fitted on training rows only."""
 
 from fsdask.preprocessing import built_in  # noqa: F401  (declares the steps)
-from fsdask.preprocessing.base import STEPS, Step, preprocess
+from fsdask.preprocessing.base import STEPS, Step, apply_steps, fit_steps, preprocess
 from fsdask.preprocessing.parse_steps import read_steps
 
-__all__ = ["STEPS", "Step", "preprocess", "read_steps"]
+__all__ = ["STEPS", "Step", "apply_steps", "fit_steps", "preprocess", "read_steps"]

@@ -1,44 +1,44 @@
-"""What a preprocessing step is, and applying several in turn.
+"""The `Step` class, the decorator that declares a built-in step, and running a list of steps.
 
-A step is a function of the training rows. It also receives `y`, `categorical` or `seed` if it
-names them. It returns a `Fitted`, so it never sees a test row until it has been fitted.
+A step is two functions. The first takes the training rows, and each of `y`, `categorical` and
+`seed` that it names, and returns a state. The second takes that state and any rows, and returns
+the transformed rows without changing its argument. A built-in's state holds only arrays and finite
+numbers. If a step drops or reorders columns, `state["kept"]` is the input column of each output.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fsdask.arrays import Integers, Labels, Mask, Texts, dense
+from fsdask.arrays import Integers, Labels, Mask, State, Texts, dense
 from fsdask.errors import DataError, StudyError
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
 from fsdask.seeds import derive_seed
 
 SUPPLIED = ("y", "categorical", "seed")
-
-
-class Fitted(NamedTuple):
-    transform: Callable[[Any], Any]  # of any rows; it leaves its argument as it is
-    kept: Integers | None = None  # the input column behind each output column, if not all stay
+Fit = Callable[..., State]
+Apply = Callable[[State, Any], Any]  # the rows may be dense or CSR
 
 
 class BadValue(DataError):
-    """Raised by a step, which knows a column by its position; `preprocess` supplies the name."""
+    """An error in one column. The step gives its position, and the caller adds its name."""
 
     def __init__(self, column: int, problem: str) -> None:
         super().__init__(problem)
         self.column = column
 
 
-Fit = Callable[..., Fitted]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StepKind:
+    """A method such as impute, before its parameters are fixed."""
+
     name: str
-    fit: Fit
+    fit_function: Fit
+    apply_function: Apply
     parameters: Parameters
     sparse: bool = False  # takes a CSR matrix as it is
     version: int | str = 1
@@ -48,10 +48,18 @@ class StepKind:
 STEPS: Registry[StepKind] = Registry("preprocessing step", StudyError)
 
 
-def step(sparse: bool = False) -> Callable[[Fit], Fit]:
+def step(*, apply: Apply, sparse: bool = False) -> Callable[[Fit], Fit]:
+    """Declare the fit function of a built-in step, under that function's name."""
+
     def declare(fit: Fit) -> Fit:
-        parameters = Parameters(fit, leading=1, supplied=SUPPLIED)
-        STEPS.add(fit.__name__, StepKind(fit.__name__, fit, parameters, sparse))
+        kind = StepKind(
+            name=fit.__name__,
+            fit_function=fit,
+            apply_function=apply,
+            parameters=Parameters(fit, leading=1, supplied=SUPPLIED),
+            sparse=sparse,
+        )
+        STEPS.add(kind.name, kind)
         return fit
 
     return declare
@@ -68,6 +76,51 @@ class Step:
     def definition(self) -> dict[str, Any]:
         return {"step": self.kind.name, "version": self.kind.version, "params": self.params}
 
+    def fit(self, X: Any, *, y: Labels, categorical: Mask, seed: int) -> State:
+        available = {"y": y, "categorical": categorical, "seed": seed}
+        supplied = {name: available[name] for name in self.kind.parameters.supplied}
+        state = self.kind.fit_function(self._in_usable_form(X), **supplied, **self.params)
+        if "kept" in state and not len(state["kept"]):
+            raise DataError("it leaves no feature. Loosen it.")
+        return state
+
+    def apply(self, state: State, X: Any) -> Any:
+        return self.kind.apply_function(state, self._in_usable_form(X))
+
+    def _in_usable_form(self, X: Any) -> Any:
+        return X if self.kind.sparse else dense(X)
+
+
+def fit_steps(
+    steps: Sequence[Step], X: Any, *, y: Labels, categorical: Mask, feature_names: Texts, seed: int
+) -> tuple[list[State], Any, Integers]:
+    """Fit each step on the output of the one before.
+
+    Returns the states, X after the last step, and the original column of each column that is left.
+    """
+    states = []
+    columns: Integers = np.arange(X.shape[1])
+    for position, each in enumerate(steps):
+        own_seed = derive_seed(seed, each.kind.name, position)
+        with _naming_errors(each, feature_names, columns):
+            state = each.fit(X, y=y, categorical=categorical[columns], seed=own_seed)
+            X = each.apply(state, X)
+        states.append(state)
+        columns = _kept(state, columns)
+    return states, X, columns
+
+
+def apply_steps(
+    steps: Sequence[Step], states: Sequence[State], X: Any, *, feature_names: Texts
+) -> Any:
+    """X after every step, given the states from `fit_steps`. The names are for error messages."""
+    columns: Integers = np.arange(X.shape[1])
+    for each, state in zip(steps, states, strict=True):
+        with _naming_errors(each, feature_names, columns):
+            X = each.apply(state, X)
+        columns = _kept(state, columns)
+    return X
+
 
 def preprocess(
     steps: Sequence[Step],
@@ -79,28 +132,30 @@ def preprocess(
     feature_names: Texts,
     seed: int,
 ) -> tuple[Any, Any, Integers]:
-    """The training and test rows after every step, and the original column of each that is left."""
-    columns: Integers = np.arange(train.shape[1])
-    for position, each in enumerate(steps):
-        kind = each.kind
-        if not kind.sparse:
-            train, test = dense(train), dense(test)
-        available = {
-            "y": y,
-            "categorical": categorical[columns],
-            "seed": derive_seed(seed, kind.name, position),
-        }
-        supplied = {name: available[name] for name in kind.parameters.supplied}
-        try:
-            transform, kept = kind.fit(train, **supplied, **each.params)
-            if kept is not None and not len(kept):
-                raise DataError("it leaves no feature. Loosen it.")
-            train = transform(train)
-            test = transform(test) if test.shape[0] else train[:0]
-        except BadValue as error:
-            name = feature_names[columns[error.column]]
-            raise DataError(f"preprocessing step {kind.name}: feature {name!r} {error}") from None
-        except DataError as error:
-            raise DataError(f"preprocessing step {kind.name}: {error}") from None
-        columns = columns if kept is None else columns[kept]
-    return train, test, columns
+    """`fit_steps` on the training rows, then `apply_steps` to the test rows.
+
+    Returns both sets of rows, and the original column of each column that is left.
+    """
+    states, train, columns = fit_steps(
+        steps, train, y=y, categorical=categorical, feature_names=feature_names, seed=seed
+    )
+    if not test.shape[0]:  # as for the reference; scikit-learn refuses to transform no rows
+        return train, train[:0], columns
+    return train, apply_steps(steps, states, test, feature_names=feature_names), columns
+
+
+def _kept(state: State, columns: Integers) -> Integers:
+    return columns[state["kept"]] if "kept" in state else columns
+
+
+@contextmanager
+def _naming_errors(failing: Step, feature_names: Texts, columns: Integers) -> Iterator[None]:
+    """Add the names of the step and of the feature to a step's error."""
+    place = f"preprocessing step {failing.kind.name}"
+    try:
+        yield
+    except BadValue as error:
+        name = feature_names[columns[error.column]]
+        raise DataError(f"{place}: feature {name!r} {error}") from None
+    except DataError as error:
+        raise DataError(f"{place}: {error}") from None

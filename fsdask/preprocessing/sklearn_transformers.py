@@ -1,4 +1,7 @@
-"""Any scikit-learn transformer whose output columns are some of its input columns."""
+"""A user's scikit-learn transformer as a step. Its state holds the fitted transformer.
+
+Each of its output columns must stand for one input column, so that a selection can name features.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -7,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsdask.arrays import Labels, Mask
+from fsdask.arrays import Labels, Mask, Matrix, State
 from fsdask.errors import DataError, StudyError, listed
-from fsdask.preprocessing.base import SUPPLIED, Fitted, Step, StepKind
+from fsdask.preprocessing.base import SUPPLIED, Step, StepKind
 from fsdask.user_code.sklearn_estimators import Estimator, as_estimator, needs_labels
 
 
@@ -23,7 +26,8 @@ def as_step(source: Any, params: dict[str, Any], folder: Path | None) -> Step:
     estimator = Estimator(model)
     kind = StepKind(
         name=estimator.name,
-        fit=partial(_fit, estimator),
+        fit_function=partial(_fit, estimator),
+        apply_function=_apply,
         parameters=estimator.parameters(SUPPLIED),
         version=estimator.key,
         is_user_code=True,
@@ -35,9 +39,9 @@ def as_step(source: Any, params: dict[str, Any], folder: Path | None) -> Step:
 
 def _fit(
     estimator: Estimator, X: Any, /, y: Labels, categorical: Mask, seed: int, **params: Any
-) -> Fitted:
+) -> State:
     """The transformer sees the numeric columns only."""
-    numeric, others = np.flatnonzero(~categorical), np.flatnonzero(categorical)
+    numeric = np.flatnonzero(~categorical)
     model = estimator.build(params, seed)
     rows = y >= 0 if needs_labels(model) else slice(None)
     if not len(y[rows]):
@@ -45,15 +49,18 @@ def _fit(
     model.fit(X[rows][:, numeric], y[rows].copy())
     column_of = {f"column {column}": column for column in numeric}
     names = model.get_feature_names_out(np.array(list(column_of), dtype=object))
-    if strangers := [name for name in names if name not in column_of]:
+    new_names = [name for name in names if name not in column_of]
+    if new_names:
         raise DataError(
-            f"it makes new columns, such as {listed(strangers, most=2)}, and a selection has to "
+            f"it makes new columns, such as {listed(new_names, most=2)}, and a selection has to "
             "name original features. Use a transformer that keeps or drops columns."
         )
+    kept = np.array([*map(column_of.get, names), *np.flatnonzero(categorical)], dtype=np.int64)
+    return {"estimator": model, "categorical": categorical, "kept": kept}
 
-    def transform(rows: Any) -> Any:
-        values = model.transform(rows[:, numeric])
-        values = values.toarray() if sparse.issparse(values) else np.asarray(values, dtype=float)
-        return np.hstack([values, rows[:, others]])
 
-    return Fitted(transform, np.array([*map(column_of.get, names), *others], dtype=np.int64))
+def _apply(state: State, X: Matrix) -> Matrix:
+    categorical = state["categorical"]
+    values = state["estimator"].transform(X[:, ~categorical])
+    values = values.toarray() if sparse.issparse(values) else np.asarray(values, dtype=float)
+    return np.hstack([values, X[:, categorical]])

@@ -58,7 +58,8 @@ def test_a_forest_sees_small_values_beside_a_large_one():
 def test_a_forest_gets_ordinary_data_as_it_is(load):
     X, y = load(return_X_y=True)
     X = np.column_stack([X, 2020 + y % 3, 7.4 + X[:, 1].round(1) / 1000])
-    _, scores = MODELS["random_forest"].predict(X[::2], y[::2], X[1::2], seed=0, trees=10)
+    kind = MODELS["random_forest"]
+    _, scores = kind.apply_function(kind.fit_function(X[::2], y[::2], seed=0, trees=10), X[1::2])
     forest = RandomForestClassifier(10, random_state=0).fit(X[::2], y[::2])
     assert_array_equal(scores, forest.predict_proba(X[1::2]))
 

@@ -10,7 +10,12 @@ from support import signal_data
 import fsdask
 from fsdask.kernels.svm.one_against_one import eliminate, solve_pairs, squared_weights
 from fsdask.kernels.svm.tall_data import fit_pairs
-from fsdask.models.built_in import svm
+from fsdask.models import MODELS, Model
+
+
+def svm(X_train, y_train, X_test, **params):
+    classes = [str(code) for code in np.unique(y_train)]
+    return Model(MODELS["svm"], params).predict(X_train, y_train, X_test, classes)
 
 
 def libsvm_weights(X, y, cost):

@@ -61,12 +61,12 @@ def catalogue(kind: str) -> list[Listing]:
         ]
     if kind == "classifiers":
         return [
-            Listing(each.name, summary(each.predict), {"parameters": shown(each.parameters)})
+            Listing(each.name, summary(each.fit_function), {"parameters": shown(each.parameters)})
             for each in MODELS.values()
         ]
     if kind == "preprocessing":
         return [
-            Listing(each.name, summary(each.fit), {"parameters": shown(each.parameters)})
+            Listing(each.name, summary(each.fit_function), {"parameters": shown(each.parameters)})
             for each in STEPS.values()
         ]
     if kind == "schemes":

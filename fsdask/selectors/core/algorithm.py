@@ -11,8 +11,8 @@ import numpy as np
 from fsdask.arrays import Integers, Mask, dense, descending
 from fsdask.errors import DataError
 from fsdask.kernels.extreme_units import check_squares, in_ordinary_units
-from fsdask.kernels.one_hot import best_level, one_hot
 from fsdask.parameters import as_json, inner_methods
+from fsdask.preprocessing.one_hot import best_level, one_hot
 from fsdask.seeds import derive_rng, permutation
 from fsdask.selectors.base import Output, Selection, Selector, Shape, Training, Trait, widened
 from fsdask.selectors.plugins.functions import read_output
@@ -140,7 +140,7 @@ class Algorithm:
         if aware or self.selector.blind or not training.categorical.any():
             return self._call(training, k, seed)
         X = dense(training.X)
-        encoded, origin = one_hot(X, training.categorical, like=X)
+        encoded, origin = one_hot(X, training.categorical)
         # Going deeper leaves k once a feature's levels are merged, if that changes nothing else.
         spare = len(origin) - X.shape[1] if self.nested else 0
         result = self._call(replace(training.of_columns(origin), X=encoded), k + spare, seed)

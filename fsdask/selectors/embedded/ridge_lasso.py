@@ -11,9 +11,9 @@ from pydantic import Field
 
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix
 from fsdask.kernels.coordinate_descent import descend
-from fsdask.kernels.one_hot import best_level, one_hot
 from fsdask.kernels.scaling import standardised, unit_points
 from fsdask.parameters import Positive
+from fsdask.preprocessing.one_hot import best_level, one_hot
 from fsdask.selectors.base import selector
 
 FAMILY = "embedded"
@@ -79,7 +79,7 @@ def _targets(y: Labels) -> Matrix:
 def _along_path(
     X: Matrix, y: Labels, categorical: Mask, k: int, l1_ratio: float, least: float
 ) -> Integers:
-    levels, origin = one_hot(X, categorical, like=X)
+    levels, origin = one_hot(X, categorical)
     features, targets = unit_points(levels) * np.sqrt(len(y)), _targets(y).T.copy()
     coefficients = np.zeros((len(features), len(targets)))
     residuals = targets.copy()

@@ -10,10 +10,10 @@ from fsdask.kernels.information import entropy, mutual_information
 from fsdask.kernels.manhattan import manhattan, merged, pair_sums
 from fsdask.kernels.mrmr import LEAST_REDUNDANCY, least_redundant
 from fsdask.kernels.neighbours import nearest_by_class
-from fsdask.kernels.one_hot import best_level, one_hot
 from fsdask.kernels.row_pairs import row_blocks
 from fsdask.kernels.scaling import extremes, unit_points
 from fsdask.parameters import Count, Positive
+from fsdask.preprocessing.one_hot import best_level, one_hot
 from fsdask.selectors.base import limit_rows, selector
 from fsdask.selectors.filters.information import Bins
 from fsdask.selectors.filters.univariate import f_statistic
@@ -82,7 +82,7 @@ def mrmr(
         codes = discretised(X, y, discretise, bins, categorical)
         own = entropy(codes)
     # F and correlation take a categorical feature by whichever of its levels gives the most.
-    levels, origin = one_hot(X, categorical, like=X)
+    levels, origin = one_hot(X, categorical)
     if relevance == "f_statistic":
         merit = best_level(f_statistic(levels, y), origin)
     else:

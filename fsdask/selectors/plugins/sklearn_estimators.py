@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectFromModel, SelectKBest, SequentialFe
 
 from fsdask.arrays import Floats, Integers, Labels, Matrix, dense
 from fsdask.errors import StudyError
-from fsdask.kernels.one_hot import one_hot
+from fsdask.preprocessing.one_hot import one_hot
 from fsdask.resampling.kfold import deal_groups
 from fsdask.selectors.base import Selector, Settings, Training
 from fsdask.selectors.plugins.functions import Support
@@ -74,7 +74,7 @@ def _select(
     _seed_score_functions(model, seed)
     _keep_rows_together(model, training, seed, estimator.name)
     last, weights = _last(model), np.full(X.shape[1], np.nan)
-    X, columns = one_hot(X, training.categorical, like=X)
+    X, columns = one_hot(X, training.categorical)
     if last is not model and len(model) > 1:
         names = np.array([str(column) for column in range(X.shape[1])], dtype=object)
         X = dense(model[:-1].fit_transform(X, y))

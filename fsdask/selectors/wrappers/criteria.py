@@ -11,10 +11,10 @@ from fsdask.errors import DataError, StudyError, unknown_name
 from fsdask.kernels import information as bits
 from fsdask.kernels.discretise import Discretisation, discretised
 from fsdask.kernels.extreme_units import in_ordinary_units
-from fsdask.kernels.one_hot import one_hot
 from fsdask.kernels.scaling import standardised
 from fsdask.metrics import METRICS, Tested
 from fsdask.models import Model
+from fsdask.preprocessing.one_hot import one_hot
 from fsdask.resampling.kfold import deal_groups
 from fsdask.selectors.base import Training
 
@@ -49,7 +49,7 @@ def cross_validation(
 
     def judge(subset: Integers) -> float:
         chosen, categorical = X[:, subset], training.categorical[subset]
-        chosen = one_hot(chosen, categorical, like=chosen)[0]
+        chosen = one_hot(chosen, categorical)[0]
         predictions, scores = np.empty_like(y), np.empty((len(y), len(classes)))
         for test in tests:
             predictions[test], scores[test] = classifier.predict(
@@ -65,7 +65,7 @@ def cross_validation(
 def mahalanobis(training: Training) -> Criterion:
     """The trace of (within + ridge)⁻¹ × between, for the covariances of standardised features."""
     X, y = in_ordinary_units(dense(training.X)), training.y
-    levels, origin = one_hot(X, training.categorical, like=X)
+    levels, origin = one_hot(X, training.categorical)
     Z, sizes = standardised(levels), np.bincount(y)
     means = np.array([Z[y == code].mean(axis=0) for code in range(len(sizes))])
     within = ((Z - means[y]) / np.sqrt(len(y))).T.copy()
