@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 TOOLS := .venv/installed-tools
 
-.PHONY: demo test lint docs paper constraints
+.PHONY: demo test lint docs site paper constraints
 
 demo: $(INSTALLED)
 	$(BIN)/fsdask run experiments/demo.toml --archive archives/demo --fuse
@@ -27,6 +27,13 @@ lint: $(TOOLS)
 docs: $(INSTALLED)
 	$(BIN)/python -m fsdask.report.reference.measures_page > docs/reference/measures.md
 	$(BIN)/python -m fsdask.report.reference.selectors_page > docs/reference/selectors.md
+
+# A dead link or anchor is a warning, and a warning fails the build. Sphinx repeats a page's
+# warnings only if it reads the page again, so every build starts afresh.
+site: $(TOOLS)
+	rm -rf build/site build/doctrees
+	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir build/doctrees docs build/site
+	@echo "Open build/site/index.html in a browser."
 
 paper: $(INSTALLED)
 	$(BIN)/fsdask run experiments/paper.toml --archive archives/paper
