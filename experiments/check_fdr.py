@@ -42,7 +42,7 @@ def study_of(X: Matrix, y: Labels, seed: int) -> fsdask.Study:
 
 
 def frequencies(block: Block) -> Floats:
-    splits = [place.split for place in block.places if place.repeat is not None]
+    splits = [each.split for each in block.positions if each.repeat is not None]
     chosen = [select_on_split(block.data, s, block.algorithm, K, False).top(K) for s in splits]
     return np.bincount(np.concatenate(chosen), minlength=N_FEATURES) / len(splits)
 

@@ -1,4 +1,4 @@
-"""The kinds of array that the layers pass to each other."""
+"""Type names for arrays, and small helpers that take dense and sparse matrices alike."""
 
 import math
 from typing import Any, TypeAlias
@@ -25,11 +25,13 @@ def dense(X: Any) -> Matrix:
     """X as a NumPy array. A sparse one is refused if the copy would not fit in memory."""
     if not hasattr(X, "toarray"):
         return X
-    if (needed := 8 * math.prod(X.shape)) > 2**27:
+    needed = 8 * math.prod(X.shape)
+    if needed > 2**27:
         import psutil
 
         # Whatever asks for the copy will make a few more of its own.
-        if 3 * needed > (free := psutil.virtual_memory().available):
+        free = psutil.virtual_memory().available
+        if 3 * needed > free:
             raise DataError(
                 f"this needs the sparse data as a dense {X.shape[0]:,} × {X.shape[1]:,} matrix of "
                 f"{needed / 1e9:.3g} GB, and room to work on it, but {free / 1e9:.3g} GB are free. "
@@ -39,7 +41,7 @@ def dense(X: Any) -> Matrix:
 
 
 def count_missing(X: Any) -> int:
-    """Of a dense or sparse matrix."""
+    """The number of NaN values in a dense or sparse matrix."""
     return int(np.count_nonzero(np.isnan(X.data if hasattr(X, "toarray") else X)))
 
 

@@ -1,4 +1,4 @@
-"""The errors and warnings that users see."""
+"""The errors and warnings that users see, and helpers that word their messages."""
 
 import errno
 import os
@@ -153,7 +153,7 @@ def raise_if_machine_fault(error: BaseException) -> None:
         # Readers take a wild request for memory as a sign of a damaged file, and say so.
         if isinstance(cause, MemoryError) and not isinstance(error, FsdaskError):
             raise OutOfMemory(f"it ran out of memory ({said})") from error
-        if _is_of_machine(cause):
+        if _is_machine_fault(cause):
             raise machine_fault(said) from error
 
 
@@ -171,7 +171,7 @@ def machine_fault(what: str) -> RunError:
     return RunError(f"the machine {platform.node()} had a fault ({what})")
 
 
-def _is_of_machine(error: BaseException) -> bool:
+def _is_machine_fault(error: BaseException) -> bool:
     if isinstance(error, OSError) and error.errno in _MACHINE_ERRNOS:
         return True
     if isinstance(error, FsdaskError):  # its message may quote a user's words
@@ -198,7 +198,8 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> str:
     """
     choices = [str(choice) for choice in known]
     by_lower_case = {choice.lower(): choice for choice in choices}
-    if nearest := get_close_matches(str(name).lower(), by_lower_case, n=1):
+    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    if nearest:
         remedy = f"Did you mean {by_lower_case[nearest[0]]!r}?"
     elif choices:
         remedy = f"Choose from {listed(choices, most=12)}."

@@ -38,7 +38,7 @@ class Block:
     data: TrialData
     algorithm: Algorithm
     label: str  # the algorithm's
-    places: list[SplitPosition]  # no two with equal splits
+    positions: list[SplitPosition]  # no two with equal splits
     sizes: list[int]
     models: dict[str, Model]  # by key
     keep_rankings: bool
@@ -67,7 +67,7 @@ class Trial:
     """The work that remains on one split."""
 
     block: Block
-    place: SplitPosition
+    position: SplitPosition
     depths: list[int]  # of the selections to make
     cells: list[Cell]
     # Such a trial does nothing else, so that it shares no timeout with a selection.
@@ -103,7 +103,7 @@ def blocks_of(study: Study) -> list[Block]:
                 data=dataset.trial_data,
                 algorithm=algorithm,
                 label=label,
-                places=own_positions,
+                positions=own_positions,
                 sizes=dataset.sizes,
                 models=models,
                 keep_rankings=study.keep_permuted_rankings if permuted else study.keep_rankings,
@@ -135,15 +135,15 @@ def _data_of(study: Study) -> Iterator[tuple[str, str, StudyDataset, bool]]:
 
 def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:
     """The trials of a block that the stored records do not complete."""
-    for place in block.places:
-        cells = _remaining_cells(block, place.split, stored)
+    for position in block.positions:
+        cells = _remaining_cells(block, position.split, stored)
         depths = sorted({cell.selection for cell in cells if isinstance(cell.selection, int)})
-        if place.repeat is None:
+        if position.repeat is None:
             cells = []  # the reference has no test rows to score
-            if block.measures_effects and stored.effects(place.split.key) is None:
-                yield Trial(block, place, [], [], measures_effects=True)
+            if block.measures_effects and stored.effects(position.split.key) is None:
+                yield Trial(block, position, [], [], measures_effects=True)
         if depths or cells:
-            yield Trial(block, place, depths, cells)
+            yield Trial(block, position, depths, cells)
 
 
 def _remaining_cells(block: Block, split: Split, stored: Records) -> list[Cell]:
@@ -165,8 +165,8 @@ def stored_failures(block: Block, stored: Records) -> Iterator[str]:
     """The reason for each trial of the block that failed."""
     if not stored.any_failed:
         return
-    for place in block.places:
-        reason = _first_failure(block, place.split, stored)
+    for position in block.positions:
+        reason = _first_failure(block, position.split, stored)
         if reason:
             yield ON_PERMUTED_LABELS + reason if block.permuted else reason
 

@@ -1,4 +1,4 @@
-"""The commands that read an archive."""
+"""The commands `accuracy`, `stability` and `features`, which query an archive."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""What all commands share."""
+"""The Typer application, and the exit codes and options that all commands share."""
 
 import sys
 from enum import IntEnum, StrEnum

@@ -1,4 +1,4 @@
-"""The commands that compare methods, draw figures and write the report."""
+"""The commands `compare`, `plot` and `report`."""
 
 from enum import StrEnum
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The keys of a dataset as options, for the commands that take a data file."""
+"""The flags, such as --target, that say how to read a data file."""
 
 import inspect
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-# By key: the placeholder, and the help.
+# By option: the placeholder, and the help.
 _SINGLE = {
     "target": ("NAME", "The column of class labels."),
     "labels": ("FILE", "A sample sheet or CLS file."),
@@ -54,18 +54,23 @@ _PARAMETERS = [
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options to a command, which receives those that were given as `keys`."""
+    """Add the options to a command, which receives those given as `data_options`."""
 
     @wraps(command)
     def gathered(**arguments: Any) -> None:
-        keys = {key: value for key in (*_SINGLE, *_REPEATABLE) if (value := arguments.pop(key))}
-        for key in _FALSE:
-            if arguments.pop(f"no_{key}") and keys.setdefault(key, False):
-                flag = key.replace("_", "-")
+        values = {name: arguments.pop(name) for name in (*_SINGLE, *_REPEATABLE)}
+        given = {name: value for name, value in values.items() if value}
+        for name in _FALSE:
+            if not arguments.pop(f"no_{name}"):
+                continue
+            if name in given:
+                flag = name.replace("_", "-")
                 raise typer.BadParameter(f"--{flag} and --no-{flag} contradict each other.")
-        command(**arguments, keys=keys)
+            given[name] = False
+        command(**arguments, data_options=given)
 
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "keys"]
+    declared = inspect.signature(command).parameters.values()
+    own = [each for each in declared if each.name != "data_options"]
     gathered.__signature__ = inspect.Signature([*own, *_PARAMETERS])  # type: ignore[attr-defined]
     gathered.__annotations__ = {each.name: each.annotation for each in (*own, *_PARAMETERS)}
     return gathered

@@ -1,4 +1,4 @@
-"""The command that describes a dataset."""
+"""The command `inspect`, which describes a dataset."""
 
 import shutil
 from enum import StrEnum
@@ -28,7 +28,7 @@ def inspect(
         typer.Option("--format", help="csv has one row of statistics for each feature."),
     ] = InspectionFormat.table,
     *,
-    keys: dict[str, Any],
+    data_options: dict[str, Any],
 ) -> None:
     """Show how data is understood, and what in it threatens stability."""
     from fsdask.datasets import load_dataset
@@ -37,9 +37,9 @@ def inspect(
     from fsdask.report.text import inspection
 
     try:
-        dataset = load_dataset(data, **keys)
+        dataset = load_dataset(data, **data_options)
     except TargetNotGiven as error:
-        dataset = load_dataset(data, **keys, target=False)
+        dataset = load_dataset(data, **data_options, target=False)
         such_as = f" Give --target, such as {listed(error.likely)}." if error.likely else ""
         tell(f"Note: with no target, the data is read without labels.{such_as}")
     found = inspect_dataset(dataset)

@@ -1,4 +1,4 @@
-"""The command that lists what fsdask offers."""
+"""The command `list`, which prints the built-in selectors, measures and so on."""
 
 from enum import StrEnum
 from typing import Annotated

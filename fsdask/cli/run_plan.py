@@ -1,4 +1,4 @@
-"""The commands that take a study."""
+"""The commands `run` and `plan`, which take a study."""
 
 import shlex
 import signal
@@ -70,7 +70,7 @@ def run(
         bool, typer.Option("--retry-failed", help="Try the failed trials again.")
     ] = False,
     *,
-    keys: dict[str, Any],
+    data_options: dict[str, Any],
 ) -> None:
     """Compute whatever of a study the archive lacks.
 
@@ -82,16 +82,17 @@ def run(
     signal.signal(signal.SIGTERM, _terminate)
     stack = ExitStack()
     try:
-        from fsdask.execution.cluster.forkserver import head_start
+        from fsdask.execution.cluster.forkserver import start_forkserver
 
-        method = None if scheduler or cluster else stack.enter_context(head_start())
+        method = None if scheduler or cluster else stack.enter_context(start_forkserver())
         from fsdask.execution.job import run_study
         from fsdask.study import Study
         from fsdask.study.default_study import default_archive, default_study, is_data
 
-        if is_first := is_data(source, keys):
-            study = default_study(source, keys, _note)
-            archive = archive or default_archive(source, keys)
+        is_bare_data = is_data(source, data_options)
+        if is_bare_data:
+            study = default_study(source, data_options, _note)
+            archive = archive or default_archive(source, data_options)
         elif archive is None:
             raise StudyError(
                 f"{source} is taken for a study file, which needs --archive PATH for its results. "
@@ -106,7 +107,7 @@ def run(
             cluster=cluster,
             workers=workers,
             start_method=method,
-            fuse=fuse or is_first,
+            fuse=fuse or is_bare_data,
             replace=replace or (),
             retry_failed=retry_failed,
             progress=True,
@@ -122,7 +123,7 @@ def run(
     if outcome.failures:
         tell(outcome.describe_failures())
         raise typer.Exit(Exit.FAILED_TRIALS)
-    if is_first:
+    if is_bare_data:
         _show_headlines(study, archive)
 
 
@@ -169,15 +170,16 @@ def plan(
         _note(notice)
     writer = Writer(open_storage(archive), checked, replace or ()) if archive else None
     blocks = blocks_of(checked)
-    distinct, left = remaining_work(blocks, None).cells, remaining_work(blocks, writer)
+    distinct = remaining_work(blocks, None).cells
+    left = remaining_work(blocks, writer)
     print(f"cells in total: {checked.n_cells}")
     if distinct < checked.n_cells:
         print(f"equal to another cell: {checked.n_cells - distinct}")
     print(f"stored: {distinct - left.cells}\nto do: {left.cells}", flush=True)
     if estimate:
         cost = estimate_cost(left.workloads, writer)
-        for trouble in cost.troubles:
-            _note(f"the estimate may be far too low, as a timed trial failed: {trouble}")
+        for failure in cost.failures:
+            _note(f"the estimate may be far too low, as a timed trial failed: {failure}")
         hours, fused = (_rough(each / 3600) for each in (cost.seconds, cost.seconds_fused))
         print(f"CPU hours: about {hours} ({fused} with --fuse)")
         print(f"archive size: about {_rough(cost.n_bytes / 1e6)} MB more")

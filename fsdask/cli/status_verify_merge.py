@@ -1,4 +1,4 @@
-"""The commands that look after an archive."""
+"""The commands `status`, `verify` and `merge`, which look after an archive."""
 
 from typing import Annotated
 
@@ -15,11 +15,11 @@ def status(archive: Archive, output: Formats = OutputFormat.table) -> None:
     from fsdask.archive.storage.locations import open_storage
     from fsdask.report.text import status, tables
 
-    census = read_status(open_storage(archive))
+    counts = read_status(open_storage(archive))
     if output is OutputFormat.table:
-        print(status.as_text(census))
+        print(status.as_text(counts))
     else:
-        print(tables.WRITERS[output](status.long_table(census)), end="")
+        print(tables.WRITERS[output](status.long_table(counts)), end="")
 
 
 @app.command()

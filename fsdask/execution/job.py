@@ -20,7 +20,7 @@ from fsdask.errors import FsdaskError, RunError, listed
 from fsdask.execution.cluster.cluster_file import ClusterFile
 from fsdask.execution.cluster.connect import existing_cluster, local_cluster
 from fsdask.execution.cluster.library_warning import VersionWatch
-from fsdask.execution.cluster.worker_watch import Workers
+from fsdask.execution.cluster.worker_watch import WorkerWatch
 from fsdask.execution.progress.display import Progress
 from fsdask.execution.progress.time_left import TimeLeft
 from fsdask.execution.result_recorder import Recorder
@@ -60,7 +60,7 @@ def run_study(
     storage = open_storage(archive)
     connect: Connect
     if client is not None:
-        connect = partial(nullcontext, client)
+        connect = partial(nullcontext[Client], client)
     elif scheduler:
         connect = existing_cluster(scheduler)
     elif cluster is not None:
@@ -104,7 +104,8 @@ class _Job:
         left = remaining_work(blocks_of(self.study), writer, self.retry_failed)
         self.progress.say(f"{self.study.n_cells:,} cells, {left.cells:,} to compute.")
 
-        if damaged := writer.begin():
+        damaged = writer.begin()
+        if damaged:
             names = listed(part.path for part in damaged)
             self.warn(f"what these damaged or missing parts held will be made again: {names}.")
         publisher = Publisher(self.storage)
@@ -128,9 +129,10 @@ class _Job:
         if client.dashboard_link:
             self.progress.say(f"Dashboard: {client.dashboard_link}")
         versions = VersionWatch(writer.versions_used(), self.warn)
-        with closing(Workers(client, self.progress.say)) as workers:
+        with closing(WorkerWatch(client, self.progress.say)) as workers:
             for round_ in range(_MOST_ROUNDS):
-                blocks, failures = [each.block for each in left.workloads], left.failures
+                blocks = [each.block for each in left.workloads]
+                failures = left.failures
                 retrying = self.retry_failed and round_ == 0
                 trials = (
                     trial
@@ -151,7 +153,7 @@ class _Job:
     def _follow(
         self, submitter: Submitter, recorder: Recorder, time_left: TimeLeft, versions: VersionWatch
     ) -> None:
-        advised = self.fuse or self.study.timeout is not None
+        fuse_advised = self.fuse or self.study.timeout is not None
         with self.progress:
             for arrivals in submitter:
                 for arrival in arrivals:
@@ -164,8 +166,8 @@ class _Job:
                             time_left.selected(arrival.trial.block, seconds)
                     if arrival.completes_trial:
                         time_left.completed(arrival.trial)
-                if not advised and arrivals and time_left.overhead_dominates:
-                    advised = True
+                if not fuse_advised and arrivals and time_left.overhead_dominates:
+                    fuse_advised = True
                     self.progress.say("These selections are quick, so --fuse would save time.")
                 self.progress.update(time_left)
             self.progress.update(time_left, final=True)

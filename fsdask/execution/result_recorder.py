@@ -1,4 +1,4 @@
-"""Storing results as they arrive, and keeping results.zarr close behind."""
+"""Storing results as they arrive, and publishing them to results.zarr now and then."""
 
 import threading
 import time
@@ -21,27 +21,29 @@ class Recorder:
     """Stores and publishes in a thread each, so that no stall elsewhere holds up a flush."""
 
     def __init__(self, writer: Writer, publisher: Publisher) -> None:
-        self._writer, self._publisher = writer, publisher
+        self._writer = writer
+        self._publisher = publisher
         self._arrivals: SimpleQueue[Arrival] = SimpleQueue()
         self._stop = threading.Event()
         self._threads = ThreadPoolExecutor(2, thread_name_prefix="fsdask-recorder")
-        self._chores = [
-            self._threads.submit(c) for c in (self._keep_storing, self._keep_publishing)
+        self._loops = [
+            self._threads.submit(self._keep_storing),
+            self._threads.submit(self._keep_publishing),
         ]
 
     def record(self, arrivals: Iterable[Arrival]) -> None:
         for arrival in arrivals:
             self._arrivals.put(arrival)
-        for chore in self._chores:
-            if chore.done():
-                chore.result()  # it has failed, as on a full disk
+        for loop in self._loops:
+            if loop.done():
+                loop.result()  # it has failed, as on a full disk
 
     def close(self) -> None:
         """Return once all that was recorded is stored."""
         self._stop.set()
         self._threads.shutdown()
-        for chore in self._chores:
-            chore.result()
+        for loop in self._loops:
+            loop.result()
 
     def _keep_storing(self) -> None:
         stopping = False

@@ -1,4 +1,4 @@
-"""Nearest rows."""
+"""Finding the nearest rows, and letting them vote on a class."""
 
 import numpy as np
 

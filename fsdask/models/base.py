@@ -91,7 +91,7 @@ class ClassifierKind(ModelKind):
     def apply(self, state: State, X: Matrix) -> tuple[Labels, Floats]:
         trained = state["trained_classes"]
         if len(trained) < 2:
-            codes = np.zeros(len(X), dtype=np.int64)
+            codes: Labels = np.zeros(len(X), dtype=np.int64)
             scores = np.ones((len(X), 1))
         else:
             _check_can_scale(X, state["bounds"])

@@ -1,4 +1,4 @@
-"""A dataset's `preprocess` list."""
+"""Reading the `preprocess` list of a dataset as checked steps."""
 
 import reprlib
 from collections.abc import Mapping
@@ -15,7 +15,8 @@ def read_steps(entries: Any, folder: Path | None) -> tuple[Step, ...]:
         raise StudyError(
             f'preprocess = {reprlib.repr(entries)}, but it should be a list, such as ["impute"].'
         )
-    mistakes, steps = Mistakes(), []
+    mistakes = Mistakes()
+    steps = []
     for position, entry in enumerate(entries):
         with mistakes.at(f"preprocess[{position}]"):
             steps.append(_read_step(entry, folder))
@@ -25,7 +26,8 @@ def read_steps(entries: Any, folder: Path | None) -> tuple[Step, ...]:
 
 def _read_step(entry: Any, folder: Path | None) -> Step:
     params = dict(entry) if isinstance(entry, Mapping) else {"step": entry}
-    if (source := params.pop("step", None)) is None:
+    source = params.pop("step", None)
+    if source is None:
         raise StudyError('it names no step. Write it like { step = "log", offset = 1 }.')
     if isinstance(source, str) and ":" not in source:
         return Step(STEPS[source], STEPS[source].parameters.check(params))

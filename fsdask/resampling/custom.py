@@ -1,4 +1,4 @@
-"""The user's own splits."""
+"""The scheme in which the user gives the splits."""
 
 from typing import Annotated, Any
 
@@ -55,7 +55,7 @@ def _checked(
         raise StudyError(
             f"{place} both trains and tests on {names[both[0]]!r}. Keep it on one side."
         )
-    straddling = [] if groups is None else test[np.isin(groups[test], groups[train])]
+    straddling = test[:0] if groups is None else test[np.isin(groups[test], groups[train])]
     if len(straddling):
         raise StudyError(
             f"{place} tests on {names[straddling[0]]!r} and trains on another sample of its "

@@ -1,4 +1,4 @@
-"""Cross-validation.
+"""The schemes of k-fold cross-validation.
 
 Archives rely on a seed giving the same folds in every release, so the folds are dealt here
 rather than by a library that makes no such promise.

@@ -1,4 +1,4 @@
-"""A split, and what every scheme that draws splits has in common."""
+"""The `Split` class, the registry of schemes, and the helpers that schemes share."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The [algorithms] and [classifiers] sections."""
+"""Reading the [algorithms] and [classifiers] sections of a study."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ from support import assert_same_results, cluster_of, signal_data, small_study, s
 
 import fsdask
 from fsdask.execution.scheduling import batches
-from fsdask.execution.scheduling.batches import Done, Pace
+from fsdask.execution.scheduling.batches import BatchResult, BatchSizer
 from fsdask.execution.scheduling.graph import Graph
 from fsdask.plan import blocks_of, remaining_trials
 from fsdask.records import Records
@@ -98,13 +98,11 @@ def test_a_batch_whose_worker_dies_is_done_again(unfused, tmp_path, monkeypatch)
     [(None, [1] * 26), (0.0, [13, 13]), (0.012, [8, 5, 2, 2, 2, 2, 2, 2, 1]), (0.2, [1] * 26)],
 )
 def test_a_batch_is_sized_by_the_latest_time_and_the_data(seconds, sizes):
-    blocks, pace = (
-        blocks_of(small_study(datasets=two_datasets(), resampling={"repeats": 4})),
-        Pace(),
-    )
+    blocks = blocks_of(small_study(datasets=two_datasets(), resampling={"repeats": 4}))
+    sizer = BatchSizer()
     trials = [trial for block in blocks for trial in remaining_trials(block, Records((), True))]
     if seconds is not None:
-        pace.note(blocks[0], Done([[], []], 2 * seconds))
-    made = list(pace.batches(trials))
+        sizer.note(blocks[0], BatchResult([[], []], 2 * seconds))
+    made = list(sizer.batches(trials))
     assert [len(batch) for batch in made] == sizes
     assert [id(trial) for batch in made for trial in batch] == [*map(id, trials)]

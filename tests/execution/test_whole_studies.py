@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 from support import assert_same_results, cluster_of, signal_data, small_study, stored
 
 import fsdask
-from fsdask.execution.scheduling.serialization import SealedData
+from fsdask.execution.scheduling.serialization import PickledData
 
 KMEANS = {"selector": "kmeans_groups", "params": {"clusters": 8, "restarts": 3}}
 ALGORITHMS = {name: {} for name in ("random", "f_statistic", "relieff", "mrmr", "svm_rfe")} | {
@@ -110,7 +110,9 @@ def test_data_is_aligned_on_a_worker_that_got_it_from_another(client):
     first, second = client.nthreads()
     for n in range(30, 36):  # where an array lands depends on the sizes of the others
         X, y = signal_data(n=n, p=2000)
-        held = client.submit(SealedData, pickle.dumps(fsdask.load_dataset(X, y=y)), workers=[first])
+        held = client.submit(
+            PickledData, pickle.dumps(fsdask.load_dataset(X, y=y)), workers=[first]
+        )
         assert client.submit(is_aligned, held, workers=[second]).result()
 
 

@@ -82,7 +82,7 @@ def test_each_permutation_is_stratified_anew_and_keeps_its_preprocessing():
     for block in permuted:
         assert block.data.steps
         assert (block.data.dataset.y != y).any()
-        assert {block.data.dataset.y[place.split.test].sum() for place in block.places[1:]} == {5}
+        assert {block.data.dataset.y[each.split.test].sum() for each in block.positions[1:]} == {5}
 
 
 def test_data_that_cannot_be_shuffled_gets_a_notice():

@@ -1,4 +1,4 @@
-"""Any Dask cluster class, named in a TOML file with its arguments and size."""
+"""Reading a cluster file, which names a Dask cluster class with its arguments and size."""
 
 import inspect
 import pkgutil

@@ -1,4 +1,4 @@
-"""Getting a client, for as long as a run needs one."""
+"""Starting a local cluster or connecting to a scheduler, and closing it after the run."""
 
 import logging
 import sys

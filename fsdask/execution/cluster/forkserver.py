@@ -1,6 +1,6 @@
-"""Doing local workers' imports once, on an idle core, while the client still reads its study.
+"""Starting local workers quickly, by forking them from a process that has done their imports.
 
-Workers then fork from that process. This module must stay quick to import.
+It imports on an idle core while the client reads its study. This module must stay quick to import.
 """
 
 import os
@@ -24,8 +24,8 @@ WORKER_ENVIRONMENT = {
 
 
 @contextmanager
-def head_start() -> Iterator[str]:
-    """Give the method by which a local cluster should start its processes.
+def start_forkserver() -> Iterator[str]:
+    """Start the fork server, and give the method by which a local cluster should start workers.
 
     A program has only one fork server, so this is for the command line, and not for a library call.
     """

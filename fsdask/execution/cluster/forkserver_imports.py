@@ -1,4 +1,4 @@
-"""Importing this does what every local worker would otherwise do before its first task."""
+"""The imports that the fork server does once, so that no local worker has to."""
 
 import gc
 

@@ -1,4 +1,4 @@
-"""Keeping Ctrl-C away from a cluster that is starting or closing."""
+"""Putting off Ctrl-C until a cluster has finished starting or closing."""
 
 import signal
 import sys

@@ -7,10 +7,11 @@ from fsdask.library_versions import NUMERICAL_LIBRARIES
 
 
 class VersionWatch:
-    """Goes by the results as they arrive, since a worker may join at any time."""
+    """Checks the versions that come with each result, since a worker may join at any time."""
 
     def __init__(self, stored: Versions, warn: Callable[[str], None]) -> None:
-        self._stored, self._warn = stored, warn
+        self._stored = stored
+        self._warn = warn
         self._seen: list[dict[str, str]] = []
 
     def see(self, of_worker: dict[str, str]) -> None:

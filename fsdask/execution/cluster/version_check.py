@@ -1,7 +1,7 @@
 """Asking a process which Python and fsdask it has.
 
-The answer may be no fsdask, so this module travels whole. It goes as source text, since one
-Python's bytecode crashes another. So it imports nothing of fsdask's.
+That process may have no fsdask, so this module is sent whole and imports nothing of fsdask's.
+It is sent as source text, since one Python's bytecode crashes another.
 """
 
 import hashlib
@@ -31,11 +31,12 @@ def _fsdask() -> str:
     return f"fsdask {getattr(package, '__version__', '?')} ({source.hexdigest()[:8]})"
 
 
-class Probe(WorkerPlugin):
-    """Has each worker, now or later, report to a topic before it runs a task, if it differs."""
+class VersionCheck(WorkerPlugin):
+    """Makes a worker whose software differs say so in a topic, before it runs any task."""
 
     def __init__(self, topic: str, expected: list[str]) -> None:
-        self._topic, self._expected = topic, expected
+        self._topic = topic
+        self._expected = expected
 
     async def setup(self, worker: Any) -> None:
         found = installed()

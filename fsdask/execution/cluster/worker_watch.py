@@ -20,50 +20,59 @@ _POLL_SECONDS = 2.0
 _PATIENCE_SECONDS = 10.0
 
 
-class Workers:
+class WorkerWatch:
+    """Creating one checks the scheduler's software, and makes each worker check its own."""
+
     def __init__(self, client: Client, say: Callable[[str], None]) -> None:
-        self._client, self._say = client, say
+        self._client = client
+        self._say = say
         self._topic = f"fsdask-{uuid.uuid4().hex}"
-        self._threads, self._polled, self._seen = 0, -float("inf"), time.monotonic()
-        found = list(client.run_on_scheduler(_FromProbe("installed")))
+        self._threads = 0
+        self._polled_at = -float("inf")
+        self._had_workers_at = time.monotonic()
+        found = list(client.run_on_scheduler(_SentAsSource("installed")))
         if found != installed_here():
             raise _mismatch(["the scheduler"], found)
-        plugin = _FromProbe(f"Probe({self._topic!r}, {installed_here()!r})")
-        # Dask raises this if a worker dies meanwhile. The others still get the probe.
+        plugin = _SentAsSource(f"VersionCheck({self._topic!r}, {installed_here()!r})")
+        # Dask raises this if a worker dies meanwhile. The others still get the plugin.
         with suppress(CommClosedError):
             client.register_plugin(plugin, name=self._topic)
 
     def threads(self) -> int:
-        """How many there are in all, as of a moment ago."""
-        if (now := time.monotonic()) - self._polled > _POLL_SECONDS:
+        """The number of worker threads in the cluster, as of a moment ago."""
+        now = time.monotonic()
+        if now - self._polled_at > _POLL_SECONDS:
             self.check()
-            self._threads, self._polled = sum(self._client.nthreads().values()), now
+            self._threads = sum(self._client.nthreads().values())
+            self._polled_at = now
             if self._threads:
-                self._seen = now
-            elif now - self._seen > _PATIENCE_SECONDS:
+                self._had_workers_at = now
+            elif now - self._had_workers_at > _PATIENCE_SECONDS:
                 self._say("The cluster has no workers. Waiting for some.")
-                self._seen = float("inf")
+                self._had_workers_at = float("inf")  # so that it is said once
         return self._threads
 
     def check(self) -> None:
-        if reports := dict(message for _, message in self._client.get_events(self._topic)):
+        """Raise an error if a worker has reported another Python or fsdask."""
+        reports = dict(message for _, message in self._client.get_events(self._topic))
+        if reports:
             found = next(iter(reports.values()))
             raise _mismatch([f"worker {at}" for at in reports if reports[at] == found], found)
 
     def close(self) -> None:
         if self._client.status == "running":
-            with suppress(Exception):  # the probe is harmless, and the cluster may be going down
+            with suppress(Exception):  # the plugin is harmless, and the cluster may be going down
                 self._client.unregister_worker_plugin(self._topic)
 
 
-class _FromProbe(WorkerPlugin):
-    """It arrives as the value of an expression in `probe`, which the receiver compiles itself."""
+class _SentAsSource(WorkerPlugin):
+    """Unpickles as the value of an expression in `version_check`, compiled by the receiver."""
 
     def __init__(self, expression: str) -> None:
         self._expression = expression
 
     def __reduce__(self) -> tuple[Any, ...]:
-        namespace = {"__name__": "fsdask_probe", "source": inspect.getsource(version_check)}
+        namespace = {"__name__": "fsdask_version_check", "source": inspect.getsource(version_check)}
         return eval, (f"exec(source, globals()) or {self._expression}", namespace)
 
 

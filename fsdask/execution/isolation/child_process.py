@@ -1,4 +1,4 @@
-"""A child process for steps that may crash, hang or eat memory, so that the worker survives.
+"""A child process for steps that may crash, hang or use up memory, so that the worker survives.
 
 The worker then knows for certain which step was at fault, which it cannot once it has died itself.
 """
@@ -80,7 +80,7 @@ class ChildProcess:
         memory: int | None,
         check_wanted: Callable[[], None],
     ) -> Any:
-        """step(data, *inputs), within so many seconds and bytes, or until the check raises."""
+        """Return step(data, *inputs). Stop it if it passes a limit, or `check_wanted` raises."""
         return self._exchange((step, inputs), seconds, memory, check_wanted)
 
     def close(self) -> None:
@@ -100,7 +100,8 @@ class ChildProcess:
         try:
             while True:
                 with suppress(Empty):
-                    if (reply := self._replies.get(timeout=_WATCH_SECONDS)) is not None:
+                    reply = self._replies.get(timeout=_WATCH_SECONDS)
+                    if reply is not None:
                         return _result(pickle.loads(reply))
                 self._check(deadline, memory)
                 check_wanted()
@@ -160,7 +161,7 @@ def _relay(pipe: IO[bytes], messages: SimpleQueue[bytes | None]) -> None:
 
 
 def serve() -> None:
-    """The child's side."""
+    """Run in the child process: answer the worker's requests until it goes or falls silent."""
     if sys.platform == "linux":  # in case the supervisor itself is killed
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -178,7 +179,7 @@ def serve() -> None:
     data = None
     reply: Any
     with suppress(Empty, BrokenPipeError):
-        while (request := requests.get(timeout=_IDLE_SECONDS)) is not None:
+        for request in iter(lambda: requests.get(timeout=_IDLE_SECONDS), None):
             try:
                 with machine_faults_raised():
                     message = pickle.loads(request)

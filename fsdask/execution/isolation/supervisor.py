@@ -1,6 +1,6 @@
-"""A small process between a worker and its sandbox, which ends whatever a plug-in has started.
+"""A small process between a worker and its child process, which ends all that a plug-in starts.
 
-Neither of those can be relied on for that: each may be killed, and a step may hold Python's lock.
+Neither of those two can do it: each may be killed, and a step may hold Python's global lock.
 This module must stay quick to import.
 """
 

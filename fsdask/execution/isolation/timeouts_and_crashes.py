@@ -1,4 +1,4 @@
-"""Running a task's steps in a sandbox, where a crash, a hang or a glut of memory is a result."""
+"""Running steps in a child process, and recording a crash or a timeout as a failed trial."""
 
 import threading
 import time
@@ -15,18 +15,22 @@ from fsdask.execution.isolation.child_process import (
     Stopped,
     TimedOut,
 )
-from fsdask.execution.scheduling.tasks import Fused, MeasureEffects, Score, Select
+from fsdask.execution.scheduling.tasks import Fused, Score, Step
 from fsdask.records import SelectionRecord
 from fsdask.study.trial_data import TrialData
 
-_of_thread = threading.local()
+_per_thread = threading.local()
 
 
 class Guarded:
-    def __init__(self, task: Select | Score | Fused, data_key: str, timeout: float | None) -> None:
-        self._task, self._data_key, self._timeout = task, data_key, timeout
+    """A task whose steps run in a child process of the worker."""
 
-    def __call__(self, data: TrialData, *made: SelectionRecord) -> Any:
+    def __init__(self, task: Step | Fused, data_key: str, timeout: float | None) -> None:
+        self._task = task
+        self._data_key = data_key
+        self._timeout = timeout
+
+    def __call__(self, data: TrialData, *inputs: SelectionRecord) -> Any:
         worker = get_worker()
         state = worker.state.tasks[worker.get_current_task()]
 
@@ -37,11 +41,13 @@ class Guarded:
 
         memory = worker.memory_manager.memory_limit
         guard = Guard(self._data_key, data, self._timeout, memory, check_wanted)
-        return self._task.run(guard) if isinstance(self._task, Fused) else guard(self._task, *made)
+        if isinstance(self._task, Fused):
+            return self._task.run(guard)
+        return guard(self._task, *inputs)
 
 
 class Guard:
-    """Takes the steps of one trial, which share its time."""
+    """Runs the steps of one trial in a child process. They share the trial's timeout."""
 
     def __init__(
         self,
@@ -52,49 +58,53 @@ class Guard:
         check_wanted: Callable[[], None] = lambda: None,
     ) -> None:
         self._check_wanted = check_wanted
-        self._data_key, self._data, self._memory = data_key, data, memory
+        self._data_key = data_key
+        self._data = data
+        self._memory = memory
         self._timeout = timeout or float("inf")
         self.seconds = 0.0  # spent in steps
 
-    def __call__(self, step: Select | Score | MeasureEffects, *made: SelectionRecord) -> Any:
+    def __call__(self, step: Step, *inputs: SelectionRecord) -> Any:
         if not isinstance(step, Score):
-            return self._take(step, ())
-        return [record for each in step.by_classifier() for record in self._take(each, made)]
+            return self._run_or_fail(step, ())
+        return [
+            record for each in step.by_classifier() for record in self._run_or_fail(each, inputs)
+        ]
 
-    def _take(self, step: Any, made: tuple[SelectionRecord, ...]) -> Any:
+    def _run_or_fail(self, step: Step, inputs: tuple[SelectionRecord, ...]) -> Any:
         try:
             try:
-                return self._attempt(step, made)
-            except Crashed:  # once may be someone else's doing
-                return self._attempt(step, made)
+                return self._attempt(step, inputs)
+            except Crashed:  # a single crash may have a cause outside the step
+                return self._attempt(step, inputs)
         except BusError as reason:
             raise machine_fault(str(reason)) from None
         except TimedOut:
-            return step.failed(f"it passed the timeout of {self._timeout:g} seconds", *made)
+            return step.failed(f"it passed the timeout of {self._timeout:g} seconds", *inputs)
         except Stopped as reason:
-            return step.failed(str(reason), *made)
+            return step.failed(str(reason), *inputs)
 
-    def _attempt(self, step: Any, made: tuple[SelectionRecord, ...]) -> Any:
+    def _attempt(self, step: Step, inputs: tuple[SelectionRecord, ...]) -> Any:
         if self.seconds >= self._timeout:
             raise TimedOut
-        sandbox = self._ready_sandbox()
+        child = self._ready_child()
         started = time.monotonic()
         try:
-            return sandbox.call(
-                step, made, self._timeout - self.seconds, self._memory, self._check_wanted
+            return child.call(
+                step, inputs, self._timeout - self.seconds, self._memory, self._check_wanted
             )
         finally:
             self.seconds += time.monotonic() - started
 
-    def _ready_sandbox(self) -> ChildProcess:
-        """This thread's sandbox. Failing to start one is no fault of the step."""
+    def _ready_child(self) -> ChildProcess:
+        """This thread's child process. Failing to start one is no fault of the step."""
         for _ in range(5):
-            if not hasattr(_of_thread, "sandbox") or not _of_thread.sandbox.alive:
-                _of_thread.sandbox = ChildProcess()
+            if not hasattr(_per_thread, "child") or not _per_thread.child.alive:
+                _per_thread.child = ChildProcess()
             try:
-                _of_thread.sandbox.hold(self._data_key, self._data)
+                _per_thread.child.hold(self._data_key, self._data)
             except Crashed as error:
                 reason = error
             else:
-                return _of_thread.sandbox
+                return _per_thread.child
         raise machine_fault(f"a process for guarded steps would not start: {reason}")

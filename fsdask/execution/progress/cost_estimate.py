@@ -1,4 +1,4 @@
-"""Rough processor time and storage for the work that is left, from timing a few trials here."""
+"""`plan --estimate`: the processor time and storage still needed, from timing a few trials."""
 
 import math
 import timeit
@@ -28,7 +28,7 @@ class CostEstimate:
     seconds: float = 0.0
     seconds_fused: float = 0.0
     n_bytes: float = 0.0
-    troubles: tuple[str, ...] = ()  # of the trials that were timed
+    failures: tuple[str, ...] = ()  # of the trials that were timed
 
 
 def estimate(workloads: list[Workload], writer: Writer | None) -> CostEstimate:
@@ -50,10 +50,9 @@ def estimate(workloads: list[Workload], writer: Writer | None) -> CostEstimate:
             total.seconds += fused if each.block.timeout else unfused
             total.seconds_fused += fused
             total.n_bytes += _COPIES * each.trials * n_bytes
-    for X in {
-        id(each.block.data.dataset.X): each.block.data.dataset.X for each in workloads
-    }.values():
-        total.n_bytes += _COPIES * _packed(X.data if sparse.issparse(X) else X)
+    matrices = [each.block.data.dataset.X for each in workloads]
+    for X in {id(X): X for X in matrices}.values():  # permuted data shares its matrix
+        total.n_bytes += _COPIES * _compressed_size(X.data if sparse.issparse(X) else X)
     return total
 
 
@@ -63,22 +62,24 @@ def _sample(block: Block, writer: Writer | None, total: CostEstimate) -> tuple[f
     limit = min(block.timeout or math.inf, LONGEST_SAMPLE_SECONDS)
     guard = Guard(block.data_key, block.data, limit, None)
     records: list[Record] = Fused(trial).run(guard)
-    if reason := next((record.error for record in records if record.error), ""):
-        total.troubles += (f"{block.label} on {trial.place.dataset}: {reason}",)
+    errors = [record.error for record in records if record.error]
+    if errors:
+        total.failures += (f"{block.label} on {trial.position.dataset}: {errors[0]}",)
         return guard.seconds, 1.0
-    # The guard's own exchanges would outweigh a quick trial. This one is now known to be safe.
+    # Talking to the child process takes longer than a quick trial, which is now known to be safe.
     seconds = guard.seconds
     if seconds < 5:
         seconds = min(seconds, *timeit.repeat(lambda: Fused(trial)(block.data), number=1, repeat=2))
     arrays = defaultdict(list)
     for record in records:
         for field in fields(record):
-            if isinstance(value := getattr(record, field.name), np.ndarray):
+            value = getattr(record, field.name)
+            if isinstance(value, np.ndarray):
                 arrays[field.name].append(value)
-    return seconds, 1.0 + sum(_packed(np.concatenate(each)) for each in arrays.values())
+    return seconds, 1.0 + sum(_compressed_size(np.concatenate(each)) for each in arrays.values())
 
 
-def _packed(values: NDArray[Any]) -> float:
+def _compressed_size(values: NDArray[Any]) -> float:
     """The compressed size, going by the first megabyte."""
     start = values.ravel()[: 2**17].tobytes()
     return len(zlib.compress(start)) * values.nbytes / max(1, len(start))

@@ -1,4 +1,4 @@
-"""How much of a run is left. Counting cells would mislead: one K-means outweighs a thousand."""
+"""Estimating how much of a run is left. It goes by time, as selectors differ a thousandfold."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -33,7 +33,7 @@ class TimeLeft:
 
     @property
     def fraction_done(self) -> float | None:
-        """By time, not by count. None until there is something to go by."""
+        """The share of the run's time that has passed, or None until a result has arrived."""
         if not self._rates and not self.done_cells:
             return None
         spent = self._selecting + self.done_cells * _SECONDS_PER_CELL
@@ -44,9 +44,8 @@ class TimeLeft:
     def overhead_dominates(self) -> bool:
         """Whether many cells remain, and a task for each costs more than all the selecting."""
         cells = self.total_cells - self.done_cells
-        timed = all(
-            e.block.algorithm_key in self._rates for e in self._left.values() if e.selections
-        )
+        waiting = [each.block for each in self._left.values() if each.selections]
+        timed = all(block.algorithm_key in self._rates for block in waiting)
         return cells >= 5000 and timed and self._selecting_left() < cells * _SECONDS_PER_CELL
 
     def _selecting_left(self) -> float:

@@ -1,4 +1,4 @@
-"""Several quick trials as one task, since a task costs Dask as much as such a trial takes."""
+"""Running several quick trials as one task, since Dask spends as long on a task as they take."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,38 +14,39 @@ _MOST_SECONDS = 1.0  # after which a task hands back the trials that it has not 
 _MOST_TRIALS = 32
 
 
-class Done(NamedTuple):
-    records: list[list[Record]]  # of the first trials; mostly of all
+class BatchResult(NamedTuple):
+    records: list[list[Record]]  # of each trial that was run, which is usually all
     seconds: float
 
 
 class Batch:
     def __init__(self, trials: list[Callable[[TrialData], list[Record]]]) -> None:
-        self._trials, self._most_seconds = trials, _MOST_SECONDS
+        self._trials = trials
+        self._most_seconds = _MOST_SECONDS
 
-    def __call__(self, data: TrialData) -> Done:
-        records, started = [], time.monotonic()
+    def __call__(self, data: TrialData) -> BatchResult:
+        records = []
+        started = time.monotonic()
         for trial in self._trials:
             records.append(trial(data))
             if time.monotonic() - started > self._most_seconds:
                 break
-        return Done(records, time.monotonic() - started)
+        return BatchResult(records, time.monotonic() - started)
 
 
-class Pace:
+class BatchSizer:
     """Sizes batches by each algorithm's latest trials. One not yet timed gets a task per trial."""
 
     def __init__(self) -> None:
         self._latest: dict[str, tuple[float, int]] = {}  # seconds a trial, and the data's size
 
-    def note(self, block: Block, done: Done) -> None:
-        self._latest[block.algorithm_key] = done.seconds / len(done.records), block.n_values
+    def note(self, block: Block, result: BatchResult) -> None:
+        self._latest[block.algorithm_key] = result.seconds / len(result.records), block.n_values
 
     def batches(self, trials: Iterable[Trial]) -> Iterator[list[Trial]]:
-        """Each is of one block, and is sized only when it is asked for. Effects go alone."""
-        for _, of_block in groupby(
-            trials, key=lambda each: (each.block.key, each.measures_effects)
-        ):
+        """Each batch is of one block, and is sized when it is asked for. Effects go alone."""
+        runs = groupby(trials, key=lambda each: (each.block.key, each.measures_effects))
+        for _, of_block in runs:
             rest = iter(of_block)
             for first in rest:
                 yield [first, *islice(rest, self._size(first.block) - 1)]

@@ -1,4 +1,4 @@
-"""Trials as Dask delayed nodes: data, then a selection, then one node per cell."""
+"""Building the Dask graph of a trial: its data, then a selection, then a node for each cell."""
 
 import pickle
 import uuid
@@ -11,7 +11,7 @@ from distributed import Client, Future
 
 from fsdask.execution.isolation.timeouts_and_crashes import Guarded
 from fsdask.execution.scheduling.batches import Batch
-from fsdask.execution.scheduling.serialization import SealedData, SealedTask
+from fsdask.execution.scheduling.serialization import PickledData, PickledTask
 from fsdask.execution.scheduling.tasks import Fused, Score, Select
 from fsdask.plan import Block, Trial
 from fsdask.seeds import digest
@@ -35,20 +35,21 @@ class Graph:
 
         A `suspect` trial was on a worker that died, so it now runs in a child process.
         """
-        block, place = trials[0].block, trials[0].place
-        where = ("reference",) if place.repeat is None else (place.repeat, place.fold)
+        block = trials[0].block
+        position = trials[0].position
+        where = ("reference",) if position.repeat is None else (position.repeat, position.fold)
         # Dask spreads a group of tasks evenly only if the group has few dependencies.
         token = digest(self._run, block.key)
-        data = self._data(block, place.dataset)
+        data = self._data(block, position.dataset)
         graph: dict[Any, Task] = {}
 
-        def node(kind: str, task: Any, inputs: list[Delayed], *size: int) -> Delayed:
-            key = (f"{kind}-{token}", place.dataset, block.label, *where, *size)
+        def node(kind: str, task: Any, inputs: list[Delayed], *k: int) -> Delayed:
+            key = (f"{kind}-{token}", position.dataset, block.label, *where, *k)
             # Calling dask.delayed would cost more than a cell does, looking into its arguments.
-            graph[key] = Task(key, SealedTask(task), data, *(TaskRef(each.key) for each in inputs))
+            graph[key] = Task(key, PickledTask(task), data, *(TaskRef(each.key) for each in inputs))
             return Delayed(key, graph)
 
-        def guarded_if_need_be(task: Select | Score | Fused) -> Any:
+        def guarded_if_needed(task: Select | Score | Fused) -> Any:
             selects = block.algorithm.is_user_code and not isinstance(task, Score)
             scores = any(each.kind.is_user_code for each in block.models.values())
             prepares = any(each.kind.is_user_code for each in block.data.steps)
@@ -57,22 +58,22 @@ class Graph:
             return Guarded(task, block.data_key, block.timeout) if needed else task
 
         if trials[0].measures_effects:
-            return [node("effects", guarded_if_need_be(Fused(trials[0])), [])]
+            return [node("effects", guarded_if_needed(Fused(trials[0])), [])]
         # Dask learns a duration for each first word of a key, and selectors differ widely.
         method = "".join(filter(str.isalpha, block.algorithm.selector.name))
-        if self._fuse or suspect or block.timeout:  # a trial's time is kept in one place
-            batch = Batch([guarded_if_need_be(Fused(trial)) for trial in trials])
+        if self._fuse or suspect or block.timeout:  # a timeout covers a whole trial
+            batch = Batch([guarded_if_needed(Fused(trial)) for trial in trials])
             return [node(f"trial-{method}", batch, [])]
         [whole] = map(Fused, trials)
         made = {
-            depth: node(f"select-{method}", guarded_if_need_be(select), [], depth)
+            depth: node(f"select-{method}", guarded_if_needed(select), [], depth)
             for depth, select in whole.selects.items()
         }
         cells = []
         for score in whole.scores:
             depth = score.cell.selection
             inputs = [made[depth]] if isinstance(depth, int) else []
-            cells.append(node("cell", guarded_if_need_be(score), inputs, score.cell.k))
+            cells.append(node("cell", guarded_if_needed(score), inputs, score.cell.k))
         return [*made.values(), *cells]
 
     def _data(self, block: Block, label: str) -> Future[Any]:
@@ -83,6 +84,6 @@ class Graph:
         if block.data_key not in self._held:
             key = (f"data-{digest(self._run, block.data_key)}", label)
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-                future = self._client.submit(SealedData, pickle.dumps(block.data), key=key)
+                future = self._client.submit(PickledData, pickle.dumps(block.data), key=key)
             self._held = {block.data_key: future}
         return self._held[block.data_key]

@@ -1,4 +1,4 @@
-"""Setting a study against an archive: what is left to do, and what has failed."""
+"""Comparing a study with an archive, to count what is left to do and what has failed."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -42,7 +42,8 @@ def remaining_work(
     found = RemainingWork()
     for block in blocks:
         stored = writer.stored(block, failures=not retry_failed) if writer else Records((), True)
-        if trials := list(remaining_trials(block, stored)):
+        trials = list(remaining_trials(block, stored))
+        if trials:
             selections = sum(len(trial.depths) for trial in trials)
             cells = sum(len(trial.cells) for trial in trials)
             found.workloads.append(Workload(block, len(trials), selections, cells))

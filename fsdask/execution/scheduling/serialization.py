@@ -1,4 +1,4 @@
-"""Tasks and data as they travel through a cluster: as bytes, which Dask does not look into."""
+"""Sending tasks, data and results through the cluster as bytes, which Dask does not unpack."""
 
 import pickle
 from collections.abc import Callable
@@ -14,18 +14,18 @@ class Answer(NamedTuple):
     versions: dict[str, str]  # of the libraries on the worker that computed it
 
 
-class SealedData:
-    """Dask would deliver a bare array at any address, and NumPy is far slower on unaligned ones."""
+class PickledData:
+    """A dataset in transit. Dask may deliver a bare array unaligned, which slows NumPy down."""
 
     def __init__(self, pickled: bytes) -> None:
         self.data: TrialData = pickle.loads(pickled)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SealedData, (pickle.dumps(self.data),)
+        return PickledData, (pickle.dumps(self.data),)
 
 
-class SealedTask:
-    """It answers in bytes too, and runs only on the client's Python and fsdask.
+class PickledTask:
+    """A task in transit. It returns bytes too, and runs only on the client's Python and fsdask.
 
     Dask would otherwise unpack it on the scheduler, and send each small array as a frame of its
     own. The check is for a worker that joins late, and starts before the client hears of it.
@@ -33,14 +33,15 @@ class SealedTask:
     """
 
     def __init__(self, task: Callable[..., Any]) -> None:
-        self._task, self._expected = pickle.dumps(task), installed_here()
+        self._task = pickle.dumps(task)
+        self._expected = installed_here()
 
     def __dask_tokenize__(self) -> bytes:
         return self._task  # Dask would otherwise pickle it twice more
 
-    def __call__(self, sealed: SealedData, *answers: bytes) -> bytes:
+    def __call__(self, pickled: PickledData, *answers: bytes) -> bytes:
         if installed_here() != self._expected:
             raise RuntimeError(f"a worker has {installed_here()}, not {self._expected}")
         inputs = [pickle.loads(each).value for each in answers]
-        value = pickle.loads(self._task)(sealed.data, *inputs)
+        value = pickle.loads(self._task)(pickled.data, *inputs)
         return pickle.dumps(Answer(value, library_versions()))

@@ -1,4 +1,4 @@
-"""Feeding trials to a cluster through a sliding window, so that memory stays flat."""
+"""Submitting trials a limited number at a time, so that memory stays flat, and retrying them."""
 
 import pickle
 import time
@@ -11,8 +11,8 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, as_completed
 
 from fsdask.errors import OutOfMemory, RunError
-from fsdask.execution.cluster.worker_watch import Workers
-from fsdask.execution.scheduling.batches import Done, Pace
+from fsdask.execution.cluster.worker_watch import WorkerWatch
+from fsdask.execution.scheduling.batches import BatchResult, BatchSizer
 from fsdask.execution.scheduling.graph import Graph
 from fsdask.plan import Block, Trial
 from fsdask.records import Record
@@ -51,15 +51,17 @@ class Submitter:
     """Iterating yields results as they arrive, and an empty batch now and then."""
 
     def __init__(
-        self, client: Client, workers: Workers, trials: Iterator[Trial], fuse: bool
+        self, client: Client, workers: WorkerWatch, trials: Iterator[Trial], fuse: bool
     ) -> None:
-        self._client, self._workers, self._pace = client, workers, Pace()
-        self._batches = self._pace.batches(trials) if fuse else ([trial] for trial in trials)
+        self._client = client
+        self._workers = workers
+        self._sizer = BatchSizer()
+        self._batches = self._sizer.batches(trials) if fuse else ([trial] for trial in trials)
         self._graph = Graph(client, fuse)
         self._finished = as_completed(loop=client.loop)
         self._open: set[_Attempt] = set()
         self._by_key: dict[Any, _Attempt] = {}
-        self._again: deque[_Attempt] = deque()
+        self._to_retry: deque[_Attempt] = deque()
         self._suspects: set[tuple[str, str]] = set()  # blocks whose tasks were on dying workers
 
     def __iter__(self) -> Iterator[list[Arrival]]:
@@ -82,9 +84,9 @@ class Submitter:
         width = _ATTEMPTS_PER_THREAD * max(2, self._workers.threads())
         if len(self._open) > width * 3 // 4:  # a few large submissions cost less than many small
             return True
-        room = max(0, width - len(self._open) - len(self._again))
-        attempts = [*self._again, *map(_Attempt, islice(self._batches, room))]
-        self._again.clear()
+        room = max(0, width - len(self._open) - len(self._to_retry))
+        attempts = [*self._to_retry, *map(_Attempt, islice(self._batches, room))]
+        self._to_retry.clear()
         for attempt in attempts:
             attempt.guarded = attempt.block.key in self._suspects
         nodes = [self._graph.nodes(attempt.trials, attempt.guarded) for attempt in attempts]
@@ -126,20 +128,20 @@ class Submitter:
         if not attempt.waiting:
             self._open.remove(attempt)
         answer, versions = pickle.loads(result)
-        if not isinstance(answer, Done):
+        if not isinstance(answer, BatchResult):
             records = answer if isinstance(answer, list) else [answer]
             return [
                 Arrival(attempt.trials[0], records, versions, completes_trial=not attempt.waiting)
             ]
-        self._pace.note(attempt.block, answer)
-        self._again += (_Attempt([trial]) for trial in attempt.trials[len(answer.records) :])
+        self._sizer.note(attempt.block, answer)
+        self._to_retry += (_Attempt([trial]) for trial in attempt.trials[len(answer.records) :])
         pairs = zip(attempt.trials, answer.records, strict=False)
         return [Arrival(trial, records, versions, completes_trial=True) for trial, records in pairs]
 
     def _recover(self, attempt: _Attempt, error: Exception) -> None:
-        """Try again after workers died or ran out of memory, this time in a sandbox.
+        """Try again after workers died or ran out of memory, this time in a child process.
 
-        If the trial killed them, it now kills only the sandbox, and is recorded as failed.
+        If the trial killed them, it now kills only the child, and is recorded as failed.
         So a worker's death alone never fails a trial.
         """
         if self._client.status != "running":
@@ -158,7 +160,7 @@ class Submitter:
         for each in list(self._open):
             if each is attempt or (each.block.key == block and not each.guarded):
                 self._drop(each)
-                self._again += (_Attempt([trial], each.number + 1) for trial in each.trials)
+                self._to_retry += (_Attempt([trial], each.number + 1) for trial in each.trials)
 
     def _drop(self, attempt: _Attempt) -> None:
         self._open.remove(attempt)

@@ -33,7 +33,7 @@ class Step(ABC):
 
 class Select(Step):
     def __init__(self, trial: Trial, depth: int) -> None:
-        self._split = trial.place.split
+        self._split = trial.position.split
         self._depth = depth
         self._algorithm = trial.block.algorithm
         self._keep_rankings = trial.block.keep_rankings
@@ -97,8 +97,8 @@ class Fused:
 
     def __init__(self, trial: Trial) -> None:
         self.selects = {depth: Select(trial, depth) for depth in trial.depths}
-        self.scores = [Score(trial.place.split, cell) for cell in trial.cells]
-        self._effects = MeasureEffects(trial.place.split) if trial.measures_effects else None
+        self.scores = [Score(trial.position.split, cell) for cell in trial.cells]
+        self._effects = MeasureEffects(trial.position.split) if trial.measures_effects else None
 
     def __call__(self, data: TrialData) -> list[Record]:
         with one_thread():

@@ -33,7 +33,8 @@ def fit_pairs(X: Matrix, y: Labels, cost: Floats, duals: Matrix) -> tuple[Matrix
     for pair, (first, second) in enumerate(combinations(range(y.max() + 1), 2)):
         rows = np.flatnonzero((y == first) | (y == second))
         own, signs, dual = X[rows], np.where(y[rows] == first, 1.0, -1.0), duals[pair, rows]
-        own -= (centre := own.mean(axis=0))
+        centre = own.mean(axis=0)
+        own -= centre
         if np.isnan(dual[0]) or not _solve_on_few(own, signs, cost[rows], dual):
             w, dual[:] = interior_weights(own, signs, cost[rows]), np.nan
         else:
@@ -63,7 +64,8 @@ def _solve_on_few(X: Matrix, signs: Floats, cost: Floats, dual: Floats) -> bool:
         dual[working] = own
         margins = signs * (X @ (own @ few) + intercept)
         margins[working] = np.inf
-        if not len(short := np.flatnonzero(margins < 1 - _TOLERANCE)):
+        short = np.flatnonzero(margins < 1 - _TOLERANCE)
+        if not len(short):
             return True
         support = working[own != 0]
         worst = short[np.argsort(margins[short])[: max(_FEWEST_NEW_ROWS, len(support))]]

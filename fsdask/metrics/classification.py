@@ -1,9 +1,8 @@
-"""Metrics of a classifier's test results. What is undefined is NaN.
+"""Metrics of a classifier's predictions, such as accuracy, sensitivity and AUC.
 
 Each is computed for many classifiers at once, whose dimensions come first in every array.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -11,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.arrays import Floats, Labels, Mask, Matrix
-from fsdask.errors import QueryError
-from fsdask.registry import Registry
+from fsdask.arrays import Floats, Labels, Mask
+from fsdask.metrics.base import metric, ratio
 
 
 @dataclass(frozen=True)
 class Tested:
+    """The true classes of the test rows, and what the classifiers predicted for them."""
+
     truth: Labels  # (n_test,)
     predictions: Labels  # (..., n_test)
     scores: Any  # (..., n_test, n_classes), if the metric needs them
@@ -29,7 +29,7 @@ class Tested:
 
     @cached_property
     def actual(self) -> Any:
-        """This and the next two count rows by class, along their last axis."""
+        """The number of rows in each class. In all counts, the last axis is the class."""
         return np.bincount(self.truth, minlength=self.n_classes)
 
     @cached_property
@@ -37,53 +37,21 @@ class Tested:
         return self._count(self.predictions)
 
     @cached_property
-    def right(self) -> Any:
+    def true_positives(self) -> Any:
         return self._count(np.where(self.predictions == self.truth, self.truth, -1))
 
     @property
-    def rightly_not(self) -> Any:
-        return self.n - self.actual - self.predicted + self.right
+    def true_negatives(self) -> Any:
+        return self.n - self.actual - self.predicted + self.true_positives
 
     def _count(self, codes: Labels) -> Any:
         return (codes[..., np.newaxis] == np.arange(self.n_classes)).sum(axis=-2)
 
 
-Formula = Callable[..., Any]  # of a Tested; or of points and their clusters
-
-
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    compute: Formula
-    per_class: bool = False  # it gives a value for each class as the positive one
-    needs_scores: bool = False
-    higher_is_better: bool = True
-    of_clusters: bool = False  # it needs the points, so a trial computes and stores it
-    targets: tuple[str, ...] = ("classes",)  # the kinds that it takes
-    bounds: tuple[float, float] = (0, 1)
-    one_sided: bool = False  # it looks at one class's rows, so some constant guess is perfect
-    balanced: bool = False  # a constant guess scores the same whatever the sizes of the classes
-
-
-METRICS: Registry[Metric] = Registry("metric", QueryError)
-
-
-def metric(**traits: Any) -> Callable[[Formula], Formula]:
-    def declare(formula: Formula) -> Formula:
-        METRICS.add(formula.__name__, Metric(formula.__name__, formula, **traits))
-        return formula
-
-    return declare
-
-
-def ratio(part: Any, whole: Any) -> Floats:
-    return part / np.where(whole > 0, whole, np.nan)
-
-
 @metric()
 def accuracy(tested: Tested) -> Floats:
     """The share of rows predicted right."""
-    return tested.right.sum(axis=-1) / tested.n
+    return tested.true_positives.sum(axis=-1) / tested.n
 
 
 @metric(higher_is_better=False)
@@ -101,37 +69,39 @@ def balanced_accuracy(tested: Tested) -> Floats:
 @metric(per_class=True, one_sided=True)
 def sensitivity(tested: Tested) -> Floats:
     """TP/(TP + FN), or recall."""
-    return ratio(tested.right, tested.actual)
+    return ratio(tested.true_positives, tested.actual)
 
 
 @metric(per_class=True, one_sided=True)
 def specificity(tested: Tested) -> Floats:
     """TN/(TN + FP)."""
-    return ratio(tested.rightly_not, tested.n - tested.actual)
+    return ratio(tested.true_negatives, tested.n - tested.actual)
 
 
 @metric(per_class=True)
 def ppv(tested: Tested) -> Floats:
     """TP/(TP + FP), the positive predictive value or precision."""
-    return ratio(tested.right, tested.predicted)
+    return ratio(tested.true_positives, tested.predicted)
 
 
 @metric(per_class=True)
 def npv(tested: Tested) -> Floats:
     """TN/(TN + FN), the negative predictive value."""
-    return ratio(tested.rightly_not, tested.n - tested.predicted)
+    return ratio(tested.true_negatives, tested.n - tested.predicted)
 
 
 @metric(per_class=True)
 def prevalence(tested: Tested) -> Floats:
     """The share of test rows that are positive, whatever was predicted."""
-    return np.broadcast_to(tested.actual / tested.n, tested.right.shape)
+    return np.broadcast_to(tested.actual / tested.n, tested.true_positives.shape)
 
 
 @metric(per_class=True)
 def f1(tested: Tested) -> Floats:
     """2TP/(2TP + FP + FN). NaN unless the positive class has a test row."""
-    return ratio(2 * tested.right, (tested.actual > 0) * (tested.actual + tested.predicted))
+    return ratio(
+        2 * tested.true_positives, (tested.actual > 0) * (tested.actual + tested.predicted)
+    )
 
 
 @metric(per_class=True, one_sided=True)
@@ -150,7 +120,7 @@ def fpr(tested: Tested) -> Floats:
 def mcc(tested: Tested) -> Floats:
     """Matthews' correlation. It is 0 if one class is always predicted, and NaN if one is tested."""
     n, actual, predicted = tested.n, 1.0 * tested.actual, 1.0 * tested.predicted
-    covariance = n * tested.right.sum(axis=-1) - predicted @ actual
+    covariance = n * tested.true_positives.sum(axis=-1) - predicted @ actual
     of_predictions = np.maximum(1, n**2 - (predicted**2).sum(axis=-1))
     return ratio(covariance, np.sqrt(of_predictions * (n**2 - actual @ actual)))
 
@@ -186,19 +156,3 @@ def auc_ovo(tested: Tested) -> Floats:
         rows = np.isin(tested.truth, (positive, negative))
         areas.append(_area(tested.scores[..., positive][..., rows], tested.truth[rows] == positive))
     return np.mean(areas, axis=0)
-
-
-@metric(targets=("none",), of_clusters=True, bounds=(-1, 1))
-def silhouette(points: Matrix, clusters: Labels) -> float:
-    """Of a clustering: how much nearer rows are to their own cluster than to the next, −1 to 1."""
-    from sklearn.metrics import silhouette_score
-
-    return float(silhouette_score(points, clusters))
-
-
-@metric(targets=("none",), of_clusters=True, bounds=(0, np.inf))
-def calinski_harabasz(points: Matrix, clusters: Labels) -> float:
-    """Of a clustering: the variance between clusters over that within them."""
-    from sklearn.metrics import calinski_harabasz_score
-
-    return float(calinski_harabasz_score(points, clusters))

@@ -1,0 +1,43 @@
+"""The `Metric` class, and the decorator that declares one. An undefined value is NaN."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Floats
+from fsdask.errors import QueryError
+from fsdask.registry import Registry
+
+Formula = Callable[..., Any]  # of a Tested; or of points and their clusters
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    compute: Formula
+    per_class: bool = False  # it gives a value for each class as the positive one
+    needs_scores: bool = False
+    higher_is_better: bool = True
+    of_clusters: bool = False  # it needs the points, so a trial computes and stores it
+    targets: tuple[str, ...] = ("classes",)  # the kinds that it takes
+    bounds: tuple[float, float] = (0, 1)
+    one_sided: bool = False  # it looks at one class's rows, so some constant guess is perfect
+    balanced: bool = False  # a constant guess scores the same whatever the sizes of the classes
+
+
+METRICS: Registry[Metric] = Registry("metric", QueryError)
+
+
+def metric(**traits: Any) -> Callable[[Formula], Formula]:
+    def declare(formula: Formula) -> Formula:
+        METRICS.add(formula.__name__, Metric(formula.__name__, formula, **traits))
+        return formula
+
+    return declare
+
+
+def ratio(part: Any, whole: Any) -> Floats:
+    """part/whole, or NaN where the whole is not positive."""
+    return part / np.where(whole > 0, whole, np.nan)
