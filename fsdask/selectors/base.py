@@ -11,6 +11,7 @@ from fsdask.arrays import Floats, Integers, Labels, Mask, Texts
 from fsdask.errors import StudyError
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
+from fsdask.targets import Target, target_of
 
 # A selector is a function of (X, y). It receives each of these too if its signature names it.
 SUPPLIED = ("k", "rng", "sample_groups", "row_ids", "categorical", "feature_names")
@@ -62,6 +63,10 @@ class Training:
             categorical=self.categorical[columns],
             feature_names=self.feature_names[columns],
         )
+
+    @property
+    def target(self) -> Target:
+        return target_of(self.y, self.classes)
 
     @property
     def code_of(self) -> dict[str, int | None]:
@@ -167,6 +172,8 @@ class Selector:
     cite: str = ""
     departure: str = ""  # from the source, or from other software
     nested: Trait = True  # the top k is a prefix of every larger selection
+    # It decides how many features to select, so a step of a chain needs no k. Implies `nested`.
+    chooses_own_size: Trait = False
     supervised: Trait = True  # it needs labels
     targets: tuple[str, ...] = ("classes",)  # the kinds that it takes, if it is supervised
     unlabelled: bool = False  # though supervised, it also gets the rows that have no label
@@ -180,9 +187,12 @@ class Selector:
     code: str = ""  # the hash of a plug-in's code, whether or not that is its version
     # The most that it can select under given parameters, if there is such a limit.
     most: Callable[[Settings], int | None] | None = None
-    # These raise for parameters that do not go together, and for (settings, shape, k) that
-    # would be too much work.
+    # The checks below run before any work starts, and raise a StudyError.
+    # Do the parameters go together?
     validate: Callable[[Settings], None] | None = None
+    # Do they suit a dataset's target, and the class that the dataset calls positive?
+    check_target: Callable[[Settings, Target, str | None], None] | None = None
+    # Is the work feasible, for data of this shape and this k?
     check_size: Callable[[Settings, Shape, int], None] | None = None
 
     @property

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from fsdask.errors import Mistakes, listed
 from fsdask.models import MODELS, Model
 from fsdask.selectors.base import Shape
-from fsdask.selectors.wrappers.base import check_positive
 from fsdask.study.algorithms_and_models import StudyAlgorithm, StudyModel
 from fsdask.study.datasets import Source, StudyDataset
 from fsdask.targets import Target
@@ -31,9 +30,7 @@ def check_algorithms(
         shape = Shape.of(data.y, source.trial_data.most_features)  # the reference has every row
         for label, each in algorithms.items():
             with mistakes.at(f"algorithms.{label} on {source.label!r}"):
-                for inner in each.algorithm.with_members():
-                    if inner.selector.family == "wrapper":
-                        check_positive(inner.settings, data.classes, data.positive)
+                each.algorithm.check_target(target, data.positive)
                 for k in source.sizes:
                     each.algorithm.check_size(shape, k)
 

@@ -16,6 +16,7 @@ from fsdask.preprocessing.one_hot import best_level, one_hot
 from fsdask.seeds import derive_rng, permutation
 from fsdask.selectors.base import Output, Selection, Selector, Shape, Training, Trait, widened
 from fsdask.selectors.plugins.functions import read_output
+from fsdask.targets import Target
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ class Algorithm:
     def most(self) -> int | None:
         return self.selector.most(self.settings) if self.selector.most else None
 
+    @property
+    def chooses_own_size(self) -> bool:
+        return self._has(self.selector.chooses_own_size)
+
     def _has(self, trait: Trait) -> bool:
         return trait(self.settings) if callable(trait) else trait
 
@@ -89,6 +94,12 @@ class Algorithm:
             "params": as_json(self.params, "definition"),
             "nested": self.nested,
         } | ({"supervised": False} if declared else {})
+
+    def check_target(self, target: Target, positive: str | None) -> None:
+        """Raise a `StudyError` if its parameters, or a member's, do not suit a dataset's target."""
+        for each in self.with_members():
+            if each.selector.check_target:
+                each.selector.check_target(each.settings, target, positive)
 
     def check_size(self, shape: Shape, k: int) -> None:
         if self.supervised and not self.selector.unlabelled:
@@ -129,7 +140,7 @@ class Algorithm:
             training = training.of_rows(training.y >= 0)
         y = training.y
         present = np.unique(y[y >= 0])
-        if self.supervised and len(present) < 2:
+        if self.supervised and not training.target.can_train_on(np.arange(len(y))):
             raise DataError("the training rows have a single class, and selection needs two.")
         codes = np.where(y < 0, y, np.searchsorted(present, y))
         absent = (*training.absent, *np.delete(training.classes, present))

@@ -13,7 +13,6 @@ from fsdask.errors import DataError, Mistakes, StudyError, unknown_name
 from fsdask.models import Model, find_model
 from fsdask.parameters import Found, InnerMethod, as_json
 from fsdask.resampling.subsample_bootstrap import (
-    has_lost_classes,
     rows_of,
     units_by_commonest_class,
     units_by_rarest_class,
@@ -118,9 +117,11 @@ class Resampler:
     """
 
     def __init__(self, training: Training, rng: np.random.Generator, supervised: bool) -> None:
-        self._y, self._unit, self._rng = training.y, training.units, rng
+        self._target = training.target
+        self._unit = training.units
+        self._rng = rng
         self._supervised = supervised
-        self._strata = units_by_commonest_class(self._y, self._unit)
+        self._strata = units_by_commonest_class(self._target.strata, self._unit)
 
     def bootstrap(self) -> Integers:
         def draw(strata: Strata) -> list[Strata]:
@@ -149,17 +150,19 @@ class Resampler:
     def _samples(self, draw: Callable[[Strata], list[Strata]]) -> list[Integers]:
         """The rows of each sample that `draw` makes."""
         samples = self._rows(draw(self._strata))
-        if self._any_lost_classes(samples):
-            samples = self._rows(draw(units_by_rarest_class(self._y, self._unit)))
-        if self._any_lost_classes(samples):
+        if not self._are_usable(samples):
+            samples = self._rows(draw(units_by_rarest_class(self._target.strata, self._unit)))
+        if not self._are_usable(samples):
             raise DataError(
                 "the training rows cannot be halved so that each half has two classes, since a "
                 "class has only one sample or group there. Train on more rows, or use ensemble."
             )
         return samples
 
-    def _any_lost_classes(self, samples: list[Integers]) -> bool:
-        return self._supervised and any(has_lost_classes(self._y, rows) for rows in samples)
+    def _are_usable(self, samples: list[Integers]) -> bool:
+        if not self._supervised:
+            return True
+        return all(self._target.can_train_on(rows) for rows in samples)
 
     def _rows(self, samples: list[Strata]) -> list[Integers]:
         return [rows_of(self._unit, np.concatenate(drawn)) for drawn in samples]

@@ -13,6 +13,7 @@ from fsdask.errors import DataError, StudyError
 from fsdask.selectors.base import Selection, Shape, Training
 from fsdask.selectors.core.algorithm import Algorithm
 from fsdask.selectors.core.resolve import find_selector
+from fsdask.targets import Target, target_of
 
 
 def select(
@@ -79,9 +80,7 @@ def select_with(
         raise DataError(f"X has {n_samples} rows but y has {len(codes)} labels. Give one per row.")
     if not ready and count_missing(X):
         raise DataError("X has missing values. Impute them, or drop those features.")
-    if algorithm.supervised and len(classes) < 2:
-        has = f"the single class {classes[0]!r}" if len(classes) else "no labels"
-        raise DataError(f"y has {has}. This selector needs more than one class.")
+    _check_target(algorithm, target_of(codes, classes))
     algorithm.check_size(Shape.of(codes, n_features), int(k))
     training = Training(
         X=X,
@@ -96,6 +95,17 @@ def select_with(
         else np.array([*map(str, names)], object),
     )
     return algorithm.select(training, int(k), int(seed))
+
+
+def _check_target(algorithm: Algorithm, target: Target) -> None:
+    if not target.suits(algorithm.targets):
+        reason = target.unsuited_selectors(repr(algorithm.selector.name))
+        raise DataError(f"the data does not suit the selector: {reason}")
+    if algorithm.supervised:
+        try:
+            target.check()
+        except StudyError as error:  # there is no study here, so the fault is the data's
+            raise DataError(str(error)) from None
 
 
 @lru_cache(maxsize=1)

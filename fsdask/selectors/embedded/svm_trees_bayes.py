@@ -56,7 +56,12 @@ def svm_rfe(
     return ranking
 
 
-@selector(family=FAMILY, output="support", cite="Breiman, Friedman, Olshen and Stone 1984")
+@selector(
+    family=FAMILY,
+    output="support",
+    chooses_own_size=True,
+    cite="Breiman, Friedman, Olshen and Stone 1984",
+)
 def decision_tree(
     X: Matrix,
     y: Labels,
@@ -97,6 +102,7 @@ def _importances(model: Any, X: Matrix, y: Labels, rng: np.random.Generator) -> 
 @selector(
     family=FAMILY,
     output="support",
+    chooses_own_size=True,
     validate=validate_bins,
     cite="Zaidi, Cerquides, Carman and Webb 2013",
     departure="The penalty is added, since with more features than rows the weights would not be "

@@ -24,6 +24,7 @@ _ROUNDING = 1e-5  # of a squared distance in single precision
 @selector(
     family=FAMILY,
     output="groups",
+    chooses_own_size=True,
     cite="Yu, Ding and Loscalzo 2008",
     departure="Each mean is scaled back to the features' length. Without that it drifts to the "
     "origin, which is near every feature, and noisy data becomes one group. The kernel is flat, a "

@@ -22,6 +22,7 @@ def _most_groups(params: Mapping[str, Any]) -> int | None:
     family="feature groups",
     output="groups",
     nested=itemgetter("filtered"),
+    chooses_own_size=itemgetter("filtered"),
     most=_most_groups,
     cite="Yu, Han and Loscalzo",
 )

@@ -74,6 +74,7 @@ def symmetrical_uncertainty(
 @_on_bins(
     family=MULTIVARIATE,
     output="subset",
+    chooses_own_size=True,
     cite="Hall 1999",
     departure="The search is greedy, not best-first. Weka counts two independent features as "
     "wholly redundant, which the thesis does not; `weka = true` does as Weka does.",
@@ -110,7 +111,7 @@ def cfs(
     return columns[picks]
 
 
-@_on_bins(family=MULTIVARIATE, output="subset", cite="Yu and Liu 2003")
+@_on_bins(family=MULTIVARIATE, output="subset", chooses_own_size=True, cite="Yu and Liu 2003")
 def fcbf(
     X: Matrix,
     y: Labels,

@@ -16,7 +16,6 @@ from fsdask.selectors.core.members import Member, Members, Resampler
 
 Aggregate = Literal["mean_rank", "mean_weight", "frequency", "robust_rank"]
 _RESAMPLES = 20
-_CHOOSING_THEIR_SIZE = ("decision_tree", "weighted_naive_bayes", "stability_selection")
 
 
 def _chain_is_nested(settings: Settings) -> bool:
@@ -34,18 +33,8 @@ def _chain_most(settings: Settings) -> int | None:
 
 def _validate_chain(settings: Settings) -> None:
     for step in settings["steps"][:-1]:
-        if not step.k and not _chooses_its_size(step):
+        if not step.k and not step.algorithm.chooses_own_size:
             raise StudyError(_passes_everything(step))
-
-
-def _chooses_its_size(step: Member) -> bool:
-    """A plug-in may, which shows only when it runs."""
-    algorithm, own = step.algorithm, step.algorithm.selector
-    if own.family == "wrapper":
-        return bool(algorithm.settings.get("patience")) and algorithm.nested
-    return algorithm.nested and (
-        own.output in (None, "subset", "groups") or own.name in _CHOOSING_THEIR_SIZE
-    )
 
 
 def _passes_everything(step: Member) -> str:

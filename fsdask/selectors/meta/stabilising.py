@@ -45,6 +45,7 @@ def _size(false_positives: float, threshold: float, n_features: int) -> int:
 @selector(
     family=FAMILY,
     output="selection",
+    chooses_own_size=True,
     supervised=base_is_supervised,
     unlabelled=True,
     sparse=True,

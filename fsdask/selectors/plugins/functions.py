@@ -46,13 +46,15 @@ def as_selector(
         version = f"{version} of {function.__module__}:{function.__qualname__}"
     parameters = Parameters(function, leading=2, supplied=SUPPLIED, is_user_code=True)
     portable = Portable(function, name, package=package)
+    ignores_k = "k" not in parameters.supplied
     return Selector(
         name=name,
         function=portable,
         parameters=parameters,
         output=None,
         family="plug-in",
-        nested="k" not in parameters.supplied,
+        nested=ignores_k,
+        chooses_own_size=ignores_k,  # unless it returns weights, which shows only when it runs
         supervised=supervised,
         version=portable.key if version is None else version,
         code=portable.key,

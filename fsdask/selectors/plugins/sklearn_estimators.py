@@ -35,7 +35,9 @@ def estimator_selector(found: Any, package: str, supervised: bool | None = None)
         parameters=estimator.parameters(_SUPPLIED),
         output=None,
         family="plug-in",
-        nested=partial(_nested, estimator),
+        nested=partial(_ignores_k, estimator),
+        # Unless it scores every feature, which shows only when it runs.
+        chooses_own_size=partial(_ignores_k, estimator),
         supervised=needs_labels(model) if supervised is None else supervised,
         version=estimator.key,
         code=estimator.key,
@@ -43,7 +45,7 @@ def estimator_selector(found: Any, package: str, supervised: bool | None = None)
     )
 
 
-def _nested(estimator: Estimator, settings: Settings) -> bool:
+def _ignores_k(estimator: Estimator, settings: Settings) -> bool:
     return _size_parameter(_last(estimator.build(settings, seed=0))) is None
 
 

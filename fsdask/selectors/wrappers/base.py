@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from fsdask.arrays import Integers, Labels, Matrix, Texts
+from fsdask.arrays import Integers, Labels, Matrix
 from fsdask.errors import StudyError, unknown_name
 from fsdask.kernels.discretise import Discretisation
 from fsdask.metrics import METRICS
@@ -18,6 +18,7 @@ from fsdask.selectors.base import Function, Settings, Shape, Training, selector
 from fsdask.selectors.core.members import OneClassifier
 from fsdask.selectors.filters.information import Bins, validate_bins
 from fsdask.selectors.wrappers import criteria
+from fsdask.targets import Target
 
 Subset = tuple[int, ...]
 # The keys that only some criteria use.
@@ -103,7 +104,11 @@ class Search:
 
 
 def wrapper(
-    cost: Callable[[Settings, int, int], int], defaults: Settings | None = None, **traits: Any
+    cost: Callable[[Settings, int, int], int],
+    defaults: Settings | None = None,
+    *,
+    needs_monotone_criterion: bool = False,
+    **traits: Any,
 ) -> Callable[[Function], Function]:
     """Declare a search as a selector, with the parameters of `Search` beside its own.
 
@@ -133,7 +138,8 @@ def wrapper(
         whole.__signature__ = inspect.Signature([*leading, *own, *shared])
         return selector(
             family="wrapper",
-            validate=functools.partial(_validate, search.__name__),
+            validate=functools.partial(_validate, needs_monotone_criterion),
+            check_target=_check_positive,
             check_size=functools.partial(_check_budget, search.__name__, cost),
             **traits,
         )(whole)
@@ -141,9 +147,9 @@ def wrapper(
     return declare
 
 
-def _validate(name: str, settings: Settings) -> None:
+def _validate(needs_monotone_criterion: bool, settings: Settings) -> None:
     criterion = settings["criterion"]
-    if name == "branch_and_bound" and criterion not in criteria.MONOTONE:
+    if needs_monotone_criterion and criterion not in criteria.MONOTONE:
         raise StudyError(
             f"criterion = {criterion!r} can fall when a feature is added, so branch and bound "
             "could prune the best subset. Use 'mahalanobis' or 'consistency', or 'exhaustive'."
@@ -165,15 +171,16 @@ def _validate(name: str, settings: Settings) -> None:
         raise StudyError("'tolerance' is for the stopping rule. Set 'patience' too.")
 
 
-def check_positive(settings: Settings, classes: Texts, chosen: str | None) -> None:
-    """Against a dataset's classes, and the one that it calls positive."""
-    metric, own = settings.get("metric", "accuracy"), settings.get("positive")
-    if own is not None and str(own) not in classes:
-        raise StudyError(unknown_name("positive class", own, classes))
-    if own is None and chosen is not None and METRICS[metric].per_class:
+def _check_positive(settings: Settings, target: Target, dataset_positive: str | None) -> None:
+    """Check the search's `positive` against a dataset's classes and its own positive class."""
+    metric = settings.get("metric", "accuracy")
+    positive = settings.get("positive")
+    if positive is not None and str(positive) not in target.classes:
+        raise StudyError(unknown_name("positive class", positive, target.classes))
+    if positive is None and dataset_positive is not None and METRICS[metric].per_class:
         raise StudyError(
             f"the search needs its own positive class for {metric}, as that decides what it "
-            f'selects. Add positive = "{chosen}" to its params.'
+            f'selects. Add positive = "{dataset_positive}" to its params.'
         )
 
 

@@ -39,13 +39,19 @@ def _breeding_cost(settings: Settings, p: int, k: int) -> int:
     return settings["population"] * (settings["generations"] + 1) + k
 
 
-@wrapper(_growing_cost, output="subset", cite="Whitney 1971")
+def _has_patience(settings: Settings) -> bool:
+    return settings["patience"] is not None
+
+
+@wrapper(_growing_cost, output="subset", chooses_own_size=_has_patience, cite="Whitney 1971")
 def forward(search: Search) -> Subset:
     """Starts from no features, and adds the best one at each step."""
     return search.stop(_beam(search, 1), growing=True)
 
 
-@wrapper(_shrinking_cost, output="subset", cite="Marill and Green 1963")
+@wrapper(
+    _shrinking_cost, output="subset", chooses_own_size=_has_patience, cite="Marill and Green 1963"
+)
 def backward(search: Search) -> Subset:
     """Starts from all features, and drops the one that is missed least at each step.
 
@@ -59,7 +65,7 @@ def backward(search: Search) -> Subset:
     return order[: len(search.stop(path, ties_win=True))] if search.can_stop else order
 
 
-@wrapper(_two_way_cost, output="subset")
+@wrapper(_two_way_cost, output="subset", chooses_own_size=_has_patience)
 def bidirectional(search: Search) -> Subset:
     """Takes a forward and a backward step in turn, neither undoing the other.
 
@@ -115,6 +121,7 @@ def exhaustive(search: Search) -> Subset:
     | dict.fromkeys(("classifier", "metric", "positive", "folds")),
     output="subset",
     nested=False,
+    needs_monotone_criterion=True,
     cite="Narendra and Fukunaga 1977",
 )
 def branch_and_bound(search: Search) -> Subset:
