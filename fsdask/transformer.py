@@ -93,7 +93,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         {'neighbors': 5}
         """
         prefix = "params__"
-        own = {n.removeprefix(prefix): params.pop(n) for n in [*params] if n.startswith(prefix)}
+        prefixed = [name for name in params if name.startswith(prefix)]
+        own = {name.removeprefix(prefix): params.pop(name) for name in prefixed}
         super().set_params(**params)
         if own:
             self.params = (self.params or {}) | own

@@ -1,4 +1,4 @@
-"""What a selector is, what it sees, and what it gives."""
+"""The declaration of a selector, the `Training` data that it sees, and its `Selection`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -51,8 +51,8 @@ class Training:
 
     def of_rows(self, rows: Integers | Mask) -> "Training":
         by_row = ("X", "y", "row_ids", "sample_groups", "row_weights")
-        present = {name: each for name in by_row if (each := getattr(self, name)) is not None}
-        return replace(self, **{name: each[rows] for name, each in present.items()})
+        present = [name for name in by_row if getattr(self, name) is not None]
+        return replace(self, **{name: getattr(self, name)[rows] for name in present})
 
     def of_columns(self, columns: Integers) -> "Training":
         dense = isinstance(self.X, np.ndarray)
@@ -148,7 +148,10 @@ class Selection:
 
 
 def widened(chosen: Selection, columns: Integers, rest: Integers) -> Selection:
-    """A selection among some columns as one among all, with the rest ranked last in their order."""
+    """Turn a selection among `columns` into one among all the features.
+
+    The `rest` are ranked last, in the order given.
+    """
     weights = None
     if chosen.weights is not None:
         weights = np.full(len(columns) + len(rest), np.nan)

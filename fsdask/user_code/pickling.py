@@ -1,4 +1,4 @@
-"""An object frozen with the user's modules that it needs, which a worker may not have."""
+"""Pickling an object together with the user's modules that it needs, which a worker may lack."""
 
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,14 @@ from fsdask.user_code.code_hash import UserCode
 
 
 class Portable:
-    """It thaws when first used. `key` is the hash of its code, or of `essence` if that is given."""
+    """A pickled object, which is unpickled when it is first used.
+
+    `key` is the hash of its code, or of `essence` if that is given.
+    """
 
     def __init__(self, value: Any, name: str, essence: Any = None, package: str = "") -> None:
-        registered, modules = cloudpickle.list_registry_pickle_by_value(), []
+        registered = cloudpickle.list_registry_pickle_by_value()
+        modules = []
         try:
             code = UserCode(value if essence is None else essence, package)
             self.key = code.key

@@ -82,9 +82,9 @@ def needs_labels(model: Any) -> bool:
 
 
 def name_classes(model: Any, code_of: Mapping[str, int | None]) -> None:
-    """The estimator is fitted on codes, and the user wrote classes' own names.
+    """Replace the class names in an estimator's parameters with the codes that it is fitted on.
 
-    A class that is not trained on has the code None.
+    A class that is not in the training rows has the code None.
     """
 
     def code(label: Any) -> int | None:
@@ -102,7 +102,7 @@ def name_classes(model: Any, code_of: Mapping[str, int | None]) -> None:
 
 
 def _essence(value: Any) -> Any:
-    """Classes, and the parameters that are set, so that a new scikit-learn keeps the key."""
+    """An estimator's type and non-default parameters, which a new scikit-learn leaves unchanged."""
     if type(value) in (list, tuple):
         return tuple(map(_essence, value))
     if not isinstance(value, BaseEstimator):

@@ -82,18 +82,21 @@ class Algorithm:
         """Itself, and every algorithm that it is made of."""
         yield self
         for part in inner_methods(self.params):
-            if inner := getattr(part, "algorithm", None):
+            inner = getattr(part, "algorithm", None)
+            if inner:
                 yield from inner.with_members()
 
     @property
     def definition(self) -> dict[str, Any]:
-        declared = self.selector.is_plugin and not self.supervised
-        return {
+        definition = {
             "selector": self.selector.name,
             "version": self.selector.version,
             "params": as_json(self.params, "definition"),
             "nested": self.nested,
-        } | ({"supervised": False} if declared else {})
+        }
+        if self.selector.is_plugin and not self.supervised:
+            definition["supervised"] = False
+        return definition
 
     def check_target(self, target: Target, positive: str | None) -> None:
         """Raise a `StudyError` if its parameters, or a member's, do not suit a dataset's target."""
@@ -152,7 +155,8 @@ class Algorithm:
             return self._call(training, k, seed)
         X = dense(training.X)
         encoded, origin = one_hot(X, training.categorical)
-        # Going deeper leaves k once a feature's levels are merged, if that changes nothing else.
+        # Ask for more, so that k remain once each feature's levels are merged. Only a nested
+        # selector's first picks stay the same when it is asked for more.
         spare = len(origin) - X.shape[1] if self.nested else 0
         result = self._call(replace(training.of_columns(origin), X=encoded), k + spare, seed)
         return _merged_levels(self.selector.output, result, origin)
@@ -166,7 +170,9 @@ class Algorithm:
         output, result = read_output(returned, training.feature_names[seen], self.selector.name)
         if output == "groups":
             return output, [seen[members] for members in result]
-        return output, seen[result] if result.dtype.kind == "i" else result[np.argsort(seen)]
+        if result.dtype.kind == "i":  # column indices
+            return output, seen[result]
+        return output, result[np.argsort(seen)]
 
     def _call(self, training: Training, k: int, seed: int) -> Any:
         if not self.selector.sparse:
@@ -215,7 +221,7 @@ def _as_selection(output: Output, result: Any, k: int) -> Selection:
 
 
 def _of_plug_in(output: Output, result: Any, shuffled: Integers, usable: Mask, k: int) -> Selection:
-    """From a subset or groups, which may hold constant columns. Those go last."""
+    """The selection from a plug-in's subset or groups. Any constant columns go last."""
     if output == "groups":
         return _as_selection(output, sorted(result, key=lambda members: not usable[members[0]]), k)
     if result.dtype == np.bool_:
@@ -224,7 +230,7 @@ def _of_plug_in(output: Output, result: Any, shuffled: Integers, usable: Mask, k
 
 
 def _merged_levels(output: Output | None, result: Any, origin: Integers) -> Any:
-    """A result on one-hot columns as one on features. A feature does as well as its best level."""
+    """Turn a result on one-hot columns into one on features, each judged by its best level."""
     if output in ("weights", "support"):
         return best_level(result, origin)
     taken: set[int] = set()

@@ -26,9 +26,12 @@ class Member(InnerMethod):
     """An algorithm within another, perhaps with a k of its own."""
 
     def __init__(self, algorithm: Algorithm, k: int | None) -> None:
-        self.algorithm, self.k = algorithm, k
-        name, size = algorithm.selector.name, {"k": k} if k else {}
-        self.definition, self.is_user_code = algorithm.definition | size, algorithm.is_user_code
+        self.algorithm = algorithm
+        self.k = k
+        self.is_user_code = algorithm.is_user_code
+        name = algorithm.selector.name
+        size = {"k": k} if k else {}
+        self.definition = algorithm.definition | size
         params = {"params": as_json(algorithm.params, "description")} if algorithm.params else {}
         self.description = {"selector": name} | params | size if params or size else name
 
@@ -50,23 +53,22 @@ class InnerClassifier(InnerMethod):
 
     def __post_init__(self) -> None:
         name, params = self.classifier.name, self.classifier.params
-        self.definition, self.is_user_code = (
-            self.classifier.definition,
-            self.classifier.kind.is_user_code,
-        )
+        self.definition = self.classifier.definition
+        self.is_user_code = self.classifier.kind.is_user_code
         self.description = {"classifier": name, "params": params} if params else name
 
 
 def find_member(entry: Any, folder: Path | None) -> Member:
     table = _table(entry, "selector", ("k", *PLUGIN_KEYS))
-    if (k := table.get("k")) is not None and (type(k) is bool or not _is_count(k)):
+    k = table.get("k")
+    if k is not None and not _is_count(k):
         raise StudyError(f"k = {k!r}, but it should be a whole number of at least 1.")
     selector = find_selector(table["selector"], folder, table)
     return Member(Algorithm.checked(selector, table["params"], folder), k and int(k))
 
 
 def _is_count(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and int(value) >= 1
+    return isinstance(value, int | np.integer) and type(value) is not bool and int(value) >= 1
 
 
 def find_members(entries: Any, folder: Path | None) -> list[Member]:
@@ -85,7 +87,8 @@ def find_members(entries: Any, folder: Path | None) -> list[Member]:
 
 def find_inner_classifier(entry: Any, folder: Path | None) -> InnerClassifier:
     table = _table(entry, "classifier", ())
-    if (kind := find_model(table["classifier"], folder)).clusters:
+    kind = find_model(table["classifier"], folder)
+    if kind.clusters:
         raise StudyError(f"{kind.name} predicts no class. Give a classifier.")
     return InnerClassifier(Model.checked(kind, table["params"]))
 
@@ -107,13 +110,13 @@ Members = Annotated[Any, Found(find_members)]
 OneClassifier = Annotated[Any, Found(find_inner_classifier)]
 
 
-Strata = list[Integers]  # the units of each
+Strata = list[Integers]  # for each stratum, its units: groups, or sets of copies of a row
 
 
 class Resampler:
     """Draws rows class by class, keeping groups, and copies of a row, together.
 
-    If the draws are `supervised`, each has two classes, by the rule of the sampling schemes.
+    If it is `supervised`, a draw that is left with one class is made again, as in `subsample`.
     """
 
     def __init__(self, training: Training, rng: np.random.Generator, supervised: bool) -> None:
@@ -137,7 +140,7 @@ class Resampler:
         return self._samples(draw)[0]
 
     def halves(self) -> list[Integers]:
-        """Two that share no row. Of an odd number, one is left out."""
+        """Two samples that share no row. A stratum with an odd number of units leaves one out."""
 
         def draw(strata: Strata) -> list[Strata]:
             shuffled = [self._rng.permutation(units) for units in strata]

@@ -1,4 +1,4 @@
-"""From what a user writes to a selector."""
+"""Finding the selector that a name, a function or an estimator stands for."""
 
 from collections.abc import Mapping
 from importlib.metadata import entry_points
@@ -17,17 +17,14 @@ PLUGIN_KEYS = ("version", "supervised")
 def find_selector(
     source: Any, folder: Path | None = None, table: Mapping[str, Any] | None = None
 ) -> Selector:
-    """A built-in or an entry point by name; or a function or estimator, or "module:name" for one.
+    """Find a selector from a name, "module:name", a function or an estimator.
 
-    `table` may hold the keys that only plug-ins take. So may `source`, beside "selector".
+    A name is that of a built-in or of an entry point. A plug-in's options are read from `table`,
+    or from `source` if that is a table with the key "selector".
     """
     if isinstance(source, Mapping) and source.keys() <= {"selector", *PLUGIN_KEYS}:
         source, table = source.get("selector"), source
-    options = {key: value for key in PLUGIN_KEYS if (value := (table or {}).get(key)) is not None}
-    if not isinstance(version := options.get("version"), int | str | None):
-        raise StudyError(f"version = {version!r}, but it should be text or a whole number.")
-    if not isinstance(supervised := options.get("supervised", True), bool):
-        raise StudyError(f"supervised = {supervised!r}, but it should be true or false.")
+    options = _plug_in_options(table or {})
     if source in SELECTORS:
         for key in options:
             raise StudyError(f"{key!r} is for plug-ins, and {source!r} is built in. Remove it.")
@@ -46,12 +43,22 @@ def find_selector(
     return _plug_in(found, source, options, package=entry.module.partition(".")[0])
 
 
+def _plug_in_options(table: Mapping[str, Any]) -> dict[str, Any]:
+    options = {key: table[key] for key in PLUGIN_KEYS if table.get(key) is not None}
+    version = options.get("version")
+    if not isinstance(version, int | str | None):
+        raise StudyError(f"version = {version!r}, but it should be text or a whole number.")
+    supervised = options.get("supervised", True)
+    if not isinstance(supervised, bool):
+        raise StudyError(f"supervised = {supervised!r}, but it should be true or false.")
+    return options
+
+
 def _plug_in(found: Any, source: Any, options: dict[str, Any], package: str = "") -> Selector:
     if not hasattr(found, "get_params"):
         return as_selector(found, source, package=package, **options)
-    from fsdask.selectors.plugins.sklearn_estimators import (
-        estimator_selector,  # scikit-learn is slow to import
-    )
+    # Imported here, as scikit-learn is slow to import.
+    from fsdask.selectors.plugins.sklearn_estimators import estimator_selector
 
     if "version" in options:
         raise StudyError("'version' is for functions. An estimator goes by its parameters.")

@@ -82,6 +82,10 @@ def select_with(
         raise DataError("X has missing values. Impute them, or drop those features.")
     _check_target(algorithm, target_of(codes, classes))
     algorithm.check_size(Shape.of(codes, n_features), int(k))
+    if names is None:
+        feature_names = _numbered(n_features)
+    else:
+        feature_names = np.array([str(name) for name in names], dtype=object)
     training = Training(
         X=X,
         y=codes,
@@ -90,9 +94,7 @@ def select_with(
         sample_groups=groups,
         columns=np.arange(n_features),
         categorical=np.full(n_features, False),
-        feature_names=_numbered(n_features)
-        if names is None
-        else np.array([*map(str, names)], object),
+        feature_names=feature_names,
     )
     return algorithm.select(training, int(k), int(seed))
 

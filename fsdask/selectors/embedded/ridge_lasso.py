@@ -25,7 +25,10 @@ _BISECTIONS = 20
 
 @selector(family=FAMILY, output="weights", cite="Hoerl and Kennard 1970")
 def ridge(X: Matrix, y: Labels, *, penalty: Positive = 1.0) -> Floats:
-    """The size of each coefficient under a squared error plus `penalty` × Σ w²."""
+    """Scores a feature by the absolute value of its coefficient in a ridge regression.
+
+    The regression minimises the squared error plus `penalty` × Σ w².
+    """
     Z, targets = standardised(X), _targets(y)
     n, p = Z.shape
     if p > n:
@@ -45,10 +48,11 @@ def ridge(X: Matrix, y: Labels, *, penalty: Positive = 1.0) -> Floats:
 def lasso(
     X: Matrix, y: Labels, *, k: int, categorical: Mask, least_penalty: Fraction = 0.01
 ) -> Integers:
-    """The features with a coefficient where the L1 path first has k, largest first.
+    """Selects the features that a lasso regression keeps.
 
-    The penalty falls from where no feature has one to `least_penalty` times that. If the path
-    never has k, the features at its end are selected.
+    The penalty starts just high enough to keep no feature, and is lowered until k features have a
+    coefficient. They are listed with the largest coefficient first. The penalty goes no lower than
+    `least_penalty` times its starting value, so fewer than k may be selected.
     """
     return _along_path(X, y, categorical, k, 1.0, least_penalty)
 
@@ -63,7 +67,7 @@ def elastic_net(
     l1_ratio: Annotated[float, Field(ge=0.001, le=1)] = 0.5,
     least_penalty: Fraction = 0.01,
 ) -> Integers:
-    """As `lasso`, with an L2 penalty too, which lets correlated features enter together.
+    """Works like `lasso`, with an added ridge penalty that lets correlated features enter together.
 
     The penalty is `l1_ratio` × Σ|w| + (1 − `l1_ratio`) × Σ w²/2, as in scikit-learn and glmnet.
     """
@@ -100,7 +104,8 @@ def _along_path(
                     residuals,
                 )
             pull = np.linalg.norm(features @ residuals.T, axis=1) / len(y)
-            if not (entering := (pull > l1 * (1 + tolerance)) & ~working).any():
+            entering = (pull > l1 * (1 + tolerance)) & ~working
+            if not entering.any():
                 weights = best_level(np.linalg.norm(coefficients, axis=1), origin)
                 return np.where(weights > 1e-6 * weights.max(), weights, 0)
             working |= entering
@@ -115,7 +120,9 @@ def _along_path(
     for _ in range(_BISECTIONS):
         if np.count_nonzero(weights) <= k:
             break
-        if np.count_nonzero(between := solved(middle := (high + low) / 2)) < k:
+        middle = (high + low) / 2
+        between = solved(middle)
+        if np.count_nonzero(between) < k:
             high = middle
         else:
             low, weights = middle, between

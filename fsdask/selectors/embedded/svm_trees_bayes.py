@@ -28,18 +28,22 @@ def svm_rfe(
     halve_until: Count = 100,
     tolerance: Annotated[float, Field(ge=1e-10, le=0.1)] = 1e-6,
 ) -> Integers:
-    """Drops the features with the least squared weight in a linear SVM, again and again.
+    """Ranks features by repeatedly fitting a linear SVM and dropping those that it uses least.
 
-    Inputs are scaled to [0, 1], and squared weights are summed over pairs of classes. Half the
-    features go at each step until `halve_until` remain, then one at a time. At libsvm's usual
-    `tolerance` of 1e-3, the order of the rows would affect the result. Tall data is always
-    solved more finely than that.
+    The features are scaled to [0, 1]. Use is measured by the squared weight, summed over all pairs
+    of classes. Each step drops half of the features, until `halve_until` remain. After that, each
+    step drops one.
+
+    `tolerance` is the precision of each fit. At libsvm's usual value of 1e-3, the order of the
+    samples would affect the result. Data with far more samples than features is always solved more
+    precisely than that.
     """
     X = centred_range(X)  # centring changes no weight, and keeps the dot products small
     cost = C * (np.ones(len(y)) if row_weights is None else row_weights)
     duals = np.zeros(((y.max() + 1) * y.max() // 2, len(y)))  # each fit starts from the last
     ranking = np.arange(X.shape[1])  # those that remain come first, in the order of X
-    while (remaining := X.shape[1]) > 1:
+    while X.shape[1] > 1:
+        remaining = X.shape[1]
         if is_tall(*X.shape):
             weights = np.square(fit_pairs(X, y, cost, duals)[0]).sum(axis=0)
         elif remaining > halve_until:
@@ -70,7 +74,10 @@ def decision_tree(
     impurity: Impurity = "gini",
     depth: Count | None = None,
 ) -> Floats:
-    """The features that one tree splits on, by their total decrease in impurity."""
+    """Selects the features that one decision tree splits on.
+
+    They are ordered by the total decrease in impurity at their splits.
+    """
     from sklearn.tree import DecisionTreeClassifier
 
     return _importances(DecisionTreeClassifier(criterion=impurity, max_depth=depth), X, y, rng)
@@ -86,7 +93,10 @@ def random_forest(
     impurity: Impurity = "gini",
     depth: Count | None = None,
 ) -> Floats:
-    """Mean decrease in impurity over bagged trees, each split choosing among √p features."""
+    """Scores a feature by its importance in a random forest.
+
+    Importance is the mean decrease in impurity. Each split of a tree chooses among √p features.
+    """
     from sklearn.ensemble import RandomForestClassifier
 
     model = RandomForestClassifier(trees, criterion=impurity, max_depth=depth, max_features="sqrt")
@@ -117,23 +127,28 @@ def weighted_naive_bayes(
     bins: Bins = 5,
     penalty: Positive = 1.0,
 ) -> Floats:
-    """The exponents, from 0 to 1, on each feature's likelihood that best predict the class.
+    """Learns how much each feature should count in a naive Bayes classifier.
 
-    They maximise the conditional log-likelihood of naive Bayes, less `penalty` × Σ w²/2.
+    Each feature's likelihood is raised to a power w between 0 and 1, which is its weight. The
+    weights maximise the conditional log-likelihood of the classes, minus `penalty` × Σ w²/2.
     """
     from scipy.optimize import Bounds, minimize
     from scipy.special import log_softmax
 
     codes = discretised(X, y, discretise, bins, categorical)
-    weights, cut = np.zeros(len(codes)), np.flatnonzero(codes.any(axis=1))
+    weights = np.zeros(len(codes))
+    cut = np.flatnonzero(codes.any(axis=1))  # the features with more than one bin
     if not len(cut):
         return weights
-    evidence, log_prior = _log_likelihoods(codes[cut], y), np.log(np.bincount(y) / len(y))
+    evidence = _log_likelihoods(codes[cut], y)
+    log_prior = np.log(np.bincount(y) / len(y))
     truth = np.eye(len(log_prior))[y].ravel()
 
     def loss(w: Floats) -> tuple[float, Floats]:
         logs = log_softmax(log_prior + (w @ evidence).reshape(len(y), -1), axis=1).ravel()
-        return penalty * (w @ w) / 2 - truth @ logs, penalty * w + evidence @ (np.exp(logs) - truth)
+        value = penalty * (w @ w) / 2 - truth @ logs
+        gradient = penalty * w + evidence @ (np.exp(logs) - truth)
+        return value, gradient
 
     options = {"ftol": 1e-14, "gtol": 1e-9}
     weights[cut] = minimize(

@@ -31,11 +31,12 @@ _ROUNDING = 1e-5  # of a squared distance in single precision
     "feature within reach of two peaks joins the nearer, and a group of one is not selected.",
 )
 def dense_groups(X: Matrix, y: Labels, *, neighbors: Count = 5) -> list[Integers]:
-    """Finds the peaks of density among the features, and ranks their groups by mean F-statistic.
+    """Finds tight groups of similar features, and ranks the groups by their mean F-statistic.
 
-    Mean shift starts from every feature. Its bandwidth is the mean distance from a feature to its
-    nearest `neighbors`. Peaks within a bandwidth of a denser one give way to it, and a group is
-    the features within a bandwidth of a peak. Time grows with the square of p.
+    Each feature is a point, and mean shift moves it to a nearby peak of density. The bandwidth is
+    the mean distance from a feature to its nearest `neighbors`. A peak is dropped if a denser peak
+    lies within one bandwidth. A group is the features within one bandwidth of a peak. The time
+    grows with the square of p.
     """
     points = unit_points(X)
     groups = groups_of(points, dense_clusters(points, neighbors))
@@ -73,10 +74,12 @@ def consensus_groups(
     resamples: Rounds = 10,
     neighbors: Count = 5,
 ) -> Selection:
-    """Runs a base selector on the representatives of groups that recur over bootstrap samples.
+    """Finds groups of features that recur when the samples change, and selects among the groups.
 
-    Each of the `resamples` is grouped as in `dense_groups`. Features then merge by average linkage
-    while they were grouped together more than half the time; any other is a group by itself.
+    It draws `resamples` bootstrap samples, and groups the features in each as `dense_groups` does.
+    Features that were together more than half of the time are then merged, by average linkage. Any
+    other feature is a group by itself. Last, the `base` selector chooses among the groups'
+    representatives.
     """
     resampler = Resampler(training, rng, supervised=False)
     memberships = np.full((X.shape[1], resamples), -1)
@@ -95,7 +98,8 @@ def consensus_groups(
 def dense_clusters(points: Matrix, neighbors: int) -> Integers:
     """The peak of each point of length 1, or −1 for one that is near none."""
     singles = points.astype(np.float32)
-    if (count := min(neighbors, len(points) - 1)) == 0:
+    count = min(neighbors, len(points) - 1)
+    if count == 0:
         return np.zeros(1, dtype=np.int64)
     nearest = [np.partition(each, count)[:, : count + 1] for each in _squared(singles, singles)]
     distances = np.sqrt(np.maximum(0, np.sort(np.concatenate(nearest))[:, 1:]))
@@ -107,8 +111,10 @@ def dense_clusters(points: Matrix, neighbors: int) -> Integers:
 
 
 def _peaks(points: Singles, reach: float) -> Singles:
-    """Where mean shift ends, densest first, without those in reach of a denser one."""
-    moving, before, seen = points, [b""] * len(points), set()
+    """The points at which mean shift ends, densest first. One near a denser peak is dropped."""
+    moving = points
+    before = [b""] * len(points)  # a hash of each moving point's neighbours at the last step
+    seen = set()
     peaks: list[tuple[int, Singles]] = []
     while len(moving):
         ahead, keys, previous = [], [], iter(before)

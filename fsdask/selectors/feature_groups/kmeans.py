@@ -1,4 +1,4 @@
-"""Selectors that choose groups of similar features."""
+"""Groups of similar features, found by K-means."""
 
 from collections.abc import Mapping
 from operator import itemgetter
@@ -36,12 +36,16 @@ def kmeans_groups(
     restarts: Rounds = 50,
     filtered: bool = True,
 ) -> list[Integers]:
-    """Clusters the features, and ranks the clusters by the F-statistic of a representative.
+    """Clusters the features with K-means, and selects one representative from each cluster.
 
-    K-means runs on the standardised features from `restarts` random starts, each to convergence
-    or 300 iterations, and the least sum of squares wins. A group's representative has the highest
-    mean correlation with its members. With `filtered = false` it makes k clusters, whatever
-    `clusters` is, and keeps them all; it then selects once per k.
+    A cluster's representative is the feature with the highest mean correlation with its members.
+    The clusters are ranked by their representatives' F-statistics.
+
+    K-means runs on the standardised features, from `restarts` random starts. Each start runs until
+    it converges, or for 300 iterations. The start with the least sum of squares wins.
+
+    With `filtered = false`, `clusters` is ignored. It makes k clusters and keeps them all, so it
+    runs once for each k.
     """
     points = unit_points(X)
     membership = _best_clustering(points, clusters if filtered else k, restarts, rng)

@@ -18,7 +18,8 @@ UNIVARIATE, MULTIVARIATE = "univariate filter", "multivariate filter"
 
 
 def validate_bins(settings: Settings) -> None:
-    if settings["bins"] != 5 and (method := settings["discretise"]) in ("mdl", "categories"):
+    method = settings["discretise"]
+    if settings["bins"] != 5 and method in ("mdl", "categories"):
         raise StudyError(
             f"discretise = {method!r} finds its own bins. Remove 'bins', or set discretise = "
             "'equal_frequency' or 'equal_width'."
@@ -32,7 +33,10 @@ _on_bins = partial(selector, validate=validate_bins)
 def chi_square(
     X: Matrix, y: Labels, *, categorical: Mask, discretise: Discretisation = "mdl", bins: Bins = 5
 ) -> Floats:
-    """Pearson's χ² of bins against classes, with no continuity correction."""
+    """Scores a feature by Pearson's χ² for the table of its bins against the classes.
+
+    There is no continuity correction.
+    """
     codes = discretised(X, y, discretise, bins, categorical)
     width = int(codes.max()) + 1
     cells = codes + width * np.arange(len(codes))[:, np.newaxis]
@@ -48,7 +52,10 @@ def chi_square(
 def information_gain(
     X: Matrix, y: Labels, *, categorical: Mask, discretise: Discretisation = "mdl", bins: Bins = 5
 ) -> Floats:
-    """Mutual information with the class."""
+    """Scores a feature by how much its bins tell about the class.
+
+    This is the mutual information between the feature and the class, in bits.
+    """
     return bits.mutual_information(discretised(X, y, discretise, bins, categorical), y)
 
 
@@ -56,7 +63,10 @@ def information_gain(
 def gain_ratio(
     X: Matrix, y: Labels, *, categorical: Mask, discretise: Discretisation = "mdl", bins: Bins = 5
 ) -> Floats:
-    """Information gain over the feature's own entropy; 0 for a feature with one bin."""
+    """Scores a feature by its information gain, divided by its own entropy.
+
+    A feature with a single bin scores 0.
+    """
     codes = discretised(X, y, discretise, bins, categorical)
     own = bits.entropy(codes)
     return np.round(bits.mutual_information(codes, y, own) / np.where(own > 0, own, 1), 11)
@@ -66,7 +76,10 @@ def gain_ratio(
 def symmetrical_uncertainty(
     X: Matrix, y: Labels, *, categorical: Mask, discretise: Discretisation = "mdl", bins: Bins = 5
 ) -> Floats:
-    """Twice the information gain, over the entropy of the feature plus that of the class."""
+    """Scores a feature by its information gain, rescaled to lie between 0 and 1.
+
+    The score is 2 × gain / (entropy of the feature + entropy of the class).
+    """
     codes = discretised(X, y, discretise, bins, categorical)
     return bits.symmetrical_uncertainty(codes, y, bits.entropy(codes))
 
@@ -89,23 +102,28 @@ def cfs(
     bins: Bins = 5,
     weka: bool = False,
 ) -> Integers:
-    """Adds the feature that most raises relevance for redundancy, until none does.
+    """Builds a set of features that are related to the class, but not to each other.
 
-    The merit of m features is Σ SU(f, class)/√(m + 2 Σ SU(f, g)), where SU is symmetrical
-    uncertainty and the second sum is over pairs.
+    It adds the feature that raises the set's merit most, and stops when no feature raises it. The
+    merit of m features is Σ SU(f, class)/√(m + 2 Σ SU(f, g)). SU is the symmetrical uncertainty,
+    and the second sum is over pairs of features.
     """
     codes = discretised(X, y, discretise, bins, categorical)
     columns, codes, own, relevance = _relevant(codes, y, above=0.0)
     picks: list[int] = []
     redundancy = np.zeros(len(columns))  # with all the picks
-    merit = top = bottom = 0.0
+    merit = 0.0
+    top = bottom = 0.0  # the merit is top / √bottom
     while len(picks) < min(k, len(columns)):
         merits = (top + relevance) / np.sqrt(bottom + 1 + 2 * redundancy)
         merits[picks] = -np.inf
-        if merits[best := int(np.argmax(merits))] <= merit + 1e-11:
+        best = int(np.argmax(merits))
+        if merits[best] <= merit + 1e-11:
             break
         picks.append(best)
-        merit, top, bottom = merits[best], top + relevance[best], bottom + 1 + 2 * redundancy[best]
+        merit = merits[best]
+        top = top + relevance[best]
+        bottom = bottom + 1 + 2 * redundancy[best]
         shared = bits.symmetrical_uncertainty(codes, codes[best], own)
         redundancy += np.where(shared == 0, 1.0, shared) if weka else shared
     return columns[picks]
@@ -122,10 +140,11 @@ def fcbf(
     bins: Bins = 5,
     threshold: Share = 0.0,
 ) -> Integers:
-    """Keeps relevant features, dropping any that is as close to a better one as to the class.
+    """Keeps the features that are related to the class, and drops the redundant ones.
 
-    Closeness is symmetrical uncertainty, and a feature is relevant if its closeness to the class
-    is above `threshold`.
+    Relatedness is measured by symmetrical uncertainty (SU). A feature is kept if its SU with the
+    class is above `threshold`. It is dropped again if its SU with a better kept feature is at least
+    as high as its SU with the class.
     """
     codes = discretised(X, y, discretise, bins, categorical)
     columns, codes, own, relevance = _relevant(codes, y, above=threshold)
@@ -141,7 +160,10 @@ def fcbf(
 def _relevant(
     codes: Integers, y: Labels, above: float
 ) -> tuple[Integers, Integers, Floats, Floats]:
-    """The columns, codes, entropies and symmetrical uncertainties of the features above a value."""
+    """The features whose symmetrical uncertainty with the class exceeds `above`.
+
+    Returns their columns, their codes, their entropies and those uncertainties.
+    """
     own = bits.entropy(codes)
     relevance = bits.symmetrical_uncertainty(codes, y, own)
     columns = np.flatnonzero(relevance > above)
@@ -158,7 +180,11 @@ def jmi(
     discretise: Discretisation = "mdl",
     bins: Bins = 5,
 ) -> Integers:
-    """Picks in turn the feature f with the greatest sum of I(f, s; class) over earlier picks s."""
+    """Picks features one at a time, by what they tell about the class jointly with earlier picks.
+
+    For a candidate f and an earlier pick s, I(f, s; class) is the information that the two give
+    together. The next pick is the f with the greatest sum of this over all earlier picks.
+    """
     return _picked(discretised(X, y, discretise, bins, categorical), y, k, "sum")
 
 
@@ -179,7 +205,11 @@ def cmim(
     bins: Bins = 5,
     capped: bool = False,
 ) -> Integers:
-    """Picks in turn the feature f whose least I(f; class | s) over earlier picks s is greatest."""
+    """Picks features one at a time, by what they tell about the class beyond earlier picks.
+
+    For a candidate f and an earlier pick s, I(f; class | s) is the information that f adds to s. A
+    candidate's score is the smallest of these values, and the highest score is picked next.
+    """
     codes = discretised(X, y, discretise, bins, categorical)
     return _picked(codes, y, k, "capped" if capped else "least")
 
@@ -187,7 +217,10 @@ def cmim(
 def _picked(
     codes: Integers, y: Labels, k: int, rule: Literal["sum", "least", "capped"]
 ) -> Integers:
-    """I(f, s; y) is I(f; y | s) plus a term without f, so both methods need only the latter."""
+    """Pick k features by the rule of `jmi` or `cmim`.
+
+    I(f, s; y) is I(f; y | s) plus a term without f, so both need only I(f; y | s).
+    """
     cut = np.flatnonzero(codes.any(axis=1))  # a feature with one bin tells nothing
     score, informative = bits.mutual_information(codes, y), codes[cut]
     picks = [int(np.argmax(score))]
@@ -218,9 +251,11 @@ def markov_blanket(
     candidates: Annotated[int, Field(ge=2, le=5000)] = 200,
     blanket: Count = 2,
 ) -> Integers:
-    """Drops in turn the feature that tells least about the class once its blanket is known.
+    """Ranks features by repeatedly dropping the one that the others make most redundant.
 
-    The blanket of f is the `blanket` remaining features g with the least I(f; class | g).
+    Each feature f has a blanket: the remaining features that best stand in for it. These are the
+    features g with the least I(f; class | g), and `blanket` says how many. The feature that adds
+    the least information to its blanket is dropped next.
     """
     codes = discretised(X, y, discretise, bins, categorical)
     gain = bits.mutual_information(codes, y)

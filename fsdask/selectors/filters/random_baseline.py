@@ -10,5 +10,5 @@ from fsdask.selectors.base import selector
 
 @selector(family="baseline", output="ranking", supervised=False, sparse=True, blind=True)
 def random(X: Any, y: Labels, *, rng: np.random.Generator) -> Integers:
-    """A fresh random order of the features for every split."""
+    """Puts the features in a new random order on every split. It shows what chance gives."""
     return rng.permutation(X.shape[1])

@@ -1,4 +1,4 @@
-"""Filters that judge a feature's values in the company of others."""
+"""Filters that take account of the other features: ReliefF, mRMR and NCA."""
 
 from typing import Literal
 
@@ -32,11 +32,15 @@ def relieff(
     row_weights: Floats | None,
     neighbors: Count = 10,
 ) -> Floats:
-    """How much more a feature differs to near rows of other classes than to those of its own.
+    """Scores a feature by how well it separates each sample from nearby samples of other classes.
 
-    Every row is visited, with its `neighbors` nearest of each class, or as many as there are.
-    Differences are divided by the feature's range, distance is their sum, and misses are weighted
-    by class prior. The weights equal those of Weka's ReliefFAttributeEval.
+    For every sample, it finds the `neighbors` nearest samples of each class, or as many as there
+    are. A feature gains weight by differing from the neighbours of other classes. It loses weight
+    by differing from the neighbours of the sample's own class.
+
+    Each difference is divided by the feature's range, and the distance between two samples is the
+    sum of these differences. The other classes count in proportion to their sizes. The weights
+    equal those of Weka's ReliefFAttributeEval.
     """
     scale, n = inverse_ranges(X, categorical), len(y)
     prior = np.bincount(y) / n
@@ -45,7 +49,8 @@ def relieff(
         distance = manhattan(X, categorical, scale, block.start, block.stop)
         blocks.append(nearest_by_class(distance, block.start, y, row_ids, min(neighbors, n)))
     nearest = np.concatenate(blocks)
-    rows, codes, _ = np.nonzero(found := nearest >= 0)
+    found = nearest >= 0
+    rows, codes, _ = np.nonzero(found)
     others = nearest[found]
     shares = np.where(codes == y[rows], -1.0, prior[codes] / (1 - prior[y[rows]]))
     shares /= found.sum(axis=2)[rows, codes]
@@ -55,7 +60,7 @@ def relieff(
 
 
 def inverse_ranges(X: Matrix, categorical: Mask) -> Floats:
-    """What scales each feature's differences to at most 1."""
+    """The factor for each feature that scales its differences to at most 1."""
     low, high = extremes(X)
     return np.where(categorical, 1.0, 1 / (high - low))
 
@@ -73,10 +78,12 @@ def mrmr(
     discretise: Discretisation = "mdl",
     bins: Bins = 5,
 ) -> Integers:
-    """Picks in turn the feature that is most relevant for its redundancy with earlier picks.
+    """Picks features one at a time, favouring high relevance and low redundancy.
 
-    Redundancy is the mean of the absolute Pearson correlations, or of the mutual information. In
-    a quotient, a redundancy of 0 counts as 1e-12. The default is Ding and Peng's FCQ.
+    Relevance is how well a feature tells the classes apart. Redundancy is its mean absolute Pearson
+    correlation with the earlier picks, or its mean mutual information with them. By default, the
+    next pick has the highest F-statistic divided by redundancy. This is Ding and Peng's FCQ. In the
+    division, a redundancy of 0 counts as 1e-12.
     """
     if "mutual_information" in (relevance, redundancy):
         codes = discretised(X, y, discretise, bins, categorical)
@@ -127,16 +134,19 @@ def nca(
     tolerance: Positive = 1e-4,
     iterations: Count = 100,
 ) -> Floats:
-    """Weights that make a soft nearest-neighbour vote most often right, leaving one out.
+    """Learns feature weights under which a sample's neighbours tend to share its class.
 
-    Distance is Σ w²·|difference|, and a neighbour counts as exp(−distance/`width`). Gradient
-    ascent from w = 1 raises the expected number of rows classed right, less `penalty` × Σ w², until
-    a step gains under `tolerance`, or for `iterations` steps. The weights given are w².
+    The distance between two samples is Σ w²·|difference|. Each sample is classified by a vote of
+    all the others, in which a vote counts as exp(−distance/`width`).
+
+    Starting from w = 1, gradient ascent raises the expected number of samples classified correctly,
+    minus `penalty` × Σ w². It stops when a step gains less than `tolerance`, or after `iterations`
+    steps. The reported weights are w².
     """
     scale = inverse_ranges(X, categorical)
 
     def objective(w: Floats) -> tuple[float, Floats]:
-        """With its gradient."""
+        """The value of the objective, and its gradient."""
         weights = np.where(w**2 > _NOTHING, w**2, 0) * scale / width
         n_right, sums = 0.0, np.zeros(len(w))
         for block in row_blocks(len(y), values_per_pair=4):

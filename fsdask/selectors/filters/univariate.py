@@ -15,7 +15,11 @@ FAMILY = "univariate filter"
 
 @selector(family=FAMILY, output="weights", sparse=True, orderless=True)
 def f_statistic(X: Any, y: Labels) -> Floats:
-    """One-way analysis of variance; infinite where only the classes differ."""
+    """Scores a feature by the F of a one-way analysis of variance (ANOVA).
+
+    F is high when the class means are far apart compared with the spread within the classes. It is
+    infinite if the classes differ and there is no spread within them.
+    """
     n_classes = y.max() + 1
     return fisher_score(X, y) * (len(y) - n_classes) / (n_classes - 1)
 
@@ -24,7 +28,10 @@ def f_statistic(X: Any, y: Labels) -> Floats:
     family=FAMILY, output="weights", sparse=True, orderless=True, cite="Duda, Hart and Stork 2001"
 )
 def fisher_score(X: Any, y: Labels) -> Floats:
-    """The sum of squares between classes over that within them. It ranks as `f_statistic` does."""
+    """Scores a feature by its sum of squares between classes, divided by that within classes.
+
+    It puts the features in the same order as `f_statistic`.
+    """
     moments = class_moments(X, y)
     with np.errstate(divide="ignore", invalid="ignore"):
         return moments.between / moments.within
@@ -39,7 +46,7 @@ def fisher_score(X: Any, y: Labels) -> Floats:
     departure="For more than two classes it is the square root of Welch's F.",
 )
 def t_test(X: Any, y: Labels) -> Floats:
-    """The size of Welch's t, which lets the classes differ in variance."""
+    """Scores a feature by the absolute value of Welch's t, which allows unequal variances."""
     sizes, means, squares = class_moments(X, y)
     if sizes.min() < 2:
         raise DataError("t_test needs two training rows of each class. Use f_statistic.")
@@ -68,7 +75,11 @@ def t_test(X: Any, y: Labels) -> Floats:
     "vary. For more than two classes it is the square root of the moderated F.",
 )
 def moderated_t(X: Any, y: Labels) -> Floats:
-    """The size of t, with each variance shrunk towards a prior that all the features estimate."""
+    """Scores a feature by the absolute value of limma's moderated t.
+
+    With few samples, a feature's own variance is unreliable. So it is pulled towards a common
+    value, which is estimated from all the features.
+    """
     moments = class_moments(X, y)
     freedom = len(y) - len(moments.sizes)
     if freedom < 1:
@@ -99,7 +110,10 @@ def _variance_prior(variance: Floats, freedom: int) -> tuple[float, float]:
 
 @selector(family=FAMILY, output="weights", cite="Kruskal and Wallis 1952")
 def kruskal_wallis(X: Matrix, y: Labels) -> Floats:
-    """The H of an analysis of variance on ranks, corrected for ties."""
+    """Scores a feature by the Kruskal-Wallis H, which compares ranks instead of values.
+
+    H is corrected for tied values.
+    """
     centred = ranks(X) - (len(y) + 1) / 2  # halves, so these sums are exact and ties stay ties
     between = sum(centred[y == c].sum(axis=0) ** 2 / size for c, size in enumerate(np.bincount(y)))
     return np.round((len(y) - 1) * between / (centred**2).sum(axis=0), 11)
@@ -114,6 +128,9 @@ def kruskal_wallis(X: Matrix, y: Labels) -> Floats:
     depends_on_units=True,
 )
 def variance(X: Any, y: Labels) -> Floats:
-    """The sample variance, of divisor n − 1. It ignores the labels, and depends on the units."""
+    """Scores a feature by its variance, and ignores the labels.
+
+    The divisor is n − 1. The result depends on the units of the features.
+    """
     digits, exponent = np.frexp(class_moments(X, np.zeros_like(y)).within / (len(y) - 1))
     return np.ldexp(np.round(digits, 12), exponent)  # standardised features tie, as they should

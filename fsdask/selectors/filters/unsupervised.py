@@ -26,9 +26,10 @@ def _keeps_units(settings: Settings) -> bool:
     cite="Jolliffe 2002",
 )
 def pca(X: Matrix, y: Labels, *, components: Count = 2, standardise: bool = True) -> Floats:
-    """How much of each feature's variance lies in the first principal `components`.
+    """Scores a feature by how much of its variance the first principal components hold.
 
-    That is a share if features are standardised, and otherwise in their own units.
+    `components` says how many. The score is a fraction if the features are standardised. Otherwise
+    it is a variance, in the feature's own units.
     """
     Z = standardised(X) if standardise else X - X.mean(axis=0)
     if Z.shape[1] > len(Z):  # the smaller of the two cross products will do
@@ -57,10 +58,11 @@ def laplacian_score(
     width: Positive = 1.0,
     self_loops: bool = False,
 ) -> Floats:
-    """How little a feature differs between neighbouring rows, for its variance.
+    """Favours features whose values are alike in samples that lie close together.
 
-    Rows are joined if either is among the other's nearest `neighbors`, by an edge of weight
-    exp(−squared distance/t), where t is `width` times the number of features.
+    Two samples are joined if either is among the other's nearest `neighbors`. The join has the
+    weight exp(−squared distance/t), where t is `width` times the number of features. The score is a
+    feature's squared differences along the joins, relative to its variance.
     """
     Z = standardised(X)
     rows, others, distances = _nearest_rows(Z, row_ids, neighbors)
@@ -80,7 +82,10 @@ def laplacian_score(
     "minus that.",
 )
 def spec(X: Matrix, y: Labels, *, width: Positive = 1.0) -> Floats:
-    """How smooth a feature is on the graph that joins all rows, weighted as in laplacian_score."""
+    """Favours features whose values are alike in similar samples, comparing all pairs.
+
+    It is like `laplacian_score`, with the same weights, but joins every pair of samples.
+    """
     Z = standardised(X)
     degree, sums = np.empty(len(Z)), np.empty_like(Z)
     for block, distance in squared_distances(Z):
@@ -93,10 +98,12 @@ def spec(X: Matrix, y: Labels, *, width: Positive = 1.0) -> Floats:
 def lsdf(
     X: Matrix, y: Labels, *, row_ids: Integers, neighbors: Count = 5, gamma: Positive = 100.0
 ) -> Floats:
-    """Squared differences between classes, over those within classes and between neighbours.
+    """Favours features that differ between classes, and uses unlabelled samples too.
 
-    Two rows of one class count `gamma` times. Two rows of which either has no label count once,
-    if one is among the other's nearest `neighbors`.
+    The score is a ratio of summed squared differences. The top of the ratio sums over pairs of
+    samples from different classes. The bottom sums over pairs that should be alike. A pair from one
+    class counts `gamma` times. A pair with an unlabelled sample counts once, if one of the two is
+    among the other's nearest `neighbors`.
     """
     Z, known = standardised(X), y >= 0
     moments = class_moments(Z[known], y[known])

@@ -67,10 +67,11 @@ def _check_chain(settings: Settings, shape: Shape, k: int) -> None:
 def chain(
     X: Any, y: Labels, *, training: Training, k: int, rng: np.random.Generator, steps: Members
 ) -> Selection:
-    """Runs selectors in turn, each on the features that the one before selected.
+    """Runs selectors one after another, each on the features that the previous one selected.
 
-    Each of the `steps` but the last passes on its own k features, or all that it selects. There
-    is a full ranking if every step gives one. The groups are those of the last step.
+    Each of the `steps` before the last passes on its own k features. If it has no k, it passes on
+    all that it selects. There is a full ranking if every step gives one. Any groups are those of
+    the last step.
     """
     first, *later = steps
     chosen = first.select(training, X.shape[1] if later else k, rng)
@@ -97,7 +98,7 @@ def _ensemble_is_nested(settings: Settings) -> bool:
 
 
 def _ignores_k(member: Member, aggregate: str) -> bool:
-    """Whether its vote is the same for every k: it has its own, or all that it ranks counts."""
+    """Whether a member's vote is the same for every k, as it has its own k or ranks all."""
     own = member.algorithm.selector
     whole = own.output in ("weights", "ranking", "support", "selection", None)
     return bool(member.k) or (aggregate != "frequency" and whole and member.algorithm.nested)
@@ -110,7 +111,9 @@ def _ensemble_is_supervised(settings: Settings) -> bool:
 def _validate_ensemble(settings: Settings) -> None:
     if settings["fraction"] and settings["resamples"] == 0:
         raise StudyError("with resamples = 0 no rows are drawn. Remove 'fraction'.")
-    for member in settings["members"] if settings["aggregate"] == "mean_weight" else ():
+    if settings["aggregate"] != "mean_weight":
+        return
+    for member in settings["members"]:
         if member.algorithm.selector.output in ("ranking", "picks", "subset", "groups"):
             raise StudyError(_no_weights(member))
 
@@ -150,18 +153,22 @@ def ensemble(
     resamples: Annotated[int, Field(ge=0, le=MOST_ROUNDS)] | None = None,
     fraction: Annotated[float, Field(gt=0, le=1)] | None = None,
 ) -> Selection:
-    """Combines one selector on many resamples, many selectors, or many on many.
+    """Runs selectors on many resamples of the data, and combines their results.
 
-    Each of the `members` runs on each of `resamples` bootstrap samples, or on that `fraction` of
-    the rows if it is given. `resamples` is 20 for one member or with a `fraction`. Otherwise it
-    is 0, which means the rows as they are.
+    Each of the `members` runs on each resample. A resample is a bootstrap sample or, if `fraction`
+    is given, that fraction of the samples.
+
+    By default there are 20 `resamples` if there is one member, or if `fraction` is given. Otherwise
+    there are 0, which means that each member runs once on the training samples.
     """
-    count = (_RESAMPLES if len(members) == 1 or fraction else 0) if resamples is None else resamples
+    if resamples is None:
+        resamples = _RESAMPLES if len(members) == 1 or fraction else 0
     supervised = any(member.algorithm.supervised for member in members)
-    resampler, votes = Resampler(training, rng, supervised), []
-    for _ in range(max(1, count)):
+    resampler = Resampler(training, rng, supervised)
+    votes = []
+    for _ in range(max(1, resamples)):
         sample = training
-        if count:
+        if resamples:
             rows = resampler.subsample(fraction) if fraction else resampler.bootstrap()
             sample = training.of_rows(rows)
         for member in members:
@@ -174,7 +181,10 @@ def ensemble(
 
 
 def combined(votes: Sequence[Selection], n_features: int, k: int, how: Aggregate) -> Selection:
-    """Ties fall to the mean rank. A feature that no vote selects is not selected."""
+    """Combine selections into one. Ties are settled by the mean rank.
+
+    A feature that no vote selects is not selected.
+    """
     positions = np.array([_positions(vote, n_features) for vote in votes])
     named = np.zeros(positions.shape, dtype=bool)
     for row, vote in zip(named, votes, strict=True):

@@ -1,4 +1,4 @@
-"""Selectors that steady another by resampling or weighting the rows."""
+"""Selectors that make another selector more stable, by resampling or weighting the rows."""
 
 import math
 from dataclasses import replace
@@ -37,9 +37,9 @@ def _check_base(settings: Settings, shape: Shape, k: int) -> None:
 
 
 def _size(false_positives: float, threshold: float, n_features: int) -> int:
-    return max(
-        1, math.isqrt(max(0, int(false_positives * (2 * threshold - 1) * n_features + 1e-9)))
-    )
+    """The most features that the base may pick, for the bound to stay within `false_positives`."""
+    squared = int(false_positives * (2 * threshold - 1) * n_features + 1e-9)
+    return max(1, math.isqrt(max(0, squared)))
 
 
 @selector(
@@ -67,24 +67,28 @@ def stability_selection(
     threshold: Share = 0.75,
     false_positives: Positive = 1.0,
 ) -> Selection:
-    """The features that a base selector picks in at least `threshold` of many half-samples.
+    """Selects the features that another selector picks again and again on halves of the samples.
 
-    The rows are split into complementary halves `pairs` times. If the base picks q of p features
-    on average, then of those that it picks no more often than q/p, at most
-    q²/((2 × threshold − 1) p) are expected to be selected. q is the greatest number, from 1, that
-    keeps this bound within `false_positives`, unless the base has its own k. The weights are the
-    frequencies, so they add up to q. `fsdask.select` gives the bound as `error_bound`.
+    The samples are split into two halves, `pairs` times, and the `base` selector runs on each half.
+    A feature's weight is the fraction of halves in which it was picked. It is selected if that
+    fraction is at least `threshold`.
+
+    This limits false selections. Suppose that the base picks q of the p features on average. Call a
+    feature noise if it is picked no more often than q/p. Then the expected number of noise features
+    selected is at most q²/((2 × threshold − 1) p). `fsdask.select` reports this bound as
+    `error_bound`.
+
+    q is the largest number that keeps the bound within `false_positives`, and is at least 1. If the
+    base has its own k, that is used instead. The weights add up to q.
     """
-    n_features, resampler = X.shape[1], Resampler(training, rng, base.algorithm.supervised)
-    votes = [
-        replace(
-            base.select(training.of_rows(half), _size(false_positives, threshold, n_features), rng),
-            ranking=None,
-            weights=None,
-        )
-        for _ in range(pairs)
-        for half in resampler.halves()
-    ]
+    n_features = X.shape[1]
+    size = _size(false_positives, threshold, n_features)
+    resampler = Resampler(training, rng, base.algorithm.supervised)
+    votes = []
+    for _ in range(pairs):
+        for half in resampler.halves():
+            vote = base.select(training.of_rows(half), size, rng)
+            votes.append(replace(vote, ranking=None, weights=None))
     chosen = combined(votes, n_features, k, "frequency")
     assert chosen.weights is not None
     bound = None
@@ -118,12 +122,15 @@ def variance_reduction(
     rng: np.random.Generator,
     base: OneMember = "svm_rfe",
 ) -> Selection:
-    """Runs `svm_rfe` or `relieff` with less weight on the rows whose margins are unusual.
+    """Runs `svm_rfe` or `relieff`, giving less weight to unusual samples.
 
-    A row's margin vector holds, per feature, its summed differences to all rows of other classes
-    less those to its own class. Its weight is inverse to the mean Euclidean distance from that
-    vector to the others. Weights multiply the SVM's cost, or each of ReliefF's differences by
-    those of both rows.
+    Each sample has a margin for each feature: its summed differences from the samples of other
+    classes, minus its summed differences from its own class. A sample is unusual if its margins are
+    far from those of the others. Its weight is inversely proportional to the mean Euclidean
+    distance between its margins and theirs.
+
+    In `svm_rfe`, a sample's weight multiplies its cost. In `relieff`, the difference between two
+    samples is multiplied by both their weights.
     """
     weights = margin_weights(X, y, training.categorical)
     return base.select(replace(training, row_weights=weights), k, rng)

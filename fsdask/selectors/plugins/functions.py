@@ -66,7 +66,8 @@ def read_output(returned: Any, feature_names: Texts, name: str) -> tuple[Output,
     n_features = len(feature_names)
     if isinstance(returned, Support):
         return "support", returned.weights
-    if (groups := _as_groups(returned)) is not None:
+    groups = _as_groups(returned)
+    if groups is not None:
         _check_indices(np.concatenate(groups), n_features, name)
         return "groups", groups
     try:

@@ -26,7 +26,8 @@ _SUPPLIED = ("k", "rng", "training")
 
 
 def estimator_selector(found: Any, package: str, supervised: bool | None = None) -> Selector:
-    if (model := as_estimator(found, None)) is None:
+    model = as_estimator(found, None)
+    if model is None:
         raise StudyError(f"{found!r} is not a scikit-learn estimator. Give one, or a function.")
     estimator = Estimator(model, package)
     return Selector(
@@ -71,7 +72,8 @@ def _select(
     training: Training,
     **params: Any,
 ) -> Any:
-    model = estimator.build(params, seed := int(rng.integers(2**32)))
+    seed = int(rng.integers(2**32))
+    model = estimator.build(params, seed)
     name_classes(model, training.code_of)
     _seed_score_functions(model, seed)
     _keep_rows_together(model, training, seed, estimator.name)
@@ -109,7 +111,7 @@ def _seed_score_functions(model: Any, seed: int) -> None:
 
 
 def _keep_rows_together(model: Any, training: Training, seed: int, name: str) -> None:
-    """Replace inner folds by as many that no group, and no row's copies, straddle."""
+    """Replace any inner folds with folds that keep each group, and a row's copies, together."""
     units = training.units
     if units.max() + 1 == len(units):
         return
@@ -153,7 +155,8 @@ def _sizes(model: Any, X: Matrix, y: Labels, name: str) -> Floats:
 
 
 def _support(model: Any, X: Matrix, y: Labels, k: int) -> Integers:
-    if size := _size_parameter(model):
+    size = _size_parameter(model)
+    if size:
         if k >= X.shape[1] and isinstance(model, SequentialFeatureSelector):  # it would refuse
             return np.arange(X.shape[1])
         model.set_params(**{size: min(k, X.shape[1])})
@@ -167,10 +170,11 @@ def _importances(model: Any) -> Floats | None:
 
 
 def _merit(model: Any, chosen: Integers) -> Floats:
-    """Of each chosen feature, by whatever the fitted selector shows; else equal for all."""
+    """The score of each chosen feature, if the fitted selector shows one. Otherwise zeros."""
     for name in ("scores_", "variances_"):
         if np.shape(getattr(model, name, ())) == (getattr(model, "n_features_in_", None),):
             return getattr(model, name)[chosen]
-    if (inner := _importances(getattr(model, "estimator_", None))) is not None:
+    inner = _importances(getattr(model, "estimator_", None))
+    if inner is not None:
         return inner if len(inner) == len(chosen) else inner[chosen]
     return np.zeros(len(chosen))

@@ -33,7 +33,7 @@ _MOST_REMEMBERED = 20_000
 
 
 class Search:
-    """What a search may use: the criterion, the stopping rule, the sizes, and chance."""
+    """What a search may use: the criterion, the stopping rule, the sizes and a random generator."""
 
     def __init__(
         self,
@@ -86,20 +86,28 @@ class Search:
         have not beaten it. A `growing` search also stops when its best has k features.
         """
         best: Subset = ()
-        most, waited = -math.inf, 0
+        highest = -math.inf
+        waited = 0
         for subset in steps:
             merit = self.merit(subset)
-            better = merit >= most - self._tolerance if ties_win else merit > most + self._tolerance
+            if ties_win:
+                better = merit >= highest - self._tolerance
+            else:
+                better = merit > highest + self._tolerance
             if self._patience is None or better or not best:
-                best, most, waited = subset, max(most, merit), 0
+                best = subset
+                highest = max(highest, merit)
+                waited = 0
                 if growing and len(best) >= self.k:
                     break
-            elif (waited := waited + 1) >= self._patience:
-                break
+            else:
+                waited += 1
+                if waited >= self._patience:
+                    break
         return best
 
     def best_first(self, subset: Iterable[int]) -> Subset:
-        """A subset that has no order of its own, by the merit of each feature alone."""
+        """Order a subset by the merit that each of its features has alone."""
         return tuple(sorted(sorted(subset), key=lambda feature: -self.merit([feature])))
 
 
@@ -132,9 +140,8 @@ def wrapper(
             return np.array(search(Search(training, k, rng, **common), **params), dtype=np.int64)
 
         leading = list(inspect.signature(run).parameters.values())[:-1]
-        whole: Any = functools.wraps(search, ("__module__", "__name__", "__qualname__", "__doc__"))(
-            run
-        )
+        copied = ("__module__", "__name__", "__qualname__", "__doc__")
+        whole: Any = functools.update_wrapper(run, search, copied)
         whole.__signature__ = inspect.Signature([*leading, *own, *shared])
         return selector(
             family="wrapper",
@@ -157,13 +164,15 @@ def _validate(needs_monotone_criterion: bool, settings: Settings) -> None:
     usual = inspect.signature(Search).parameters
     unused = [key for key, users in _USED_BY.items() if criterion not in users]
     given = [key for key in unused if settings.get(key, usual[key].default) != usual[key].default]
-    if criterion != "cross_validation" and "classifier" in settings:
-        given += ["classifier"] * (settings["classifier"].description != "1nn")
+    classifier = settings.get("classifier")
+    if criterion != "cross_validation" and classifier and classifier.description != "1nn":
+        given.append("classifier")
     for key in given:
         raise StudyError(f"{key!r} does not apply to criterion = {criterion!r}. Remove it.")
     validate_bins(settings)
     scores = [each.name for each in METRICS.values() if not each.of_clusters]
-    if (metric := settings.get("metric", "accuracy")) not in scores:
+    metric = settings.get("metric", "accuracy")
+    if metric not in scores:
         raise StudyError(unknown_name("metric", metric, scores))
     if settings.get("positive") is not None and not METRICS[metric].per_class:
         raise StudyError(f"{metric} treats all classes alike. Remove 'positive'.")
@@ -188,7 +197,8 @@ def _check_budget(
     name: str, cost: Callable[[Settings, int, int], int], settings: Settings, shape: Shape, k: int
 ) -> None:
     p = shape.n_features
-    if (count := cost(settings, p, k)) > settings["budget"]:
+    count = cost(settings, p, k)
+    if count > settings["budget"]:
         shown = f"{count:,}" if count < 10**12 else f"about 10^{int(math.log10(count))}"
         raise StudyError(
             f"{name} may judge {shown} subsets to choose {k} of {p:,} features, and its budget is "

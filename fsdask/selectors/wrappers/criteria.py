@@ -33,7 +33,7 @@ def cross_validation(
     folds: int,
     seed: int,
 ) -> Criterion:
-    """The metric of the predictions of all inner folds together. The folds never change."""
+    """The metric, over the pooled predictions of inner folds. Every subset gets the same folds."""
     X, y, classes = dense(training.X), training.y, list(training.classes)
     units, formula = training.units, METRICS[metric]
     fold_of_row = deal_groups(y, units, min(folds, units.max() + 1), seed)
@@ -84,7 +84,7 @@ def mahalanobis(training: Training) -> Criterion:
 
 
 def consistency(training: Training, discretise: Discretisation, bins: int) -> Criterion:
-    """The share of rows that are of the commonest class among the rows with the same bins."""
+    """The share of rows that have the commonest class among the rows with the same bins."""
     y, n_classes = training.y, len(training.classes)
     codes = _codes(training, discretise, bins)
 

@@ -45,7 +45,7 @@ def _has_patience(settings: Settings) -> bool:
 
 @wrapper(_growing_cost, output="subset", chooses_own_size=_has_patience, cite="Whitney 1971")
 def forward(search: Search) -> Subset:
-    """Starts from no features, and adds the best one at each step."""
+    """Starts with no features, and at each step adds the one that helps most."""
     return search.stop(_beam(search, 1), growing=True)
 
 
@@ -53,10 +53,10 @@ def forward(search: Search) -> Subset:
     _shrinking_cost, output="subset", chooses_own_size=_has_patience, cite="Marill and Green 1963"
 )
 def backward(search: Search) -> Subset:
-    """Starts from all features, and drops the one that is missed least at each step.
+    """Starts with all features, and at each step drops the one that is missed least.
 
-    The last to go is the best. With `patience`, no more are selected than there were when the
-    merit was last as good as ever.
+    The feature that goes last ranks first. With `patience`, it selects at most the smallest subset
+    on the way that scored as well as any larger one.
     """
     path = [tuple(range(search.n_features))]
     while len(path[-1]) > 1:
@@ -67,19 +67,23 @@ def backward(search: Search) -> Subset:
 
 @wrapper(_two_way_cost, output="subset", chooses_own_size=_has_patience)
 def bidirectional(search: Search) -> Subset:
-    """Takes a forward and a backward step in turn, neither undoing the other.
+    """Alternates between a forward step and a backward step.
 
-    The features that the forward search adds are selected. The two meet at half of the features.
+    The forward search never adds a feature that the backward search has dropped, and the backward
+    search never drops one that has been added. The added features are selected. The two searches
+    meet when half of the features have been added.
     """
 
     def steps() -> Iterator[Subset]:
         added: Subset = ()
         left = tuple(range(search.n_features))
-        while open_ := [feature for feature in left if feature not in added]:
-            added = max(((*added, feature) for feature in open_), key=search.merit)
+        while len(added) < len(left):
+            undecided = [feature for feature in left if feature not in added]
+            added = max(((*added, feature) for feature in undecided), key=search.merit)
             yield added
-            if len(open_) > 1:
-                left = _without_worst(search, left, tuple(f for f in open_ if f != added[-1]))
+            undecided.remove(added[-1])
+            if undecided:
+                left = _without_worst(search, left, tuple(undecided))
 
     return search.stop(steps(), growing=True)
 
@@ -108,7 +112,7 @@ def _without_worst(search: Search, subset: Subset, removable: Subset) -> Subset:
 
 @wrapper(_every_subset, _WHOLE, output="subset", nested=False)
 def exhaustive(search: Search) -> Subset:
-    """Judges every subset of k features."""
+    """Tries every subset of k features, and selects the best."""
     return search.best_first(
         max(combinations(range(search.n_features), search.k), key=search.merit)
     )
@@ -125,10 +129,12 @@ def exhaustive(search: Search) -> Subset:
     cite="Narendra and Fukunaga 1977",
 )
 def branch_and_bound(search: Search) -> Subset:
-    """Finds the best subset of k features, skipping those that a superset shows cannot win.
+    """Finds the best subset of k features without trying them all.
 
-    The criterion must never fall when a feature is added: `mahalanobis` or `consistency`. How much
-    it will skip is not known in advance, so its budget counts every subset.
+    If a larger set scores no better than the best subset so far, all its subsets are skipped. This
+    is safe only if adding a feature never lowers the score, so the criterion must be `mahalanobis`
+    or `consistency`. How much will be skipped is not known in advance, so every subset counts
+    against the `budget`.
     """
     order, k = search.best_first(range(search.n_features)), search.k
     best = order[:k]
@@ -147,7 +153,10 @@ def branch_and_bound(search: Search) -> Subset:
 
 @wrapper(_stepping_cost, output="subset", nested=False, cite="Skalak 1994")
 def hill_climbing(search: Search, *, steps: Count = 1000) -> Subset:
-    """From k random features, tries `steps` random swaps, and keeps each that is no worse."""
+    """Starts with k random features, and tries swapping one of them for another.
+
+    It tries `steps` random swaps, and keeps each swap that does not lower the score.
+    """
     return search.best_first(search.stop(_walk(search, [0.0] * steps)))
 
 
@@ -155,10 +164,11 @@ def hill_climbing(search: Search, *, steps: Count = 1000) -> Subset:
 def simulated_annealing(
     search: Search, *, steps: Count = 1000, temperature: Positive = 0.05
 ) -> Subset:
-    """As `hill_climbing`, but a swap that loses d is kept with probability exp(−d/T).
+    """Works like `hill_climbing`, but sometimes keeps a swap that lowers the score.
 
-    T falls geometrically from `temperature`, in the criterion's units, to a hundredth of that. The
-    best subset on the way is selected.
+    A swap that loses d is kept with probability exp(−d/T). T starts at `temperature`, which is in
+    the units of the score, and falls geometrically to a hundredth of that. The best subset seen is
+    selected.
     """
     cooling = [temperature * 0.01 ** (step / steps) for step in range(steps)]
     return search.best_first(search.stop(_walk(search, cooling)))
@@ -184,10 +194,11 @@ def genetic(
     generations: Count = 30,
     mutation: Share = 0.5,
 ) -> Subset:
-    """Breeds subsets of k features for some `generations`, always keeping the best.
+    """Evolves a population of subsets of k features, over several `generations`.
 
-    Each parent is the better of two taken at random. A child has what its parents share, and the
-    rest at random from either. With probability `mutation`, one feature is then swapped.
+    The best subset always survives. To choose a parent, two subsets are drawn at random and the
+    better is taken. A child gets the features that both parents have, and is filled up at random
+    from their other features. With probability `mutation`, one feature is then swapped.
     """
     rng = search.rng
 
@@ -215,7 +226,7 @@ def _random_subset(search: Search) -> Subset:
 
 
 def _swapped(search: Search, subset: Subset) -> Subset:
-    """With one feature, at random, replaced by one from outside."""
+    """The subset with one random feature replaced by a random one from outside it."""
     if len(subset) == search.n_features:
         return subset
     newcomer = int(search.rng.integers(search.n_features - len(subset)))
