@@ -64,20 +64,23 @@ def encode_texts(texts: Texts, place: Place, trusted: Collection[str] = ()) -> t
 
 
 def chosen_labels(
-    labels: Column, classes: Collection[str] | Mapping[str, str], missing: Collection[str]
+    labels: Column, wanted: Collection[str] | Mapping[str, str], missing: Collection[str]
 ) -> tuple[Column, Integers, set[str]]:
-    """Apply `classes` and `missing`. Return the labels, the rows kept and the classes named."""
+    """Apply the options `classes`, given here as `wanted`, and `missing`.
+
+    Return the labels, the rows that are kept, and the classes that the user named.
+    """
     texts = np.array(["" if text in missing else text for text in labels.texts], dtype=object)
     rows = np.arange(len(texts))
-    if not classes:
+    if not wanted:
         return Column(texts, labels.place), rows, set()
     texts = _without_point_zero(texts)
     known = dict.fromkeys(filter(None, texts))
-    if isinstance(classes, Mapping):
-        names = {class_named(label, known, "classes"): name for label, name in classes.items()}
+    if isinstance(wanted, Mapping):
+        names = {class_named(label, known, "classes"): name for label, name in wanted.items()}
         texts = np.array([names.get(text, text) for text in texts], dtype=object)
         return Column(texts, labels.place), rows, set(names.values())
-    kept = {class_named(label, known, "classes") for label in classes}
+    kept = {class_named(label, known, "classes") for label in wanted}
     spellings = set(map(plain_spelling, kept))
     # A misspelt label of a kept class stays, to be refused rather than silently left out.
     rows = np.flatnonzero([bool(text) and plain_spelling(text) in spellings for text in texts])
