@@ -60,7 +60,7 @@ def run_study(
     storage = open_storage(archive)
     connect: Connect
     if client is not None:
-        connect = partial(nullcontext[Client], client)
+        connect = partial(_left_open, client)
     elif scheduler:
         connect = existing_cluster(scheduler)
     elif cluster is not None:
@@ -84,6 +84,11 @@ def run_study(
             f"the run stopped: {str(error).rstrip('.')}. Once the cause is put right, the same "
             "command continues from what has been stored."
         ) from error
+
+
+def _left_open(client: Client) -> AbstractContextManager[Client]:
+    """The user's client, which is theirs to close."""
+    return nullcontext(client)
 
 
 @dataclass(frozen=True, kw_only=True)
