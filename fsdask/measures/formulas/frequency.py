@@ -104,8 +104,8 @@ def nogueira(counts: Frequencies) -> float:
     """How consistently each feature is chosen or left out, corrected for chance.
 
     The formula is 1 − (m/(m − 1))·Σf(1 − f) / (k̄(1 − k̄/p)), which is at least −1/(m − 1). Random
-    sets score 0 on average if they have the same size, and below 0 if they have fixed, unequal
-    sizes. It is NaN if all sets are empty, or all hold every feature.
+    sets of one size score 0 on average. If some are always larger than others, they score below 0.
+    It is NaN if all sets are empty, or all hold every feature.
     """
     if counts.q in (counts.m * counts.p, 0):
         return nan

@@ -123,8 +123,9 @@ def sim_m_su(
 
     The weight of a match is the symmetrical uncertainty over all rows, 2·I(x; y)/(H(x) + H(y)),
     where I is mutual information and H is entropy. A feature with more than `bins` distinct values
-    is first cut into that many bins of equal frequency. What is unconfirmed is the use of this
-    weight in a matching. It is NaN if a selection is empty, or if both have a constant feature.
+    is first cut into that many bins of equal frequency. We have not confirmed that the source uses
+    this weight in a matching. The measure is NaN if a selection is empty, or if both have a
+    constant feature.
     """
     X = selections.features.values(selections.ever_selected)
     no_labels = np.empty(0, dtype=np.int64)

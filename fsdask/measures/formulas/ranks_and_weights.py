@@ -115,8 +115,8 @@ def canberra_indicator(selections: SelectionList) -> Callable[[int, int], float]
 def pearson(selections: SelectionList) -> Callable[[int, int], float]:
     """Pearson's correlation of the weights.
 
-    It is NaN if all the weights of x or of y are equal, or if any weight is not finite. A feature
-    that was constant in the training rows has such a weight.
+    It is NaN if all the weights of x or of y are equal, or if any weight is not finite. So it is
+    NaN if a feature was constant in the training rows, because that feature has no finite weight.
     """
     return _correlations(_vectors(selections))
 

@@ -1,9 +1,9 @@
 """Measures of sets that give credit when two sets hold similar features in place of the same ones.
 
 Notation: the sets A and B hold a and b features, and share r. A link joins a feature that only A
-has to a similar feature that only B has. Most of the measures are (I − E)/(top − E), where I is
-the overlap with credit for links, E is its mean for random sets, and top is its greatest value.
-kernels/adjusted_overlap.py computes I, so the function of such a measure only returns top.
+has to a similar feature that only B has. Most of the measures are (S − E)/(M − E). S is the
+score, which is the overlap with credit for links. E is its mean for random sets, and M is its
+maximum. kernels/adjusted_overlap.py computes S, so the function of such a measure only returns M.
 """
 
 from collections.abc import Callable
@@ -30,7 +30,7 @@ _FAMILY = "Sets with similar features"
 Threshold = Annotated[float, Field(gt=0, le=1)]
 Draws = Annotated[int, Field(ge=1, le=MOST_PAIRS)]
 Correction = Literal["auto", "exact", "simulated", "none"]
-Top = Callable[[Integers, Integers], Any]
+Maximum = Callable[[Integers, Integers], Any]
 
 
 def _options(
@@ -53,25 +53,25 @@ def _options_of_zucknick(
     """The same options, with no correction by default."""
 
 
-def link_measure(score: str, **traits: Any) -> Callable[[Top], Top]:
-    """A decorator that registers a measure whose I is `score`, one of the kernel's `SCORES`.
+def link_measure(score: str, **traits: Any) -> Callable[[Maximum], Maximum]:
+    """A decorator that registers a measure whose S is `score`, one of the kernel's `SCORES`.
 
-    The decorated function returns top for sets of sizes a and b.
+    The decorated function returns M for sets of sizes a and b.
     """
 
-    def register(top: Top) -> Top:
+    def register(maximum: Maximum) -> Maximum:
         options = traits.pop("options", _options)
-        compute = partial(_compute, SCORES.index(score), top, **options.__kwdefaults__)
+        compute = partial(_compute, SCORES.index(score), maximum, **options.__kwdefaults__)
         traits.update(pairwise=True, needs_data=True, family=_FAMILY)
-        declare(top, compute=compute, options=options, leading=0, **traits)
-        return top
+        declare(maximum, compute=compute, options=options, leading=0, **traits)
+        return maximum
 
     return register
 
 
 def _compute(
     column: int,
-    top: Top,
+    maximum: Maximum,
     selections: SelectionList,
     left: Integers,
     right: Integers,
@@ -100,8 +100,8 @@ def _compute(
             )
             expected[which] = features.remembered(key, compute_expected)[column]
     if correction == "none":
-        return np.where(np.isnan(top(a, b)), np.nan, scores)
-    return divide_or_nan(scores - expected, top(a, b) - expected)
+        return np.where(np.isnan(maximum(a, b)), np.nan, scores)
+    return divide_or_nan(scores - expected, maximum(a, b) - expected)
 
 
 def _scores(similarity: Similarity, A: Integers, B: Integers) -> Floats:
@@ -156,10 +156,10 @@ def _expected_scores(
 def yu(a: Integers, b: Integers) -> Floats:
     """The overlap beyond chance, with half a point for each feature that has a link.
 
-    I is r plus half the number of linked features in both sets, and top is (a + b)/2. This is a
-    different measure from the Sim^M of `sim_m_id` and `sim_m_v`. With no similar features it equals
-    `kappa`, whereas stabm then switches to `unadjusted`. It is NaN if both sets are empty, or both
-    hold every feature.
+    The score is r plus half the number of linked features. The maximum is (a + b)/2. Despite its
+    name, it is not the measure of Yu, Han and Loscalzo; for that, see `sim_m_id` and `sim_m_v`.
+    With no similar features it equals `kappa`, whereas stabm then switches to `unadjusted`. It is
+    NaN if both sets are empty, or both hold every feature.
     """
     return np.where(a + b > 0, (a + b) / 2, np.nan)
 
@@ -169,10 +169,10 @@ _INTERSECTION = {"bounds": (-inf, 1), "cite": "Bommert and Rahnenführer 2020"}
 
 @link_measure("count", properties="N N Y Y Y Y* N", **_INTERSECTION)
 def intersection_count(a: Integers, b: Integers) -> Floats:
-    """The overlap beyond chance, plus the linked features of the set that has fewer of them.
+    """The overlap beyond chance, with a point for each linked feature of one set.
 
-    I is r plus that number, and top is √(ab). It is NaN if either set is empty, or if both hold
-    every feature.
+    The linked features of each set are counted. The score is r plus the smaller of the two counts.
+    The maximum is √(ab). It is NaN if either set is empty, or if both hold every feature.
     """
     return np.sqrt(a * b)
 
@@ -188,9 +188,10 @@ def intersection_mean(a: Integers, b: Integers) -> Floats:
 
 @link_measure("mbm", properties="N N Y Y Y Y* N", **_INTERSECTION)
 def intersection_mbm(a: Integers, b: Integers) -> Floats:
-    """The overlap beyond chance, plus as many links as can be used with no feature used twice.
+    """The overlap beyond chance, with a point for each pair of linked features.
 
-    I is r plus the size of that maximum bipartite matching, and top is √(ab). It is NaN if either
+    No feature is in two pairs, and as many pairs as possible are made (a maximum bipartite
+    matching). The score is r plus the number of pairs. The maximum is √(ab). It is NaN if either
     set is empty, or if both hold every feature.
     """
     return np.sqrt(a * b)
@@ -216,9 +217,10 @@ def intersection_greedy(a: Integers, b: Integers) -> Floats:
 def zucknick(a: Integers, b: Integers) -> Floats:
     """The Jaccard index, with extra credit for similar features.
 
-    The formula is (r + c(A, B) + c(B, A))/(a + b − r). Here c(A, B) is the sum of C between the
-    features of set A and those that only set B has, divided by b. It is 0 if one set is empty, and
-    NaN if both are.
+    The formula is (r + credit)/(a + b − r). To find the credit, take the features that only the
+    second set has. Add up their entries in C with all features of the first set, and divide by b.
+    Then do the same the other way round, and add the two results. The measure is 0 if one set is
+    empty, and NaN if both are.
     """
     return np.ones(len(a))
 
@@ -226,11 +228,10 @@ def zucknick(a: Integers, b: Integers) -> Floats:
 def sechidis(selections: SelectionList, subsets: Mask, *, threshold: Threshold = 0.9) -> Floats:
     """Like `nogueira`, but swapping a feature for a similar one counts less against stability.
 
-    It judges all the selections together. The formula is 1 − tr(CS)/tr(CΣ₀), where S is the
-    covariance matrix of the selections, each written as a 0 or 1 for every feature, and Σ₀ is that
-    of random selections. Identical sets give 1, but others may give more. With no similar features
-    it equals `nogueira`. It is NaN if tr(CΣ₀) is 0, as when all sets are empty or all hold every
-    feature.
+    It judges all the selections together. Each is written as a 0 or 1 for every feature. Σ is
+    their covariance matrix, and Σ₀ is that of random selections. The formula is 1 − tr(CΣ)/tr(CΣ₀).
+    Identical sets give 1, but others may give more. With no similar features it equals `nogueira`.
+    It is NaN if tr(CΣ₀) is 0, as when all sets are empty or all hold every feature.
     """
     similarity = Similarity(selections.features, threshold)
     p = selections.features.count

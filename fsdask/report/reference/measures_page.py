@@ -21,19 +21,22 @@ If a selector picks groups of features, the set holds each group's representativ
 A **pairwise** measure compares two selections at a time, and takes the mean over the pairs. If it
 is undefined for any pair, the mean is NaN. To count such pairs as 0 instead, pass `undefined=0`.
 
-The numbered columns say whether a measure has the properties in Büyükkeçeci and Okur's review. Y is
-yes, and N is no. A dash means that the property does not apply, or is not known.
+The last seven columns of each table say whether a measure has the properties below. Y is yes, and N
+is no. A dash means that the property does not apply, or is not known. The numbers are those in
+Büyükkeçeci and Okur's review.
 
 | Column | Property |
 |---|---|
-| 1 | For sets of given sizes, more overlap always scores better. For rankings, the score never \
-gets worse when two neighbouring features are swapped to agree with the other ranking |
-| 2 | Its range has fixed ends, which do not depend on p or m |
-| 3 | It is corrected for chance: random selections have the same mean score at every size |
-| 4 | The order of the selections does not matter |
-| 5 | The sets may differ in size |
-| 6a | Identical selections always get the best value. Y* means that some others do too |
-| 6b | Sets that share nothing always get the worst value. So do reversed ranks or weights |
+| Monotonic (1) | For sets of given sizes, more overlap always scores better. For rankings, the \
+score never gets worse when two neighbouring features are swapped to agree with the other \
+ranking |
+| Bounded (2) | Its range has fixed ends, which do not depend on p or m |
+| Corrected (3) | It is corrected for chance: random selections have the same mean score at \
+every size |
+| Symmetric (4) | The order of the selections does not matter |
+| Any sizes (5) | The sets may differ in size |
+| Best (6a) | Identical selections always get the best value. Y* means that some others do too |
+| Worst (6b) | Sets that share nothing always get the worst value. So do reversed ranks or weights |
 
 Each Y is tested on small cases, which is evidence but not proof. Each N has a counter-example.
 
@@ -43,6 +46,10 @@ software. That software is stabm 1.2.2, genefu, OmicsMarkeR, mlpy, R and Nogueir
 formula marked **unconfirmed** is recalled from the literature. It has been checked against neither
 a source nor other software.
 """
+_HEADER = """\
+| Measure | Definition | Range | Monotonic | Bounded | Corrected | Symmetric | Any sizes | Best | \
+Worst |
+|---|---|---|---|---|---|---|---|---|---|"""
 _FAMILIES = {
     "Pairs of sets": """\
 One set has a features and the other has b. They share r features. By chance, they would share
@@ -68,9 +75,10 @@ as similar if their similarity is at least `threshold`. C is the matrix of simil
 those below the threshold set to 0. Two similar features have a **link** if one is only in the
 first set, and the other is only in the second.
 
-Several definitions below give two quantities, I and top. The measure is then (I − E)/(top − E),
-where E is the mean of I for random sets of the same sizes. The option `correction` says how E is
-found. It is found again for each pair of sizes, so sets of many sizes take longer.
+Several definitions below give a **score** and a **maximum**. The measure is then
+(score − E)/(maximum − E), where E is the mean score of random sets of the same sizes. The option
+`correction` says how E is found. E is found again for each pair of sizes, so sets of many sizes
+take longer.
 
 | `correction` | How E is found |
 |---|---|
@@ -78,7 +86,7 @@ found. It is found again for each pair of sizes, so sets of many sizes take long
 | `"simulated"` | From random pairs of sets. The options `draws` and `seed` give their number and \
 their seed |
 | `"auto"` | Exactly, unless that is more work than simulating |
-| `"none"` | It is not used. The measure is I itself |""",
+| `"none"` | It is not used. The measure is the score itself |""",
     "Matching": """\
 These measures match each feature or group in one selection with a different one in the other. Each
 match has a weight, such as the correlation of the two features. fsdask finds the matching with the
@@ -98,11 +106,8 @@ def page() -> str:
     measures.sort(key=lambda each: list(_FAMILIES).index(each.family))
     sections = [_INTRODUCTION]
     for family, members in groupby(measures, lambda each: each.family):
-        header = (
-            "| Measure | Definition | Range | 1 | 2 | 3 | 4 | 5 | 6a | 6b |\n" + "|---" * 10 + "|"
-        )
         rows = "\n".join(map(_row, members))
-        sections.append(f"## {family}\n\n{_FAMILIES[family]}\n\n{header}\n{rows}\n")
+        sections.append(f"## {family}\n\n{_FAMILIES[family]}\n\n{_HEADER}\n{rows}\n")
     return "\n".join(sections)
 
 

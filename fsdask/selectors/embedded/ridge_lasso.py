@@ -43,7 +43,8 @@ def ridge(X: Matrix, y: Labels, *, penalty: Positive = 1.0) -> Floats:
     output="subset",
     nested=False,
     cite="Tibshirani 1996",
-    departure="For more than two classes the penalty is on each feature's coefficients together.",
+    departure="With more than two classes, a feature has a coefficient for each class. They are "
+    "penalised together, so the feature is kept or dropped for all classes at once.",
 )
 def lasso(
     X: Matrix, y: Labels, *, k: int, categorical: Mask, least_penalty: Fraction = 0.01

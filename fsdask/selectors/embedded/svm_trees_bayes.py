@@ -115,8 +115,9 @@ def _importances(model: Any, X: Matrix, y: Labels, rng: np.random.Generator) -> 
     chooses_own_size=True,
     validate=validate_bins,
     cite="Zaidi, Cerquides, Carman and Webb 2013",
-    departure="The penalty is added, since with more features than rows the weights would not be "
-    "unique. Probabilities are smoothed by adding 1 to each count.",
+    departure="fsdask adds the penalty. Without it, many sets of weights would fit equally well "
+    "when there are more features than samples. Probabilities are smoothed by adding 1 to "
+    "each count.",
 )
 def weighted_naive_bayes(
     X: Matrix,

@@ -26,9 +26,11 @@ _ROUNDING = 1e-5  # of a squared distance in single precision
     output="groups",
     chooses_own_size=True,
     cite="Yu, Ding and Loscalzo 2008",
-    departure="Each mean is scaled back to the features' length. Without that it drifts to the "
-    "origin, which is near every feature, and noisy data becomes one group. The kernel is flat, a "
-    "feature within reach of two peaks joins the nearer, and a group of one is not selected.",
+    departure="The features are standardised, so their points all lie on a sphere. After each "
+    "step of mean shift, fsdask moves the point back onto that sphere. Otherwise the points would "
+    "drift to its centre, and noisy data would become one group. All features within one bandwidth "
+    "count equally. A feature that is near two peaks joins the nearer one. A group of one feature "
+    "is selected only if there are no larger groups.",
 )
 def dense_groups(X: Matrix, y: Labels, *, neighbors: Count = 5) -> list[Integers]:
     """Finds tight groups of similar features, and ranks the groups by their mean F-statistic.

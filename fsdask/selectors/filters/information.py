@@ -89,8 +89,9 @@ def symmetrical_uncertainty(
     output="subset",
     chooses_own_size=True,
     cite="Hall 1999",
-    departure="The search is greedy, not best-first. Weka counts two independent features as "
-    "wholly redundant, which the thesis does not; `weka = true` does as Weka does.",
+    departure="The search only ever adds features, whereas the thesis's best-first search can go "
+    "back. Weka differs from the thesis: it counts two independent features as wholly redundant. "
+    "To do the same, set `weka = true`.",
 )
 def cfs(
     X: Matrix,
@@ -192,8 +193,8 @@ def jmi(
     family=MULTIVARIATE,
     output="picks",
     cite="Fleuret 2004",
-    departure="It follows the article's formula, as scikit-feature does. With `capped = true`, "
-    "I(f; class) is in the minimum too, as in the R package praznik.",
+    departure="It follows the article's formula, as scikit-feature does. The R package praznik "
+    "never scores a feature above its own information gain. To do the same, set `capped = true`.",
 )
 def cmim(
     X: Matrix,
@@ -238,8 +239,9 @@ def _picked(
     family=MULTIVARIATE,
     output="ranking",
     cite="Koller and Sahami 1996",
-    departure="Only the `candidates` with the most information gain take part, and the rest rank "
-    "below them by that gain. Of equally redundant features, the one with less gain goes first.",
+    departure="Only the features with the most information gain take part; `candidates` says how "
+    "many. The others rank below them, in order of gain. If two features are equally redundant, "
+    "the one with less gain is removed first.",
 )
 def markov_blanket(
     X: Matrix,

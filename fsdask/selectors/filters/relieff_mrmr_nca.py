@@ -121,7 +121,7 @@ def mrmr(
     output="weights",
     check_size=limit_rows("nca"),
     cite="Yang, Wang and Zuo 2012",
-    departure="Inputs are scaled to [0, 1].",
+    departure="Each feature is first scaled to run from 0 to 1.",
 )
 def nca(
     X: Matrix,

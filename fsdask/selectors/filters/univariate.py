@@ -71,8 +71,9 @@ def t_test(X: Any, y: Labels) -> Floats:
     orderless=True,
     depends_on_units=True,
     cite="Smyth 2004",
-    departure="It is limma's eBayes with no trend and no robustness, fitted on the features that "
-    "vary. For more than two classes it is the square root of the moderated F.",
+    departure="It matches limma's eBayes with the options `trend` and `robust` turned off. "
+    "Constant features are left out of the fit. For more than two classes it is the square root "
+    "of the moderated F.",
 )
 def moderated_t(X: Any, y: Labels) -> Floats:
     """Scores a feature by the absolute value of limma's moderated t.

@@ -46,8 +46,8 @@ def pca(X: Matrix, y: Labels, *, components: Count = 2, standardise: bool = True
     supervised=False,
     check_size=limit_rows("laplacian_score"),
     cite="He, Cai and Niyogi 2005",
-    departure="The weight is minus the score, so that higher is better. scikit-feature joins each "
-    "row to itself as well, as `self_loops = true` does.",
+    departure="The weight is minus the score, so that higher is better. scikit-feature also "
+    "joins each sample to itself. To do the same, set `self_loops = true`.",
 )
 def laplacian_score(
     X: Matrix,
@@ -78,8 +78,8 @@ def laplacian_score(
     supervised=False,
     check_size=limit_rows("spec"),
     cite="Zhao and Liu 2007",
-    departure="It is their second ranking function with the spectrum unchanged, and the weight is "
-    "minus that.",
+    departure="The article offers three scores, and a way to adjust each. This is its second "
+    "score, not adjusted. The weight is minus the score, so that higher is better.",
 )
 def spec(X: Matrix, y: Labels, *, width: Positive = 1.0) -> Floats:
     """Favours features whose values are alike in similar samples, comparing all pairs.

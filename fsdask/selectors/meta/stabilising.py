@@ -52,8 +52,8 @@ def _size(false_positives: float, threshold: float, n_features: int) -> int:
     validate=_validate_threshold,
     check_size=_check_base,
     cite="Meinshausen and Bühlmann 2010; Shah and Samworth 2013",
-    departure="Halves are drawn class by class. The bound is the worst-case one, which does not "
-    "assume the unimodality or r-concavity that give Shah and Samworth's tighter bounds.",
+    departure="Each class is split in half separately. Shah and Samworth also give tighter "
+    "bounds, which rest on further assumptions. fsdask gives only their worst-case bound.",
 )
 def stability_selection(
     X: Any,
@@ -110,8 +110,8 @@ def _validate_weighted(settings: Settings) -> None:
     validate=_validate_weighted,
     check_size=limit_rows("variance_reduction"),
     cite="Han and Yu 2012",
-    departure="Inputs are scaled to [0, 1], and the weights to a mean of 1, so that C keeps its "
-    "meaning.",
+    departure="Each feature is first scaled to run from 0 to 1. The samples' weights are scaled to "
+    "a mean of 1, so that the SVM's cost C means what it does without weights.",
 )
 def variance_reduction(
     X: Matrix,
