@@ -1,5 +1,9 @@
 """Settings for `make site`. Neither the build nor the site uses the network."""
 
+from typing import Any
+
+from sphinx.application import Sphinx
+
 import fsdask
 
 project = "fsdask"
@@ -26,3 +30,14 @@ html_theme = "furo"
 html_title = f"fsdask {release}"
 html_show_copyright = False
 html_copy_source = False
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("autodoc-skip-member", _skip_tuple_fields)
+
+
+def _skip_tuple_fields(app: Sphinx, what: str, name: str, member: Any, *rest: Any) -> bool | None:
+    """Leave out the fields of a named tuple, which its own docstring describes."""
+    if (member.__doc__ or "").startswith("Alias for field number"):
+        return True
+    return None

@@ -1,5 +1,6 @@
 """The reference page on measures, from what they declare. `make docs` writes it."""
 
+import inspect
 import sys
 from itertools import groupby
 
@@ -14,6 +15,7 @@ _INTRODUCTION = """\
 
 A measure says how well several selections agree. If in doubt, use `nogueira`.
 [Ask about stability and accuracy](../how-to/queries.md#stability) shows how to use one.
+[The table at the end](#properties) compares them all.
 
 In the formulas, there are p features and m selections. A **set** is a selection without its order.
 If a selector picks groups of features, the set holds each group's representative.
@@ -21,11 +23,19 @@ If a selector picks groups of features, the set holds each group's representativ
 A **pairwise** measure compares two selections at a time, and takes the mean over the pairs. If it
 is undefined for any pair, the mean is NaN. To count such pairs as 0 instead, pass `undefined=0`.
 
-The last seven columns of each table say whether a measure has the properties below. Y is yes, and N
-is no. A dash means that the property does not apply, or is not known. The numbers are those in
-Büyükkeçeci and Okur's review.
+A source credits the original article. Of those articles, we have read only that of Yu, Han and
+Loscalzo. Most formulas are printed in that paper or in Büyükkeçeci and Okur's review, or give the
+same values as other software. That software is stabm 1.2.2, genefu, OmicsMarkeR, mlpy, R and
+Nogueira's own code. A formula marked **unconfirmed** is recalled from the literature. It has been
+checked against neither a source nor other software.
+"""
+_PROPERTIES = """\
+## Properties
 
-| Column | Property |
+Büyükkeçeci and Okur's review lists the properties that a good measure should have. The numbers here
+are theirs.
+
+| Property | Meaning |
 |---|---|
 | Monotonic (1) | For sets of given sizes, more overlap always scores better. For rankings, the \
 score never gets worse when two neighbouring features are swapped to agree with the other \
@@ -38,18 +48,12 @@ every size |
 | Best (6a) | Identical selections always get the best value. Y* means that some others do too |
 | Worst (6b) | Sets that share nothing always get the worst value. So do reversed ranks or weights |
 
-Each Y is tested on small cases, which is evidence but not proof. Each N has a counter-example.
+In the next table, Y is yes, and N is no. A dash means that the property does not apply, or is not
+known. Each Y is tested on small cases, which is evidence but not proof. Each N has a
+counter-example.
 
-A source credits the original article. Of those articles, we have read only that of Yu, Han and
-Loscalzo. Most formulas are printed in that paper or in the review, or give the same values as other
-software. That software is stabm 1.2.2, genefu, OmicsMarkeR, mlpy, R and Nogueira's own code. A
-formula marked **unconfirmed** is recalled from the literature. It has been checked against neither
-a source nor other software.
-"""
-_HEADER = """\
-| Measure | Definition | Range | Monotonic | Bounded | Corrected | Symmetric | Any sizes | Best | \
-Worst |
-|---|---|---|---|---|---|---|---|---|---|"""
+| Measure | Monotonic | Bounded | Corrected | Symmetric | Any sizes | Best | Worst |
+|---|---|---|---|---|---|---|---|"""
 _FAMILIES = {
     "Pairs of sets": """\
 One set has a features and the other has b. They share r features. By chance, they would share
@@ -57,7 +61,7 @@ e = ab/p.
 
 Some of these measures can be corrected for chance, with the option `correction = "exact"`. Each
 pair then scores (value − E)/(1 − E), where E is the mean value for random sets of the same sizes.
-The table gives the ranges and properties without this correction.""",
+The ranges and properties on this page are those without this correction.""",
     "Collections of sets": """\
 These measures look at all m sets together. If h of the sets hold a feature, its frequency is
 f = h/m. The sizes of the sets add up to q = Σh, so their mean size is k̄ = q/m. If they all have the
@@ -106,25 +110,26 @@ def page() -> str:
     measures.sort(key=lambda each: list(_FAMILIES).index(each.family))
     sections = [_INTRODUCTION]
     for family, members in groupby(measures, lambda each: each.family):
-        rows = "\n".join(map(_row, members))
-        sections.append(f"## {family}\n\n{_FAMILIES[family]}\n\n{_HEADER}\n{rows}\n")
-    return "\n".join(sections)
+        sections.append(f"## {family}\n\n{_FAMILIES[family]}\n")
+        sections += map(_entry, members)
+    sections.append(_PROPERTIES)
+    sections += map(_properties_row, measures)
+    return "\n".join(sections) + "\n"
 
 
-def _row(measure: Measure) -> str:
-    definition = " ".join(measure.doc.split())
+def _entry(measure: Measure) -> str:
+    facts = [f"- **Range:** {span(measure)}.\n"]
     options = shown(measure.parameters)
     if options:
-        definition += f" Options: `{options}`."
+        facts.append(f"- **Options:** `{options}`\n")
     cited = source(measure)
     if cited:
-        definition += f" Source: {cited.replace('(unconfirmed)', '(**unconfirmed**)')}."
-    cells = [
-        f"`{measure.name}`",
-        definition.replace("|", "\\|"),
-        span(measure),
-        *measure.properties,
-    ]
+        facts.append(f"- **Source:** {cited.replace('(unconfirmed)', '(**unconfirmed**)')}.\n")
+    return f"### `{measure.name}`\n\n{inspect.cleandoc(measure.doc)}\n\n{''.join(facts)}"
+
+
+def _properties_row(measure: Measure) -> str:
+    cells = [f"[`{measure.name}`](#{measure.name})", *measure.properties]
     return f"| {' | '.join(cells)} |"
 
 
