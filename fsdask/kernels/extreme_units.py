@@ -9,19 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fsdask.arrays import Floats, Integers, Matrix
+from fsdask.arrays import Floats, Integers
 from fsdask.errors import DataError
 
 # Between these, even the fourth power of a difference between two values fits in a double.
 _LEAST_ORDINARY, _MOST_ORDINARY = 1e-50, 1e50
 # Between these, a sum of squares does.
 _LEAST_SQUARED, _MOST_SQUARED = 1e-150, 1e150
-# Single precision has 7 digits, and scikit-learn's trees ignore a gap of under 1e-7.
-_TREE_RESOLUTION = 1e-7
-_LEAST_TREE_SPREAD = 1e4 * _TREE_RESOLUTION
-_MOST_SINGLE = 1e30
-# scikit-learn's scaler takes a column for a constant if its spread is n × 2e-16 of its mean.
-_LEAST_RELATIVE_SPAN = 1e-7
 
 
 def magnitudes(X: Any) -> Floats:
@@ -85,38 +79,3 @@ def check_squares(X: Any, name: str) -> None:
             f"{name} works with squares, and half the features or more have only values under "
             f"{_LEAST_SQUARED:g}, whose squares vanish. Rescale the data."
         )
-
-
-def for_standardising(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
-    """Both sets of rows in units that a scikit-learn scaler handles, set by the training rows."""
-    exponents = unit_exponents(train)
-    with np.errstate(over="ignore"):
-        train, test = np.ldexp(train, -exponents), np.ldexp(test, -exponents)
-    narrow = np.ptp(train, axis=0) < _LEAST_RELATIVE_SPAN * magnitudes(train)
-    offsets = np.where(narrow, train[0], 0)
-    return train - offsets, np.clip(test - offsets, -(_MOST_ORDINARY**1.5), _MOST_ORDINARY**1.5)
-
-
-def for_trees(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
-    """Both sets of rows in units in which a tree can tell the training values apart."""
-    train, test = train.copy(), test.copy()
-    for column in range(train.shape[1]):
-        distinct = np.unique(train[:, column])
-        low, middle, high = distinct[np.array([1, 2, 3]) * len(distinct) // 4]  # the quartiles
-        spread = high - low
-        if _trees_would_blur(distinct, spread, middle):
-            exponent = np.frexp(spread)[1]
-            with np.errstate(over="ignore"):
-                train[:, column] = np.ldexp(train[:, column] - middle, -exponent)
-                test[:, column] = np.ldexp(test[:, column] - middle, -exponent)
-    # A tree asks only on which side of a cut an outlier lies.
-    return np.clip(train, -_MOST_SINGLE, _MOST_SINGLE), np.clip(test, -_MOST_SINGLE, _MOST_SINGLE)
-
-
-def _trees_would_blur(distinct: Floats, spread: float, middle: float) -> bool:
-    """Any long column has two close values. Only a narrow one loses them for its units."""
-    if np.abs(distinct).max() > _MOST_SINGLE:
-        return True
-    resolution = 2 * _TREE_RESOLUTION * np.maximum(1, np.abs(distinct[1:]))
-    has_close_values = (np.diff(distinct) <= resolution).any()
-    return bool(has_close_values and spread < _LEAST_TREE_SPREAD * max(1, abs(middle)))

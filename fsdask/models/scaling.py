@@ -5,14 +5,18 @@ import numpy as np
 from fsdask.arrays import Floats, Matrix, State
 from fsdask.kernels.extreme_units import magnitudes, unit_exponents
 from fsdask.kernels.scaling import extremes, unit_ranges
+from fsdask.kernels.tree_resolution import (
+    TREE_RESOLUTION,
+    blurred_columns,
+    nearest_ranks,
+    unseen_gaps,
+)
 
 # scikit-learn's scaler takes a column for a constant if its spread is n × 2e-16 of its mean.
 _LEAST_RELATIVE_SPAN = 1e-7
 # Test values are clipped to this before standardising, so that the result stays finite.
 _MOST_STANDARDISED = 1e50**1.5
-# Single precision has 7 digits, and scikit-learn's trees ignore a gap of under 1e-7.
-_TREE_RESOLUTION = 1e-7
-_LEAST_TREE_SPREAD = 1e4 * _TREE_RESOLUTION
+_LEAST_TREE_SPREAD = 1e4 * TREE_RESOLUTION
 _MOST_SINGLE = 1e30
 
 
@@ -47,7 +51,10 @@ def standardise(state: State, X: Matrix) -> Matrix:
 
 
 def fit_tree_units(X: Matrix) -> State:
-    """Units in which a tree can tell the training values apart. Most columns keep their own."""
+    """Units in which a tree can tell the training values apart. Most columns keep their own.
+
+    A column that no units would suit is `ranked` among its training values.
+    """
     offsets = np.zeros(X.shape[1])
     exponents = np.zeros(X.shape[1], dtype=np.int32)
     for column in range(X.shape[1]):
@@ -56,10 +63,19 @@ def fit_tree_units(X: Matrix) -> State:
         if _trees_would_blur(distinct, high - low, middle):
             offsets[column] = middle
             exponents[column] = np.frexp(high - low)[1]
-    return {"offsets": offsets, "exponents": exponents}
+    units = {"offsets": offsets, "exponents": exponents}
+    ranked = blurred_columns(X, _rescaled(units, X))
+    return units | {"ranked": ranked, "ranked_values": X[:, ranked]}
 
 
 def to_tree_units(state: State, X: Matrix) -> Matrix:
+    scaled = _rescaled(state, X)
+    for column, training_values in zip(state["ranked"], state["ranked_values"].T, strict=True):
+        scaled[:, column] = nearest_ranks(training_values, X[:, column])
+    return scaled
+
+
+def _rescaled(state: State, X: Matrix) -> Matrix:
     with np.errstate(over="ignore"):
         X = np.ldexp(X - state["offsets"], -state["exponents"])
     # Clipping is harmless, as a tree asks only on which side of a threshold a value lies.
@@ -73,6 +89,5 @@ def _trees_would_blur(distinct: Floats, spread: float, middle: float) -> bool:
     """
     if np.abs(distinct).max() > _MOST_SINGLE:
         return True
-    resolution = 2 * _TREE_RESOLUTION * np.maximum(1, np.abs(distinct[1:]))
-    has_close_values = (np.diff(distinct) <= resolution).any()
+    has_close_values = unseen_gaps(distinct).any()
     return bool(has_close_values and spread < _LEAST_TREE_SPREAD * max(1, abs(middle)))

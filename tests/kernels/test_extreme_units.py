@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import rankdata
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.ensemble import RandomForestClassifier
 from support import signal_data
 
 import fsdask
+from fsdask.kernels.tree_resolution import blurred_columns
 from fsdask.models import MODELS, Model
 from fsdask.preprocessing import preprocess, read_steps
 from fsdask.resampling.noise_shuffle import with_value_noise
@@ -52,6 +54,49 @@ def test_a_forest_sees_small_values_beside_a_large_one():
     X += 3 * y[:, np.newaxis]
     X[0] = 1e9
     assert np.mean(predict("random_forest", X * 1e-9, y)[0] == y[60:]) > 0.9
+
+
+def on_two_scales(kind):
+    """Column 0 tells the class, in gaps that are tiny beside its other values."""
+    rng = np.random.default_rng(1)
+    y = np.arange(120) % 2
+    X = rng.normal(size=(120, 6))
+    telling = 10 + X[:, 0] + 12 * y
+    X[:, 0] = {
+        "outlier": np.where(np.arange(120) == 1, 1e12, telling),
+        "missing code": np.where(np.arange(120) == 1, 99999999, y),
+        "decades": 10 ** (telling - 40),
+        "two units": np.where(np.arange(120) % 6 < 2, telling, telling * 1e-12),
+        "two baselines": telling + np.where(np.arange(120) % 4 < 2, 1e9, 1.1e9),
+    }[kind]
+    return X, y
+
+
+TWO_SCALES = ["outlier", "missing code", "decades", "two units", "two baselines"]
+
+
+@pytest.mark.parametrize("kind", TWO_SCALES)
+@pytest.mark.parametrize("selector", ["decision_tree", "random_forest"])
+def test_a_tree_selector_depends_only_on_the_order_of_the_values(selector, kind):
+    X, y = on_two_scales(kind)
+    params = {"trees": 20} if selector == "random_forest" else {}
+    expected = fsdask.select(selector, rankdata(X, axis=0), y, k=1, **params)
+    assert_allclose(fsdask.select(selector, X, y, k=1, **params).weights, expected.weights)
+
+
+@pytest.mark.parametrize("kind", TWO_SCALES)
+def test_a_forest_predicts_from_a_column_that_no_units_would_suit(kind):
+    X, y = on_two_scales(kind)
+    assert np.mean(predict("random_forest", X[:, :1], y)[0] == y[60:]) > 0.95
+
+
+def test_rounding_errors_and_long_columns_are_not_ranked():
+    rng = np.random.default_rng(0)
+    n = 50_000
+    rounded = rng.choice([0.1 + 0.2, 0.3, 0.7, np.float32(0.7), 1.0], n)
+    X = np.column_stack([rounded, rng.normal(size=n), rng.random(n) / 100, np.ones(n)])
+    assert blurred_columns(X, X).tolist() == []
+    assert blurred_columns(X, X * 1e-9).tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("load", [load_wine, load_breast_cancer, load_digits])

@@ -10,6 +10,7 @@ from fsdask.kernels.discretise import Discretisation, discretised
 from fsdask.kernels.scaling import centred_range, unit_range
 from fsdask.kernels.svm.one_against_one import eliminate, solve_pairs, squared_weights
 from fsdask.kernels.svm.tall_data import fit_pairs, is_tall
+from fsdask.kernels.tree_resolution import blurred_columns, nearest_ranks
 from fsdask.parameters import Count, Positive, Rounds
 from fsdask.selectors.base import selector
 from fsdask.selectors.filters.information import Bins, validate_bins
@@ -105,8 +106,11 @@ def random_forest(
 
 def _importances(model: Any, X: Matrix, y: Labels, rng: np.random.Generator) -> Floats:
     # Trees work in single precision, where a large offset would swallow the differences.
+    scaled = unit_range(X)
+    for column in blurred_columns(X, scaled):
+        scaled[:, column] = nearest_ranks(X[:, column], X[:, column])
     model.set_params(random_state=int(rng.integers(2**32)))
-    return model.fit(unit_range(X), y).feature_importances_
+    return model.fit(scaled, y).feature_importances_
 
 
 @selector(
