@@ -3,9 +3,12 @@
 import errno
 import os
 import platform
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+
+_MOST_MISTAKES_SHOWN = 100  # a grid can repeat one mistake thousands of times
 
 
 class FsdaskError(Exception):
@@ -137,6 +140,7 @@ _MACHINE_PHRASES = (
     "No usable temporary directory",
     "failed to map segment from shared object",
 )
+_NUMPY_SHORT_WRITE = re.compile(r"\d+ requested and \d+ written")  # its words for a full disk
 
 
 def raise_if_machine_fault(error: BaseException) -> None:
@@ -176,6 +180,8 @@ def _is_machine_fault(error: BaseException) -> bool:
         return True
     if isinstance(error, FsdaskError):  # its message may quote a user's words
         return False
+    if _NUMPY_SHORT_WRITE.search(str(error)):
+        return True
     return any(phrase in str(error) for phrase in _MACHINE_PHRASES)
 
 
@@ -223,15 +229,14 @@ class Mistakes:
     """Collects mistakes, so that they can be reported together."""
 
     def __init__(self) -> None:
-        self._messages: list[str] = []
+        self._messages: dict[str, None] = {}  # in order, and each only once
 
     def __bool__(self) -> bool:
         return bool(self._messages)
 
     def add(self, place: str, message: str) -> None:
         line = f"{place}: {message}" if place else message
-        if line not in self._messages:
-            self._messages.append(line)
+        self._messages[line] = None
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
@@ -243,11 +248,15 @@ class Mistakes:
             self.add(place, str(error))
 
     def raise_as(self, error: type[FsdaskError], source: str = "") -> None:
-        """Raise one error that lists every mistake, if there is any."""
-        if not self._messages:
+        """Raise one error that lists the mistakes, if there are any."""
+        messages = list(self._messages)
+        if not messages:
             return
-        text = self._messages[0]
-        if len(self._messages) > 1:
-            lines = ("\n  - " + message.replace("\n", "\n    ") for message in self._messages)
-            text = f"{len(self._messages)} mistakes:{''.join(lines)}"
+        text = messages[0]
+        if len(messages) > 1:
+            shown = messages[:_MOST_MISTAKES_SHOWN]
+            if len(shown) < len(messages):
+                shown.append(f"and {len(messages) - len(shown):,} more.")
+            lines = ("\n  - " + message.replace("\n", "\n    ") for message in shown)
+            text = f"{len(messages)} mistakes:{''.join(lines)}"
         raise error(f"{source}: {text}" if source else text)

@@ -18,6 +18,7 @@ _LONGEST_RANGE = 2 * 10**7  # the rows of the largest dataset
 
 Count = Annotated[int, Field(ge=1)]
 Rounds = Annotated[int, Field(ge=1, le=MOST_ROUNDS)]  # of work that is always done in full
+OptionalRounds = Annotated[int, Field(ge=0, le=MOST_ROUNDS)] | None
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
@@ -100,6 +101,15 @@ class Parameters:
     def defaults(self) -> dict[str, Any]:
         return dict(self._defaults)
 
+    @property
+    def counts_of_rounds(self) -> list[str]:
+        """The names of those that say how many times the work is done, such as `trees`."""
+        return [
+            name
+            for name, each in self._settable.items()
+            if each.annotation is Rounds or each.annotation is OptionalRounds
+        ]
+
     def accepts(self, name: str) -> bool:
         return name in self._settable or self._takes_any
 
@@ -155,12 +165,15 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
     return TypeAdapter(annotation)
 
 
-def plain(name: str, value: Any) -> Any:
-    """The value as JSON holds it, since archives record every parameter."""
+def plain(name: str, value: Any, most: int = _LONGEST_RANGE) -> Any:
+    """The value as JSON holds it, since archives record every parameter.
+
+    A range is refused if it has more than `most` values.
+    """
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    if isinstance(value, range) and value[_LONGEST_RANGE:]:
-        raise StudyError(f"{name} = {value!r} has over {_LONGEST_RANGE:,} values. Use fewer.")
+    if isinstance(value, range) and value[most:]:
+        raise StudyError(f"{name} = {value!r} has over {most:,} values. Use fewer.")
     if isinstance(value, list | tuple | range):
         return [plain(name, item) for item in value]
     if isinstance(value, Mapping):

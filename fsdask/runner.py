@@ -11,9 +11,11 @@ from distributed import Client
 from fsdask.analysis import Results
 from fsdask.errors import FsdaskWarning, StudyError
 from fsdask.execution.job import run_study
+from fsdask.keywords import suggests_keywords
 from fsdask.study import Study
 
 
+@suggests_keywords()
 def run(
     study: Study | str | PathLike[str],
     archive: str | PathLike[str],
@@ -102,8 +104,8 @@ def run(
         replace=[replace] if isinstance(replace, str) else replace,
         retry_failed=retry_failed,
         progress=progress,
-        warn=partial(warnings.warn, category=FsdaskWarning, stacklevel=4),
+        warn=partial(warnings.warn, category=FsdaskWarning, stacklevel=5),
     )
     if outcome.failures:
-        warnings.warn(outcome.describe_failures(), FsdaskWarning, stacklevel=2)
+        warnings.warn(outcome.describe_failures(), FsdaskWarning, stacklevel=3)
     return Results(archive)

@@ -13,6 +13,7 @@ from fsdask.datasets.loading.from_openml import from_openml, is_openml
 from fsdask.datasets.options import FILE_OPTIONS, checked_options
 from fsdask.datasets.text.names_as_text import is_pandas
 from fsdask.errors import DataError, machine_faults_raised, unknown_name
+from fsdask.keywords import suggests_keywords
 
 _BUILTIN_OPTIONS = ("drop", "classes", "positive")
 _VALUES = ("y", "groups", "batch", "feature_names", "sample_ids")
@@ -21,6 +22,7 @@ _FRAME_OPTIONS = (*_ARRAY_OPTIONS, "target", "id_column", "decimal")
 
 
 @machine_faults_raised()
+@suggests_keywords()
 def load_dataset(
     source: Any,
     /,

@@ -13,7 +13,7 @@ from fsdask.errors import Mistakes, StudyError, unknown_name
 from fsdask.preprocessing import read_steps
 from fsdask.resampling import Split, reference_split
 from fsdask.study.data_paths import expanded, located
-from fsdask.study.draw_splits import count_splits, draw_splits
+from fsdask.study.draw_splits import count_splits, draw_grid
 from fsdask.study.resampling import ResamplingDesign, overridden, read_designs
 from fsdask.study.tables_and_grids import add_once, as_table, by_label, known_keys, point_label
 from fsdask.study.trial_data import TrialData, check_preprocessing
@@ -102,13 +102,14 @@ def with_splits(sources: list[Source], mistakes: Mistakes) -> dict[str, StudyDat
     for source in sources:
         with mistakes.at(f"datasets.{source.label}"):
             content = source.trial_data.content_keys()
-            for design in source.designs:
+            all_splits = draw_grid(source.data, source.designs)
+            for design, splits in zip(source.designs, all_splits, strict=True):
                 dataset = StudyDataset(
                     source=source.label,
                     trial_data=source.trial_data,
                     content=content,
                     design=design,
-                    splits=draw_splits(source.data, design),
+                    splits=splits,
                     reference=source.reference,
                     sizes=source.sizes,
                 )

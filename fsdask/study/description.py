@@ -71,7 +71,7 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        flat = len(value) <= _MOST_ITEMS and not any(isinstance(item, list) for item in value)
+        flat = not value[_MOST_ITEMS:] and not any(isinstance(item, list) for item in value)
         return [_as_json(item) for item in value] if flat else reprlib.repr(value)
     if isinstance(value, str):
         return shown(value)  # a URL may hold a password

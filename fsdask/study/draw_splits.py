@@ -8,6 +8,7 @@ from fsdask.datasets.dataset import sample_batch, sample_groups
 from fsdask.errors import StudyError
 from fsdask.resampling import Split
 from fsdask.resampling.splits import ClassTooSmall
+from fsdask.seeds import digest
 from fsdask.study.resampling import ResamplingDesign
 
 
@@ -19,6 +20,15 @@ def count_splits(data: Dataset, designs: list[ResamplingDesign]) -> list[int]:
         each.repeats * each.resampling.scheme.folds(each.resampling.settings, n_units)
         for each in designs
     ]
+
+
+def draw_grid(data: Dataset, designs: list[ResamplingDesign]) -> list[list[list[Split]]]:
+    """The splits of each design. Designs that differ only in `repeats` share their splits."""
+    keys = [digest(design.resampling.definition) for design in designs]
+    by_repeats = sorted(zip(keys, designs, strict=True), key=lambda pair: pair[1].repeats)
+    longest = dict(by_repeats)  # the last of each key stays
+    drawn = {key: draw_splits(data, design) for key, design in longest.items()}
+    return [drawn[key][: design.repeats] for key, design in zip(keys, designs, strict=True)]
 
 
 def draw_splits(data: Dataset, design: ResamplingDesign) -> list[list[Split]]:

@@ -10,6 +10,7 @@ from fsdask.study.draw_splits import count_splits
 MOST_SPLITS = 100_000  # of a dataset, at one point of a resampling grid
 MOST_GRID_SPLITS = 1_000_000  # of a dataset, at all points together
 MOST_PERMUTED_SPLITS = 1_000_000
+MOST_SIZES = 1_000_000  # values of k
 MOST_CELLS = 100_000_000
 _BYTES_PER_SPLIT = 400  # beside its rows
 

@@ -8,12 +8,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from fsdask.errors import Mistakes, StudyError
+from fsdask.keywords import suggests_keywords
 from fsdask.parameters import Count, Parameters, Positive
 from fsdask.study.algorithms_and_models import StudyAlgorithm, read_algorithms, read_classifiers
 from fsdask.study.compatibility import check_algorithms, with_default_models
 from fsdask.study.datasets import Source, read_sources, with_few_splits, with_splits
 from fsdask.study.description import described, with_plain_values
-from fsdask.study.limits import check_limits
+from fsdask.study.limits import MOST_SIZES, check_limits
 from fsdask.study.notices import study_notices
 from fsdask.study.permutations import read_permutations
 from fsdask.study.tables_and_grids import as_table, known_keys, read_toml
@@ -47,6 +48,9 @@ def _checked_settings(keys: dict[str, Any], mistakes: Mistakes) -> dict[str, Any
         settings["k"] = []  # if it is wrong, the default sizes must not cause further mistakes
         if not hasattr(given["k"], "__len__"):
             given["k"] = [given["k"]]
+        if isinstance(given["k"], range | list | tuple) and given["k"][MOST_SIZES:]:
+            mistakes.add("", f"k has over {MOST_SIZES:,} values. Use fewer.")
+            del given["k"]
     for name, value in given.items():
         with mistakes.at(""):
             changed = _SETTINGS.check({name: value})  # empty if the value is the default
@@ -114,6 +118,7 @@ class Study:
     ['f', 'relieff[neighbors=5]', 'relieff[neighbors=10]']
     """
 
+    @suggests_keywords()
     def __init__(
         self,
         *,

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fsdask.errors import Mistakes, StudyError, raise_if_machine_fault, unknown_name
+from fsdask.parameters import plain
 
 MOST_GRID_POINTS = 10_000
 Entry = TypeVar("Entry")
@@ -87,7 +88,9 @@ def grid_points(grid: Any, fixed: Collection[str]) -> list[dict[str, Any]]:
     for name, values in sorted(as_table(grid, "grid").items()):
         if name in fixed:
             raise StudyError(f"{name!r} has both a fixed value and a grid. Keep one.")
-        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+        if isinstance(values, range):
+            values = plain(f"grid.{name}", values, most=MOST_GRID_POINTS)
+        if not isinstance(values, list | tuple | np.ndarray) or not len(values):
             raise StudyError(f"grid.{name} = {values!r}, but it should be a list of values.")
         axes[name] = values.tolist() if isinstance(values, np.ndarray) else values
     count = math.prod(map(len, axes.values()))

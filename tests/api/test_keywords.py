@@ -40,6 +40,19 @@ def test_every_query_suggests_the_keyword(results, query, arguments, error):
         call(*arguments, datset="d")
 
 
+@pytest.mark.parametrize(
+    ("name", "typed", "meant"),
+    [
+        ("load_dataset", "targt", "target"),
+        ("Study", "permutation", "permutations"),
+        ("run", "worker", "workers"),
+    ],
+)
+def test_loading_and_running_suggest_the_keyword(name, typed, meant):
+    with pytest.raises(TypeError, match=f"Did you mean '{meant}'"):
+        getattr(fsdask, name)(**{typed: 2})
+
+
 def test_options_and_keywords_are_both_suggested(results):
     with pytest.raises(QueryError, match=r"unknown option 'absolut'\. Did you mean 'absolute'"):
         results.stability("sim_m_v", absolut=True)

@@ -34,6 +34,8 @@ def troubled(X, y, how, folder):
             fill_disk()
         except OSError:
             raise ValueError("the model could not be saved") from None
+    if how == "numpy":
+        np.ones(100_000).tofile("/dev/full")
     if how == "files":
         while True:
             os.open(os.devnull, os.O_RDONLY)
@@ -66,7 +68,13 @@ def assert_stops(study, archive, client, reason):
 @needs_linux
 @pytest.mark.parametrize(
     ("how", "reason"),
-    [("full", FULL), ("wrapped", FULL), ("files", "Too many open files"), ("mapped", "SIGBUS")],
+    [
+        ("full", FULL),
+        ("wrapped", FULL),
+        ("numpy", "requested and"),
+        ("files", "Too many open files"),
+        ("mapped", "SIGBUS"),
+    ],
 )
 def test_a_fault_under_a_plugin_stops_the_run_until_it_is_mended(client, tmp_path, how, reason):
     study, archive = study_with(how, tmp_path), tmp_path / "archive"

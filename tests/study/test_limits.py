@@ -104,13 +104,36 @@ def test_an_absurd_number_of_rounds_is_refused(section, name, params, few_draws)
     [
         ({"resampling": {"grid": {"repeats": range(1, 9001)}}}, "121,513,500 splits"),
         ({"resampling": {"repeats": 30_000}, "permutations": 100}, "9,000,000 more splits"),
-        ({"k": range(1, 10**10)}, "Use fewer"),
+        ({"resampling": {"grid": {"repeats": range(1, 10**30)}}}, "over 10,000 values"),
+        ({"k": range(1, 10**7)}, "over 1,000,000 values"),
+        ({"k": range(1, 10**30)}, "over 1,000,000 values"),
         ({"resampling": {"scheme": "noise", "level": 1e308}}, "level = 1e"),
     ],
 )
 def test_an_absurd_study_is_refused_before_its_splits_are_drawn(changes, message, few_draws):
     with pytest.raises(fsdask.StudyError, match=message):
         small_study(**changes)
+
+
+def test_rounds_that_multiply_to_an_absurd_number_are_refused():
+    forest = {"selector": "random_forest", "params": {"trees": 2000}}
+    halves = {"selector": "stability_selection", "params": {"base": forest, "pairs": 2000}}
+    with pytest.raises(fsdask.StudyError, match="8,000,000,000 rounds"):
+        small_study(algorithms={"ensemble": {"params": {"members": [halves], "resamples": 2000}}})
+
+
+def test_a_grid_of_repeats_draws_each_split_once(few_draws):
+    study = small_study(resampling={"grid": {"repeats": range(12, 0, -1), "folds": [2, 3]}})
+    alone = small_study(resampling={"repeats": 5, "folds": 2}).datasets["d"]
+    in_grid = study.datasets["d[folds=2,repeats=5]"]
+    keys = [[split.key for folds in each.splits for split in folds] for each in (alone, in_grid)]
+    assert keys[0] == keys[1]
+
+
+def test_a_mistake_at_every_point_of_a_grid_gives_a_short_message():
+    grid = {"trees": range(100_001, 101_001)}
+    with pytest.raises(fsdask.StudyError, match=r"(?s)1000 mistakes.*and 900 more\.$"):
+        small_study(algorithms={"random_forest": {"grid": grid}})
 
 
 def test_splits_that_would_not_fit_in_memory_are_refused(tall, monkeypatch):

@@ -1,5 +1,6 @@
 """Running a selector: the one place that settles ties, constant columns and missing labels."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Integers, Mask, dense, descending
-from fsdask.errors import DataError
+from fsdask.errors import DataError, StudyError
 from fsdask.kernels.extreme_units import check_squares, in_ordinary_units
 from fsdask.parameters import as_json, inner_methods
 from fsdask.preprocessing.one_hot import best_level, one_hot
@@ -17,6 +18,8 @@ from fsdask.seeds import derive_rng, permutation
 from fsdask.selectors.base import Output, Selection, Selector, Shape, Training, Trait, widened
 from fsdask.selectors.plugins.functions import read_output
 from fsdask.targets import Target
+
+_MOST_ROUNDS_IN_ALL = 10**9
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,24 @@ class Algorithm:
         params = selector.parameters.check(params, folder=folder)
         if selector.validate:
             selector.validate(selector.parameters.defaults | params)
-        return cls(selector, params)
+        algorithm = cls(selector, params)
+        rounds = algorithm._rounds()
+        if rounds > _MOST_ROUNDS_IN_ALL:
+            raise StudyError(
+                f"with the selectors inside it, one selection by {selector.name} would take "
+                f"{rounds:,} rounds, and the limit is {_MOST_ROUNDS_IN_ALL:,}. Use fewer "
+                "resamples, pairs, restarts or trees."
+            )
+        return algorithm
+
+    def _rounds(self) -> int:
+        """Its own number of rounds, times that of the member with the most."""
+        counts = [self.settings[name] or 1 for name in self.selector.parameters.counts_of_rounds]
+        return math.prod(counts) * max((each._rounds() for each in self._members()), default=1)
+
+    def _members(self) -> list["Algorithm"]:
+        found = [getattr(part, "algorithm", None) for part in inner_methods(self.params)]
+        return [each for each in found if each]
 
     def __post_init__(self) -> None:
         # Settled here, because the defaults do not travel to workers.
@@ -81,10 +101,8 @@ class Algorithm:
     def with_members(self) -> Iterator["Algorithm"]:
         """Itself, and every algorithm that it is made of."""
         yield self
-        for part in inner_methods(self.params):
-            inner = getattr(part, "algorithm", None)
-            if inner:
-                yield from inner.with_members()
+        for member in self._members():
+            yield from member.with_members()
 
     @property
     def definition(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pydantic import Field
 from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.errors import DataError, StudyError
 from fsdask.kernels.scaling import ranks
-from fsdask.parameters import MOST_ROUNDS
+from fsdask.parameters import OptionalRounds
 from fsdask.selectors.base import Selection, Settings, Shape, Training, selector, widened
 from fsdask.selectors.core.members import Member, Members, Resampler
 
@@ -150,7 +150,7 @@ def ensemble(
     rng: np.random.Generator,
     members: Members,
     aggregate: Aggregate = "mean_rank",
-    resamples: Annotated[int, Field(ge=0, le=MOST_ROUNDS)] | None = None,
+    resamples: OptionalRounds = None,
     fraction: Annotated[float, Field(gt=0, le=1)] | None = None,
 ) -> Selection:
     """Runs selectors on many resamples of the data, and combines their results.
