@@ -32,6 +32,18 @@ def draft(tmp_path):
     return draft
 
 
+@pytest.mark.parametrize(
+    ("resampling", "words"),
+    [
+        ({"scheme": "noise"}, "2 repeats of the noise scheme ("),
+        ({"scheme": "shuffle", "folds": 2}, "of the shuffle scheme with stratified 2-fold cross"),
+    ],
+)
+def test_only_splits_that_were_drawn_by_class_are_called_stratified(grow, draft, resampling, words):
+    grow(resampling=resampling | {"repeats": 2})
+    assert words in draft()
+
+
 def test_a_further_repeat_for_one_algorithm(grow, draft, tmp_path):
     grow()
     text = draft()
@@ -103,7 +115,7 @@ def test_failed_and_empty_trials_unlabelled_samples_and_lacking_sizes(grow, draf
     for expected in (
         "d (24 labelled samples, 40 features)",
         "Samples with no label (6 in d) are not counted",
-        "In narrow, k = 5 was left out for lack of features.",
+        "In narrow, the analysis left out k = 5 for lack of features.",
         "In each of d and narrow, 2 of the 6 trials of flaky failed.",
         "4 of the 6 trials of seldom selected nothing",
     ):

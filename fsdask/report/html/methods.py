@@ -18,6 +18,7 @@ from fsdask.measures import MEASURES
 from fsdask.report.html.methods_coverage import Coverage
 from fsdask.selectors import SELECTORS
 
+_SAMPLINGS = {"subsample": "subsampling", "bootstrap": "bootstrapping"}
 _MOST_DATASETS = 12
 _ALL = 10**6  # for `in_words`, where a list must not be cut short
 
@@ -115,18 +116,23 @@ def _scheme(design: DatasetDescription, repeats: int) -> str:
     settings = dict(design.settings)
     stratified = settings.pop("stratify", False) and design.target_kind.can_be_stratified
     kind = "stratified " if stratified else ""
+    folds = settings.pop("folds", None)
+    cross_validation = f"{kind}{folds}-fold cross-validation"
     if design.scheme == "kfold":
-        name = f"{settings.pop('folds')}-fold cross-validation"
-    else:
-        name = {"subsample": "subsampling", "bootstrap": "bootstrapping"}.get(design.scheme, "")
-        name = name or f"the {design.scheme} scheme"
+        name = cross_validation
+    elif design.scheme in _SAMPLINGS:
+        name = f"{kind}{_SAMPLINGS[design.scheme]}"
+    elif folds:
+        name = f"the {design.scheme} scheme with {cross_validation}"
+    else:  # nothing is drawn by class
+        name = f"the {design.scheme} scheme"
     if settings.get("rows") is not None:
         settings.pop("fraction", None)  # only its default, which is not used
     settings.pop("repeats", None)
     settings["hide_labels"] = settings.get("hide_labels") or None
     groups = ", keeping each group of samples together" if design.grouped else ""
     details = _settings(settings | {"seed": design.seed})
-    return f"{counted(repeats, 'repeat')} of {kind}{name} ({details}){groups}"
+    return f"{counted(repeats, 'repeat')} of {name} ({details}){groups}"
 
 
 def _preprocessing(designs: dict[str, DatasetDescription]) -> list[str]:

@@ -106,7 +106,7 @@ class Coverage:
             if others:
                 datasets[in_words(others, _MOST_NAMED), ""].append(label)
         return [
-            f"In {in_words(labels, _MOST_NAMED)}, k = {sizes} was left out{why}."
+            f"In {in_words(labels, _MOST_NAMED)}, the analysis left out k = {sizes}{why}."
             for (sizes, why), labels in datasets.items()
         ]
 
