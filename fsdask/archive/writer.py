@@ -11,11 +11,13 @@ from fsdask.archive.log.label_bindings import (
     bindings_of,
     check_replaceable,
     dataset_definition,
+    levels_of,
     new_bindings,
     plans_of,
     positives_of,
 )
 from fsdask.archive.log.library_versions import Versions, versions_used
+from fsdask.archive.outdated_results import outdated_results
 from fsdask.archive.parts import Part, PermutedSplitRecord, SplitRecord
 from fsdask.archive.published.records_to_arrays import REFERENCE, Splits
 from fsdask.archive.published.root import open_whole
@@ -52,6 +54,10 @@ class Writer:
         """The versions of the libraries that computed the stored results."""
         return versions_used(self._log.runs.values())
 
+    def notices(self) -> list[str]:
+        """Warnings about the stored results that the study would keep."""
+        return list(outdated_results(self._log, self._study))
+
     def begin(self) -> list[Part]:
         """Bind the study's labels, note its cells as planned, and store its data and splits.
 
@@ -64,6 +70,7 @@ class Writer:
             remedy=_REMEDY,
             replace=self._replace,
             positives=positives_of(self._study),
+            levels=levels_of(self._study),
         )
         self.appender.list_parts([*self._missing_data(), *self._missing_splits()])
         damaged = list(self._log.damaged.values())

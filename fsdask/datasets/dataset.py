@@ -93,7 +93,7 @@ class Dataset:
         """
         table = self.sample_table
         used = {name: table[name] for name in table.roles.values()}
-        return replace(self, sample_table=replace(table, columns=used))
+        return replace(self, sample_table=SampleTable(table.sample_ids, used, table.roles))
 
     @property
     def n_samples(self) -> int:

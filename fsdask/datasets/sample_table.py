@@ -1,7 +1,6 @@
 """The table of sample annotations, such as age, patient and site, that a `Dataset` keeps."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,14 +13,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+# Not a dataclass, which `dataclasses.asdict(dataset)` would take apart.
 class SampleTable(Mapping[str, NDArray[Any]]):
     """What is known of each sample besides its features and target, by column name.
 
     A column of numbers is a float array with NaN for gaps. Any other is an array of text, with
     None for gaps. Get a table from `Dataset.sample_table`.
 
-    Attributes
+    Parameters
     ----------
     sample_ids : array of str
         The sample of each row.
@@ -40,9 +39,20 @@ class SampleTable(Mapping[str, NDArray[Any]]):
     ([61.0, nan], {'batch': 'site'})
     """
 
-    sample_ids: Texts = field(default_factory=lambda: np.empty(0, dtype=object))
-    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    roles: Mapping[str, str] = field(default_factory=dict)
+    def __init__(
+        self,
+        sample_ids: Texts | None = None,
+        columns: Mapping[str, NDArray[Any]] | None = None,
+        roles: Mapping[str, str] | None = None,
+    ) -> None:
+        self.sample_ids = np.empty(0, dtype=object) if sample_ids is None else sample_ids
+        self.columns = columns or {}
+        self.roles = roles or {}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SampleTable):
+            return NotImplemented
+        return self.roles == other.roles and self.to_frame().equals(other.to_frame())
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
@@ -98,4 +108,4 @@ def with_roles(table: SampleTable, by_role: Mapping[str, Texts]) -> SampleTable:
             name = distinct([*columns, role])[-1]
         columns[name] = texts
         roles[role] = name
-    return replace(table, columns=columns, roles=roles)
+    return SampleTable(table.sample_ids, columns, roles)

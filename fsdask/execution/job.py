@@ -104,7 +104,7 @@ class _Job:
 
     def run(self) -> RemainingWork:
         writer = Writer(self.storage, self.study, self.replace)
-        for notice in self.study.notices:
+        for notice in [*self.study.notices, *writer.notices()]:
             self.warn(notice)
         left = remaining_work(blocks_of(self.study), writer, self.retry_failed)
         self.progress.say(f"{self.study.n_cells:,} cells, {left.cells:,} to compute.")

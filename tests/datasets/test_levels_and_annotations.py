@@ -4,7 +4,7 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from typer.testing import CliRunner
 
 import fsdask
 from fsdask import Dataset, load_dataset
+from fsdask.archive.log.state import LogState
+from fsdask.archive.storage.locations import open_storage
 from fsdask.arrays import dense
 from fsdask.cli import app
 from fsdask.datasets.dataset import content_keys
@@ -294,12 +296,31 @@ def test_the_archive_has_the_levels_and_no_unused_annotation(tmp_path):
     )
     fsdask.run(study, tmp_path / "archive", workers=1, progress=False)
     entries = [path.read_text() for path in sorted((tmp_path / "archive" / "log").iterdir())]
-    about = json.loads(entries[0])["entry"]["bindings"]["dataset"][0]["about"]
-    assert about["levels"] == {"stage": ["I", "II", "III"]}
+    assert json.loads(entries[0])["entry"]["levels"] == {"d": {"stage": ["I", "II", "III"]}}
     assert "smoker" not in "".join(entries)
     for part in (tmp_path / "archive").rglob("*.npz"):
         with np.load(part) as arrays:
             assert not any("smoker" in name for name in arrays)
+
+
+def test_the_archive_keeps_the_levels_last_given_for_the_same_codes(client, tmp_path):
+    def run(stages, archive):
+        frame = pd.DataFrame({"gene": np.sin(np.arange(12)), "stage": stages * 6})
+        data = {"d": (frame, ["a", "a", "b", "b"] * 3)}
+        study = fsdask.Study(datasets=data, algorithms=["random"], k=[1], resampling={"repeats": 1})
+        fsdask.run(study, tmp_path / archive, client, progress=False)
+
+    run(["I", "II"], "a")
+    run(["II", "III"], "a")
+    fsdask.merge([tmp_path / "a"], tmp_path / "merged")
+    for archive in ("a", "merged"):
+        assert LogState.open(open_storage(tmp_path / archive)).levels["d"]["stage"] == ["II", "III"]
+
+
+def test_a_gap_does_not_rename_numbered_levels(tmp_path):
+    pd.DataFrame({"stage": [1, 2, None] * 2, "y": list("ababab")}).to_csv(tmp_path / "a.csv")
+    data = load_dataset(tmp_path / "a.csv", target="y", categorical=["stage"])
+    assert data.levels == {"stage": ("1", "2")}
 
 
 def test_inspect_shows_what_each_code_stands_for(tmp_path):
@@ -308,3 +329,11 @@ def test_inspect_shows_what_each_code_stands_for(tmp_path):
     assert "0 = 'I', 1 = 'II', 2 = 'III'" in CliRunner().invoke(app, command).stdout
     as_json = json.loads(CliRunner().invoke(app, [*command, "--format", "json"]).stdout)
     assert as_json["levels"]["smoker"] == ["no", "yes"]
+
+
+def test_a_dataset_is_rebuilt_from_its_fields_with_an_equal_table():
+    frame = pd.DataFrame({"gene": [0.1, 0.3], "age": [61, None], "site": ["a", "b"]})
+    data = load_dataset(frame, ["ill", "well"], batch="site", drop=["age"])
+    rebuilt = Dataset(**asdict(data))
+    assert rebuilt.sample_table == data.sample_table
+    assert rebuilt.sample_table != data.without_unused_annotations().sample_table

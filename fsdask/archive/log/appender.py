@@ -9,7 +9,7 @@ from typing import Any
 from fsdask.archive.log import entries
 from fsdask.archive.log.label_bindings import Bindings, new_bindings
 from fsdask.archive.log.library_versions import as_record, combined
-from fsdask.archive.log.state import LogState
+from fsdask.archive.log.state import Levels, LogState
 from fsdask.archive.parts import Part
 from fsdask.library_versions import library_versions
 
@@ -31,6 +31,7 @@ class LogAppender:
         replace: Collection[str] = (),
         earlier_runs: dict[str, Any] | None = None,
         positives: dict[str, str] | None = None,
+        levels: dict[str, Levels] | None = None,
     ) -> None:
         """Write the run's first entry, with the labels and plans that are new to the archive.
 
@@ -49,6 +50,11 @@ class LogAppender:
                 for binding in new[axis]
                 if binding["label"] in log.bindings[axis]
             ]
+            new_levels = {
+                label: each
+                for label, each in (levels or {}).items()
+                if label in replaces or each != log.levels.get(label)
+            }
             appended = self._try_append(
                 about=about,
                 bindings=new,
@@ -56,6 +62,7 @@ class LogAppender:
                 plans=plans if replaces else self._new_plans(plans),
                 earlier_runs=earlier_runs or {},
                 positives=positives or {},
+                levels=new_levels,
             )
         if log.length == 1:  # the check above needs an entry, and a new archive had none
             entries.check_creation_is_exclusive(log.storage)

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from fsdask.archive.log.state import LogState
-from fsdask.datasets import Dataset
+from fsdask.archive.log.state import Levels, LogState
 from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
 from fsdask.seeds import digest
@@ -32,7 +31,7 @@ def bindings_of(study: Study) -> Bindings:
             "data_key": digest(dataset.content),
             "n_samples": dataset.data.n_samples,
             "n_features": dataset.data.n_features,
-            "levels": _levels(dataset.data),
+            "handles_extreme_units": True,  # the first release did not, and did not write this
             "grid": list(design.point),
             "settings": {"hide_labels": design.resampling.hidden} | settings | design.point,
             "preprocess": [each.definition for each in dataset.trial_data.steps],
@@ -53,12 +52,6 @@ def bindings_of(study: Study) -> Bindings:
         for label, each in study.classifiers.items()
     ]
     return {"dataset": datasets, "algorithm": algorithms, "classifier": classifiers}
-
-
-def _levels(data: Dataset) -> dict[str, list[str]]:
-    """What the codes of each categorical feature stand for. It is no part of any key."""
-    names = data.feature_names[data.categorical]
-    return {name: list(data.levels[name]) for name in names if name in data.levels}
 
 
 def _binding(label: str, definition: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
@@ -84,6 +77,18 @@ def positives_of(study: Study) -> dict[str, str]:
     """The positive class of each dataset that names one. It is no part of any key."""
     named = {label: each.data.positive for label, each in study.datasets.items()}
     return {label: name for label, name in named.items() if name is not None}
+
+
+def levels_of(study: Study) -> dict[str, Levels]:
+    """The levels of each dataset that has some. They are no part of any key."""
+    found = {}
+    for label, dataset in study.datasets.items():
+        data = dataset.data
+        names = data.feature_names[data.categorical]
+        levels = {name: list(data.levels[name]) for name in names if name in data.levels}
+        if levels:
+            found[label] = levels
+    return found
 
 
 def new_bindings(

@@ -32,6 +32,8 @@ from fsdask.targets import KINDS, Target, kind_of
 
 AXES = ("dataset", "algorithm", "classifier")
 
+Levels = dict[str, list[str]]  # by categorical feature, what each of its codes stands for
+
 
 @dataclass(frozen=True)
 class Binding:
@@ -96,6 +98,7 @@ class LogState:
         self.sizes: list[int] = []  # the k axis
         self.plans: list[Planned] = []
         self.positives: dict[str, str] = {}  # the class last named, by dataset
+        self.levels: dict[str, Levels] = {}  # those last given, by dataset
         self.runs: dict[str, dict[str, Any]] = {}  # what each ran, with what, and when
         self.damaged: dict[str, Part] = {}  # found so by this reader and not yet lost, by name
         self.lost: set[str] = set()  # parts that the log knows to be bad
@@ -147,7 +150,9 @@ class LogState:
                 self._serials[axis] += 1
                 if axis == "dataset":
                     self.positives.pop(binding.label, None)
+                    self.levels.pop(binding.label, None)
         self.positives |= entry.get("positives", {})
+        self.levels |= entry.get("levels", {})
         for plan in entry.get("plans", ()):
             datasets = plan["datasets"]
             self.plans.append(

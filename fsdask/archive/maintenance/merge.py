@@ -76,6 +76,7 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
         remedy="Another run has just changed it.",
         earlier_runs={run: about for log in logs for run, about in log.runs.items()},
         positives={label: name for each in logs for label, name in each.positives.items()},
+        levels={label: own for each in logs for label, own in each.levels.items()},
     )
     for log in logs:
         for owners in _owners_by_dataset(log):

@@ -46,7 +46,7 @@ def encode_labels(y: Any) -> tuple[Labels, Texts]:
 def encode_texts(texts: Texts, place: Place, trusted: Collection[str] = ()) -> tuple[Labels, Texts]:
     """As `encode_labels`. The user listed the `trusted` labels in `classes`, so they pass."""
     labelled = np.flatnonzero(texts != "")
-    column = Column(_without_point_zero(texts), place)
+    column = Column(without_point_zero(texts), place)
     doubted = column.take([row for row in labelled.tolist() if column.texts[row] not in trusted])
     _refuse_missing(doubted.texts, "label", doubted.place)
     labels = set(column.texts) - {""}
@@ -74,7 +74,7 @@ def chosen_labels(
     rows = np.arange(len(texts))
     if not wanted:
         return Column(texts, labels.place), rows, set()
-    texts = _without_point_zero(texts)
+    texts = without_point_zero(texts)
     known = dict.fromkeys(filter(None, texts))
     if isinstance(wanted, Mapping):
         names = {class_named(label, known, "classes"): name for label, name in wanted.items()}
@@ -102,7 +102,7 @@ def checked_groups(column: Column, role: str) -> Texts:
     return texts
 
 
-def _without_point_zero(texts: Texts) -> Texts:
+def without_point_zero(texts: Texts) -> Texts:
     """Where all labels are numbers, 1.0 is 1."""
     if not all(_NUMBER.fullmatch(text) for text in set(texts) if text):
         return texts

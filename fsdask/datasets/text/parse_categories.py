@@ -10,6 +10,7 @@ from fsdask.datasets.checks.labels_and_groups import (
     SPREADSHEET_ERROR,
     plain_spelling,
     refuse_lookalikes,
+    without_point_zero,
 )
 from fsdask.datasets.loading.raw import Column
 from fsdask.datasets.text.names_as_text import means_missing
@@ -57,7 +58,10 @@ def named_categories(column: Column, missing: Collection[str]) -> Categories:
     gaps = gaps_among_categories(set(column.texts), missing)
     filled = column.take([row for row, text in enumerate(column.texts) if text not in gaps])
     refuse_lookalikes(filled.texts, "value", filled.place, key=plain_spelling)
-    return declared_categories(column, sorted(set(filled.texts)), gaps)
+    codes, levels = declared_categories(column, sorted(set(filled.texts)), gaps)
+    # pandas writes 1 as 1.0 once a column has a gap. Two cohorts should still agree on the level.
+    names = without_point_zero(np.array(levels, dtype=object)).tolist()
+    return codes, names if len(set(names)) == len(levels) else levels
 
 
 def gaps_among_categories(texts: Iterable[str], missing: Collection[str]) -> set[str]:
