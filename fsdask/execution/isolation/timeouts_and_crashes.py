@@ -15,7 +15,7 @@ from fsdask.execution.isolation.child_process import (
     Stopped,
     TimedOut,
 )
-from fsdask.execution.scheduling.tasks import Fused, Score, Step
+from fsdask.execution.scheduling.tasks import Fused, Score, TrialStep
 from fsdask.records import SelectionRecord
 from fsdask.study.trial_data import TrialData
 
@@ -25,7 +25,7 @@ _per_thread = threading.local()
 class Guarded:
     """A task whose steps run in a child process of the worker."""
 
-    def __init__(self, task: Step | Fused, data_key: str, timeout: float | None) -> None:
+    def __init__(self, task: TrialStep | Fused, data_key: str, timeout: float | None) -> None:
         self._task = task
         self._data_key = data_key
         self._timeout = timeout
@@ -64,14 +64,14 @@ class Guard:
         self._timeout = timeout or float("inf")
         self.seconds = 0.0  # spent in steps
 
-    def __call__(self, step: Step, *inputs: SelectionRecord) -> Any:
+    def __call__(self, step: TrialStep, *inputs: SelectionRecord) -> Any:
         if not isinstance(step, Score):
             return self._run_or_fail(step, ())
         return [
             record for each in step.by_classifier() for record in self._run_or_fail(each, inputs)
         ]
 
-    def _run_or_fail(self, step: Step, inputs: tuple[SelectionRecord, ...]) -> Any:
+    def _run_or_fail(self, step: TrialStep, inputs: tuple[SelectionRecord, ...]) -> Any:
         try:
             try:
                 return self._attempt(step, inputs)
@@ -84,7 +84,7 @@ class Guard:
         except Stopped as reason:
             return step.failed(str(reason), *inputs)
 
-    def _attempt(self, step: Step, inputs: tuple[SelectionRecord, ...]) -> Any:
+    def _attempt(self, step: TrialStep, inputs: tuple[SelectionRecord, ...]) -> Any:
         if self.seconds >= self._timeout:
             raise TimedOut
         child = self._ready_child()

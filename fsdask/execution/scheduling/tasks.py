@@ -15,7 +15,7 @@ from fsdask.trial import measure_effects, score_cell, select_on_split
 # These are plain classes because Dask would take dataclasses apart, looking for dependencies.
 
 
-class Step(ABC):
+class TrialStep(ABC):
     """One step of a trial. Its `inputs` are the results of the steps that it depends on."""
 
     def __call__(self, data: TrialData, *inputs: SelectionRecord) -> Any:
@@ -31,7 +31,7 @@ class Step(ABC):
         """What stands for its result if it crashed or ran out of time."""
 
 
-class Select(Step):
+class Select(TrialStep):
     def __init__(self, trial: Trial, depth: int) -> None:
         self._split = trial.position.split
         self._depth = depth
@@ -45,7 +45,7 @@ class Select(Step):
         return SelectionRecord(split=self._split.key, depth=self._depth, error=reason)
 
 
-class Score(Step):
+class Score(TrialStep):
     """Scores the selection that is its input, or else the cell's stored one."""
 
     def __init__(self, split: Split, cell: Cell) -> None:
@@ -81,7 +81,7 @@ class Score(Step):
         return selection
 
 
-class MeasureEffects(Step):
+class MeasureEffects(TrialStep):
     def __init__(self, reference: Split) -> None:
         self._reference = reference
 
