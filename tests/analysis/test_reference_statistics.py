@@ -23,7 +23,8 @@ def test_friedman_and_its_post_hoc_tests(criterion, oracle):
 
     def ranking(baseline):
         keys = {"criterion": criterion, "named": criterion, "left_out": [], "alpha": 0.05}
-        return CrossDatasetRanking(values=values, baseline=baseline, **keys)
+        unused = {"gains": values * float("nan"), "comparisons": []}
+        return CrossDatasetRanking(values=values, baseline=baseline, **keys, **unused)
 
     def adjusted(baseline):
         table = pd.DataFrame(ranking(baseline).post_hoc(), columns=POST_HOC_COLUMNS)
