@@ -31,6 +31,22 @@ def groups_of(archive):
     return xr.open_groups(archive / "results.zarr", engine="zarr", consolidated=False, chunks=None)
 
 
+def in_released_order(selected, before):
+    """Undo swaps of two selected features whose released weights differ only by rounding.
+
+    Which of those comes first depends on the processor, in the release too. Exact ties must stay.
+    """
+    selected, released = selected.copy(), before["/"].selected.values
+    for dataset, algorithm, repeat, fold, k, position in np.argwhere(selected != released):
+        cell = dataset, algorithm, repeat, fold, k
+        weights = before[f"/datasets/{dataset}"].weights.values[algorithm, repeat, fold]
+        found, wanted = selected[cell][position], released[cell][position]
+        if 0 < abs(weights[found] - weights[wanted]) < 1e-15 and wanted in selected[cell]:
+            selected[cell][selected[cell] == wanted] = found
+            selected[cell][position] = wanted
+    return selected
+
+
 @for_each_study
 @pytest.mark.filterwarnings("ignore:the archive has results from other versions")
 def test_the_released_archive_needs_nothing_recomputed(study, released, client, executed, tmp_path):
@@ -43,8 +59,9 @@ def test_the_released_archive_needs_nothing_recomputed(study, released, client, 
 @for_each_study
 def test_a_new_run_gives_the_released_splits_and_results(study, released, client, tmp_path):
     fsdask.run(study(), tmp_path, client, fuse=True, progress=False)
-    now = groups_of(tmp_path)
-    for path, group in groups_of(released / study.__name__).items():
+    now, pinned = groups_of(tmp_path), groups_of(released / study.__name__)
+    now["/"].selected.values = in_released_order(now["/"].selected.values, pinned)
+    for path, group in pinned.items():
         for name, before in group.drop_vars("seconds", errors="ignore").variables.items():
             after, place = now[path][name].values, f"{path}/{name}"
             if before.dtype.kind == "f":
