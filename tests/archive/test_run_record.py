@@ -68,20 +68,24 @@ def test_the_archive_records_them(client, tmp_path):
     assert (run["study"]["k"], run["study"]["seed"]) == ([2, 3], 5)
 
 
-def claim_numpy(folder, version):
-    """Run on a worker: it finds the metadata of another NumPy before the real one."""
-    import sys
-
+def other_numpy(folder, version):
+    """A function for a worker, after which it finds another NumPy's metadata before the real."""
     info = folder / version / f"numpy-{version}.dist-info"
     info.mkdir(parents=True, exist_ok=True)
     (info / "METADATA").write_text(f"Name: numpy\nVersion: {version}\n")
-    sys.path.insert(0, str(info.parent))
+
+    def claim():  # a worker cannot import this module, but an inner function is sent whole
+        import sys
+
+        sys.path.insert(0, str(info.parent))
+
+    return claim
 
 
 def test_the_versions_are_those_of_the_workers(client, tmp_path):
     archive = tmp_path / "a"
     with cluster_of(1) as other:
-        other.run(claim_numpy, tmp_path, "0.1")
+        other.run(other_numpy(tmp_path, "0.1"))
         fsdask.run(small_study(), archive, other, fuse=True)
         fsdask.run(small_study(k=[2, 3]), archive, other)
     fsdask.run(small_study(), archive, client)
@@ -101,11 +105,12 @@ def test_the_versions_are_those_of_the_workers(client, tmp_path):
 
 def test_a_late_worker_with_other_versions_is_recorded_and_warned_of(tmp_path):
     started, joined = str(tmp_path / "started"), str(tmp_path / "joined")
+    claim_numpy = other_numpy(tmp_path, "0.2")
 
     class OtherNumpyIfLate(WorkerPlugin):
         def setup(self, worker):
             if os.path.exists(started):
-                claim_numpy(tmp_path, "0.2")
+                claim_numpy()
                 os.environ["LATE"] = "yes"
 
     def waits_for_the_late_worker(X, y):

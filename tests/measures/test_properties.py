@@ -162,4 +162,4 @@ def test_declared_properties(name):
 def test_the_reference_page_is_current():
     written = (Path(__file__).parents[2] / "docs/reference/measures.md").read_text(encoding="utf-8")
     assert written == page(), "run 'make docs'"
-    assert all(f"| `{name}` |" in written for name in BUILT_IN)
+    assert all(f"### `{name}`\n" in written for name in BUILT_IN)
