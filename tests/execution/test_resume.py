@@ -24,6 +24,7 @@ GATED = """
 import os, time
 def spread(X, y, folder):
     while len(open(f"{folder}/tally").read()) >= 5 and not os.path.exists(f"{folder}/open"):
+        open(f"{folder}/stalled", "w").close()
         time.sleep(0.05)
     with open(f"{folder}/tally", "a") as tally:
         tally.write(".")
@@ -45,22 +46,22 @@ def folder(tmp_path, monkeypatch):
 @contextmanager
 def stalled_run(folder, *where):
     with background("-m", "fsdask", *RUN, *where) as process:
-        wait_for(lambda: len((folder / "tally").read_text()) == 5)
+        wait_for((folder / "stalled").exists)
         time.sleep(1)  # for the fifth result to reach the client
         yield process
 
 
-def assert_continues(folder, client):
+def assert_continues(folder, client, executed):
     (folder / "open").touch()
-    (folder / "tally").write_text("")
     fsdask.run("study.toml", "archive", client)
-    assert len((folder / "tally").read_text()) == TRIALS - 5
+    # The tally cannot tell, since the stalled call may outlive its killed worker for a moment.
+    assert len(executed.take()["select"]) == TRIALS - 5
     fsdask.run("study.toml", "undisturbed", client)
     assert_same_results(folder / "undisturbed", folder / "archive")
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_after_an_interrupt(folder, client, stop, status):
+def test_after_an_interrupt(folder, client, executed, stop, status):
     with stalled_run(folder, "--workers", 1) as process:
         family = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, stop)  # as a terminal or a batch system does
@@ -69,24 +70,24 @@ def test_after_an_interrupt(folder, client, stop, status):
     assert "Interrupted" in output
     assert "Traceback" not in output
     wait_for(lambda: not any(map(is_running, family)))
-    assert_continues(folder, client)
+    assert_continues(folder, client, executed)
 
 
 def is_running(process):
     return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
-def test_after_kill_9_only_the_last_ten_seconds_may_be_redone(folder, client):
+def test_after_kill_9_only_the_last_ten_seconds_may_be_redone(folder, client, executed):
     with stalled_run(folder, "--workers", 1) as process:
         time.sleep(9)
         assert fsdask.open_results("archive").status().cells["done"].item() in (8, 10)
         family = psutil.Process(process.pid).children(recursive=True)
         process.kill()
         wait_for(lambda: not any(map(is_running, family)))
-    assert_continues(folder, client)
+    assert_continues(folder, client, executed)
 
 
-def test_after_the_scheduler_dies(folder, client):
+def test_after_the_scheduler_dies(folder, client, executed):
     loopback = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     shared = [*loopback, "--scheduler-file", "scheduler.json"]
     with (
@@ -101,10 +102,10 @@ def test_after_the_scheduler_dies(folder, client):
     assert process.returncode == 1
     assert "the same command continues" in output
     assert "Traceback" not in output
-    assert_continues(folder, client)
+    assert_continues(folder, client, executed)
 
 
-def test_after_the_disk_refuses_writes(folder, client):
+def test_after_the_disk_refuses_writes(folder, client, executed):
     with stalled_run(folder, "--workers", 1) as process:
         time.sleep(9)
         # From now on each write stops short and fails, as on a full disk.
@@ -114,7 +115,7 @@ def test_after_the_disk_refuses_writes(folder, client):
     assert process.returncode == 1
     assert "File too large" in output
     assert "Traceback" not in output
-    assert_continues(folder, client)
+    assert_continues(folder, client, executed)
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "tls://127.0.0.1:1"])
