@@ -1,10 +1,9 @@
 """Parts: immutable NumPy archives that hold data, splits or results, without labels."""
 
-import dataclasses
 import hashlib
 import io
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
@@ -15,7 +14,8 @@ from scipy import sparse
 from fsdask.archive.storage.folder import Storage
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
-from fsdask.records import RECORD_KINDS, EffectRecord, Record
+from fsdask.record_columns import Columns, decode_rows, encode_rows
+from fsdask.records import RECORD_KINDS, EffectRecord
 
 Arrays = Mapping[str, Any]
 Extent = dict[str, int]
@@ -29,6 +29,7 @@ class Part:
     sha256: str
     owner: str  # what it holds and of which keys, as the *_owner functions below name it
     extent: Extent  # the lengths that results.zarr needs to hold it
+    entry: int = -1  # the log entry that listed it
 
     @property
     def path(self) -> str:
@@ -129,85 +130,33 @@ def encode_splits(splits: Sequence[SplitRecord]) -> tuple[Arrays, Extent]:
         "train": max((len(split.train) for split in drawn), default=0),
         "test": max((len(split.test) for split in drawn), default=0),
     }
-    return _encode_rows("splits", splits), extent
+    return encode_rows("splits", splits), extent
 
 
 def decode_splits(arrays: Arrays) -> list[SplitRecord]:
-    return _decode_rows("splits", SplitRecord, arrays)
+    return decode_rows("splits", SplitRecord, arrays)
 
 
 def decode_permuted_splits(arrays: Arrays) -> list[PermutedSplitRecord]:
-    return _decode_rows("splits", PermutedSplitRecord, arrays)
+    return decode_rows("splits", PermutedSplitRecord, arrays)
 
 
-def owner_of(record: Record, data_key: str, algorithm_key: str) -> str:
-    kind = RECORD_KINDS[type(record)]
-    if kind.per_algorithm:
-        return results_owner(data_key, algorithm_key)
-    return f"{kind.table}/{data_key}"
+def by_owner(columns: Columns, data_key: str, algorithm_key: str) -> Iterator[tuple[str, Columns]]:
+    """Divide a block's records between its algorithm and what all algorithms share."""
+    own = dict(columns)
+    for kind in RECORD_KINDS.values():
+        names = [name for name in own if name.startswith(f"{kind.table}.")]
+        if names and not kind.per_algorithm:
+            yield f"{kind.table}/{data_key}", {name: own.pop(name) for name in names}
+    if own:
+        yield results_owner(data_key, algorithm_key), own
 
 
-def encode_results(records: Sequence[Record]) -> tuple[Arrays, Extent]:
-    arrays: dict[str, Any] = {}
-    for record_type, kind in RECORD_KINDS.items():
-        arrays |= _encode_rows(kind.table, [each for each in records if type(each) is record_type])
+def extent_of_results(columns: Columns) -> Extent:
     extent = {}
     for name, field in _EXTENT_FIELDS.items():
-        if f"{field}.lengths" in arrays:
-            extent[name] = int(arrays[f"{field}.lengths"].max())
-        elif field in arrays and not np.isnan(arrays[field]).all():
+        if f"{field}.lengths" in columns:
+            extent[name] = int(columns[f"{field}.lengths"].max())
+        elif field in columns and not np.isnan(columns[field]).all():
             extent[name] = 1
-    return arrays, extent
-
-
-def decode_results(arrays: Arrays, skip: Iterable[str] = ()) -> list[Record]:
-    """The records of a part. The array fields named in `skip` are left unread, as None."""
-    records = []
-    for record_type, kind in RECORD_KINDS.items():
-        records += _decode_rows(kind.table, record_type, arrays, skip)
-    return records
-
-
-def _encode_rows(table: str, rows: Sequence[Any]) -> dict[str, Any]:
-    """One array per field. Array values are joined, beside their lengths (-1 for None)."""
-    if not rows:
-        return {}
-    arrays = {}
-    for field in dataclasses.fields(rows[0]):
-        name = f"{table}.{field.name}"
-        values = [getattr(row, field.name) for row in rows]
-        if field.type in (int, float, str):
-            arrays[name] = np.array(values)
-            continue
-        present = [value for value in values if value is not None]
-        if not present:
-            continue
-        joined = np.concatenate(present)
-        if joined.dtype.kind in "iu":
-            is_short = field.name == "ranking" and joined.max() < 2**15
-            joined = joined.astype(np.int16 if is_short else np.int32)
-        arrays[name] = joined
-        arrays[f"{name}.lengths"] = np.array([-1 if each is None else len(each) for each in values])
-    return arrays
-
-
-def _decode_rows(table: str, row_type: Any, arrays: Arrays, skip: Iterable[str] = ()) -> list[Any]:
-    columns = {}
-    for field in dataclasses.fields(row_type):
-        name = f"{table}.{field.name}"
-        if field.name in skip or name not in arrays:
-            continue
-        if f"{name}.lengths" in arrays:
-            columns[field.name] = _split_up(arrays[name], arrays[f"{name}.lengths"])
-        else:
-            columns[field.name] = arrays[name].tolist()
-    rows = zip(*columns.values(), strict=True)
-    return [row_type(**dict(zip(columns, row, strict=True))) for row in rows]
-
-
-def _split_up(joined: Any, lengths: Integers) -> list[Any]:
-    ends = np.cumsum(np.maximum(lengths, 0)).tolist()
-    return [
-        None if length < 0 else joined[end - length : end]
-        for end, length in zip(ends, lengths.tolist(), strict=True)
-    ]
+    return extent

@@ -23,7 +23,8 @@ from fsdask.archive.published.records_to_arrays import REFERENCE, Splits
 from fsdask.archive.published.root import open_whole
 from fsdask.archive.storage.folder import Storage
 from fsdask.plan import Block
-from fsdask.records import BULKY_FIELDS, Record, Records
+from fsdask.record_columns import Columns, concatenate
+from fsdask.records import BULKY_FIELDS, Records
 from fsdask.seeds import digest
 from fsdask.study import Study
 from fsdask.study.datasets import StudyDataset
@@ -82,14 +83,16 @@ class Writer:
         self._log.refresh()
         new_bindings(self._log, self._bindings, "Another run replaced it while this one ran.")
 
-    def store(self, records: Mapping[tuple[str, str], list[Record]]) -> None:
+    def store(self, results: Mapping[tuple[str, str], list[Columns]]) -> None:
         """Make records durable. They are given by the key of their block."""
         by_owner = defaultdict(list)
-        for (data_key, algorithm_key), batch in records.items():
-            for record in batch:
-                by_owner[parts.owner_of(record, data_key, algorithm_key)].append(record)
+        for block_key, pieces in results.items():
+            for piece in pieces:
+                for owner, columns in parts.by_owner(piece, *block_key):
+                    by_owner[owner].append(columns)
+        joined = ((owner, concatenate(pieces)) for owner, pieces in by_owner.items())
         self.appender.list_parts(
-            self._write(owner, *parts.encode_results(batch)) for owner, batch in by_owner.items()
+            self._write(owner, each, parts.extent_of_results(each)) for owner, each in joined
         )
 
     def _missing_data(self) -> Iterator[Part]:

@@ -3,15 +3,15 @@
 Both `fsdask.run` and the command `fsdask run` go through `run_study`.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 
 from distributed import Client
 
+from fsdask.archive.end_of_run import publish_and_end
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.storage.folder import Storage
 from fsdask.archive.storage.locations import open_storage
@@ -19,20 +19,11 @@ from fsdask.archive.writer import Writer
 from fsdask.errors import FsdaskError, RunError, listed
 from fsdask.execution.cluster.cluster_file import ClusterFile
 from fsdask.execution.cluster.connect import existing_cluster, local_cluster
-from fsdask.execution.cluster.library_warning import VersionWatch
-from fsdask.execution.cluster.worker_watch import WorkerWatch
+from fsdask.execution.compute import Computation
 from fsdask.execution.progress.display import Progress
-from fsdask.execution.progress.time_left import TimeLeft
-from fsdask.execution.result_recorder import Recorder
 from fsdask.execution.scheduling.remaining_work import RemainingWork, remaining_work
-from fsdask.execution.scheduling.submitter import Submitter
-from fsdask.plan import blocks_of, remaining_trials
-from fsdask.records import SelectionRecord
+from fsdask.plan import blocks_of
 from fsdask.study import Study
-
-# A second round is needed when a lost worker's selection comes out differently the next time.
-_MOST_ROUNDS = 3
-
 
 Connect = Callable[[], AbstractContextManager[Client]]
 
@@ -119,60 +110,19 @@ class _Job:
         try:
             if left.workloads:
                 with self.connect() as client:
-                    left = self._complete(client, left, writer, publisher)
+                    computation = Computation(
+                        writer=writer,
+                        publisher=publisher,
+                        progress=self.progress,
+                        warn=self.warn,
+                        fuse=self.fuse,
+                        retry_failed=self.retry_failed,
+                    )
+                    left = computation.complete(client, left)
         except BaseException:
             with suppress(OSError, FsdaskError):  # it must not hide why the run stopped
                 publisher.publish()
             raise
-        publisher.finish(writer.appender)
+        publish_and_end(writer.appender, publisher)
         writer.check_labels()
         return left
-
-    def _complete(
-        self, client: Client, left: RemainingWork, writer: Writer, publisher: Publisher
-    ) -> RemainingWork:
-        if client.dashboard_link:
-            self.progress.say(f"Dashboard: {client.dashboard_link}")
-        versions = VersionWatch(writer.versions_used(), self.warn)
-        with closing(WorkerWatch(client, self.progress.say)) as workers:
-            for round_ in range(_MOST_ROUNDS):
-                blocks = [each.block for each in left.workloads]
-                failures = left.failures
-                retrying = self.retry_failed and round_ == 0
-                trials = (
-                    trial
-                    for block in blocks
-                    for trial in remaining_trials(block, writer.stored(block, not retrying))
-                )
-                with (
-                    closing(Submitter(client, workers, trials, self.fuse)) as submitter,
-                    closing(Recorder(writer, publisher)) as recorder,
-                ):
-                    self._follow(submitter, recorder, TimeLeft(left.workloads), versions)
-                left = remaining_work(blocks, writer)
-                left.failures += failures
-                if not left.workloads:
-                    return left
-        raise RunError("what it stores cannot be read back; check the disk with 'fsdask verify'")
-
-    def _follow(
-        self, submitter: Submitter, recorder: Recorder, time_left: TimeLeft, versions: VersionWatch
-    ) -> None:
-        fuse_advised = self.fuse or self.study.timeout is not None
-        with self.progress:
-            for arrivals in submitter:
-                for arrival in arrivals:
-                    versions.see(arrival.versions)
-                recorder.record(arrivals)
-                for arrival in arrivals:
-                    for record in arrival.records:
-                        if isinstance(record, SelectionRecord):
-                            seconds = 0.0 if math.isnan(record.seconds) else record.seconds
-                            time_left.selected(arrival.trial.block, seconds)
-                    if arrival.completes_trial:
-                        time_left.completed(arrival.trial)
-                if not fuse_advised and arrivals and time_left.overhead_dominates:
-                    fuse_advised = True
-                    self.progress.say("These selections are quick, so --fuse would save time.")
-                self.progress.update(time_left)
-            self.progress.update(time_left, final=True)

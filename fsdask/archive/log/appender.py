@@ -19,7 +19,7 @@ class LogAppender:
 
     def __init__(self, log: LogState) -> None:
         self.run = uuid.uuid4().hex
-        self._log = log
+        self.log = log
 
     def begin(
         self,
@@ -38,7 +38,7 @@ class LogAppender:
         A label whose meaning has changed is refused with `remedy`, unless it is in `replace`.
         A merge passes the records of its sources' runs as `earlier_runs`.
         """
-        log = self._log
+        log = self.log
         about = about | {"versions": {}, "client_versions": library_versions()}
         entries.check_creation_is_exclusive(log.storage)
         appended = False
@@ -69,16 +69,20 @@ class LogAppender:
 
     def _new_plans(self, plans: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """The plans that have not been logged since a label was last replaced."""
-        logged = [plan for plan in self._log.plans if plan.entry >= self._log.last_replacement]
+        logged = [plan for plan in self.log.plans if plan.entry >= self.log.last_replacement]
         return [plan for plan in plans if not any(each.asks_for(plan) for each in logged)]
 
     def note_versions(self, of_workers: Iterable[dict[str, str]]) -> None:
         """Add workers' library versions to the run's record, before their results are listed."""
-        about = self._log.runs[self.run]
+        about = self.log.runs[self.run]
         versions = as_record(combined([about["versions"], *of_workers]))
         if versions != about["versions"]:
             # An entry with `about` replaces the record, and its time is read as the run's start.
             self._append(about=about | {"versions": versions}, time=about["started"])
+
+    def note_progress(self, *, done_cells: int, seconds_left: float | None) -> None:
+        """Say how far the run has come. It costs nothing, and goes into the next entry."""
+        self._progress = {"done_cells": done_cells, "seconds_left": seconds_left}
 
     def list_parts(self, parts: Iterable[Part]) -> None:
         """List parts that have been written. Until then, they are no part of the archive."""
@@ -88,8 +92,8 @@ class LogAppender:
 
     def note_damage(self) -> None:
         """Record the parts that were read as damaged, and the lost ones that were read intact."""
-        lost = {name: part.owner for name, part in self._log.damaged.items()}
-        found = {name: part.owner for name, part in self._log.found.items()}
+        lost = {name: part.owner for name, part in self.log.damaged.items()}
+        found = {name: part.owner for name, part in self.log.found.items()}
         if lost or found:
             self._append(lost=lost, found=found)
 
@@ -103,4 +107,4 @@ class LogAppender:
 
     def _try_append(self, **fields: Any) -> bool:
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        return self._log.try_append({"run": self.run, "time": time, **fields})
+        return self.log.try_append({"run": self.run, "time": time, **fields})

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from fsdask.archive.log import entries
@@ -14,7 +13,6 @@ from fsdask.archive.parts import (
     SplitRecord,
     data_owner,
     decode_permuted_splits,
-    decode_results,
     decode_splits,
     effects_owner,
     is_intact,
@@ -25,6 +23,7 @@ from fsdask.archive.parts import (
 )
 from fsdask.archive.storage.folder import Storage
 from fsdask.models import MODELS
+from fsdask.record_columns import decode_records
 from fsdask.records import Record
 from fsdask.seeds import digest
 from fsdask.study.permutations import permuted_key
@@ -45,6 +44,11 @@ class Binding:
     about: dict[str, Any]  # describes it, but does not determine its results
     entry: int  # the log entry that made the binding
     serial: int  # counts the bindings of its axis
+
+    @property
+    def is_dropped(self) -> bool:
+        """Whether the label was dropped. It keeps its place on the axis, but no query shows it."""
+        return "dropped" in self.about
 
     @property
     def is_preprocessed(self) -> bool:
@@ -92,6 +96,10 @@ class LogState:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self.checksums: list[str] = []  # of the entries read
+        self.format = entries.FORMAT_VERSION  # of the latest entry
+        self.is_minimal = False  # whether results.zarr is to do without the datasets' groups
+        self.was_published = False  # whether results.zarr has to exist
+        self.last_results = -1  # the latest entry that gained or lost a part
         self.content_length = 0  # up to the last entry that results.zarr has to show
         self.bindings: dict[str, dict[str, Binding]] = {axis: {} for axis in AXES}  # in axis order
         self.last_replacement = -1  # the latest entry that bound a label anew
@@ -117,14 +125,6 @@ class LogState:
             entries.check_no_gap(storage, log.length)
         return log
 
-    @classmethod
-    def as_it_was(cls, storage: Storage, length: int) -> "LogState":
-        """The first entries of an archive's log, to read from."""
-        log = cls(storage)
-        for entry in islice(entries.read_from(storage, 0), length):
-            log._apply(entry)
-        return log
-
     @property
     def length(self) -> int:
         return len(self.checksums)
@@ -132,6 +132,18 @@ class LogState:
     def refresh(self) -> None:
         for entry in entries.read_from(self.storage, self.length):
             self._apply(entry)
+
+    def has_grown(self) -> bool:
+        """Whether there are entries that have not been read."""
+        return next(entries.read_from(self.storage, self.length), None) is not None
+
+    def has_unread_replacement(self) -> bool:
+        """Whether an entry that has not been read replaces or drops a label."""
+        return any(each.get("replaces") for each in entries.read_from(self.storage, self.length))
+
+    def began_as(self, length: int, checksum: str) -> bool:
+        """Whether it has that many entries, the last of them with that checksum."""
+        return self.checksums[length - 1 : length] == [checksum]
 
     def try_append(self, entry: entries.Entry) -> bool:
         """Add an entry, unless the log has grown since it was last read. Then catch up instead."""
@@ -164,7 +176,8 @@ class LogState:
         if entry.get("replaces"):
             self.last_replacement = number
         for fields in entry.get("parts", ()):
-            self._parts.setdefault(fields["owner"], []).append(Part(**fields))
+            self._parts.setdefault(fields["owner"], []).append(Part(**fields | {"entry": number}))
+            self.was_published |= fields["owner"].startswith("results/")
             self._last_change[fields["owner"]] = number
         for name, owner in entry.get("lost", {}).items():
             self.lost.add(name)
@@ -174,6 +187,8 @@ class LogState:
             self.lost.discard(name)
             self.found.pop(name, None)
             self._last_change[owner] = number
+        if "parts" in entry or "lost" in entry:
+            self.last_results = number
         self._note_run(entry, number)
         if changes_results(entry):
             self.content_length = number + 1
@@ -189,17 +204,15 @@ class LogState:
         if "parts" in entry:
             self.runs[run]["last_written"] = entry["time"]
 
-    def in_doubt(self, own_run: str = "") -> bool:
-        """Whether a run that never ended may have left old chunks over newer ones.
+    def in_doubt_since(self, own_run: str = "") -> int | None:
+        """The first entry of any run that may have left old chunks over newer ones.
 
-        The doubt is lifted by any run that starts after its last entry, and ends.
+        That is a run that never ended. The doubt is lifted by a run that starts later, and ends.
         """
         lifted = max((span.first for span in self._spans.values() if span.ended), default=-1)
-        return any(
-            not span.ended and span.last > lifted
-            for run, span in self._spans.items()
-            if run != own_run
-        )
+        others = [span for run, span in self._spans.items() if run != own_run]
+        doubtful = [span.first for span in others if not span.ended and span.last > lifted]
+        return min(doubtful, default=None)
 
     def parts(self, owner: str) -> list[Part]:
         """An owner's parts, lost ones too, oldest first."""
@@ -237,15 +250,20 @@ class LogState:
     def read(self, owner: str) -> Iterator[Arrays]:
         return (load_arrays(content) for _, content in self.contents(owner))
 
+    def read_part(self, part: Part) -> Arrays | None:
+        """One part's arrays, or None if it is missing or damaged."""
+        content = self.storage.read(part.path)
+        return load_arrays(content) if content and is_intact(part, content) else None
+
     def records(
         self, data_key: str, algorithm_key: str, skip: Iterable[str] = ()
     ) -> Iterator[Record]:
         for arrays in self.read(results_owner(data_key, algorithm_key)):
-            yield from decode_results(arrays, skip)
+            yield from decode_records(arrays, skip)
 
     def effects(self, data_key: str) -> Iterator[Record]:
         for arrays in self.read(effects_owner(data_key)):
-            yield from decode_results(arrays)
+            yield from decode_records(arrays)
 
     def splits(self, dataset_key: str) -> dict[tuple[int, int], SplitRecord]:
         """By (repeat, fold), with the reference at (-1, -1)."""

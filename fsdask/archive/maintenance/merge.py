@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import Any
 
+from fsdask.archive.end_of_run import publish_and_end
 from fsdask.archive.log import entries
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.label_bindings import Bindings, new_bindings
@@ -84,7 +85,7 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
     appender.note_damage()
     publisher = Publisher(target.storage)
     publisher.resume()
-    publisher.finish(appender)
+    publish_and_end(appender, publisher)
     mixed = conflicts(versions_used(target.runs.values()))
     if mixed:
         names = "; ".join(f"{library} {', '.join(each)}" for library, each in mixed.items())

@@ -20,8 +20,6 @@ from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import StorePath
 
-from fsdask.archive.log import entries
-from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.parts import data_owner, permutations_owner, splits_owner
 from fsdask.archive.published.records_to_arrays import (
@@ -71,7 +69,6 @@ class Publisher:
         self._store = storage.zarr_store(RESULTS_FOLDER) if store is None else store
         self._log = LogState(storage)
         self._covered = 0  # how many log entries the last pass covered
-        self._checked = 0  # how many log entries were checked for a replaced label
         self._written: dict[str, Metadata] = {}  # what the last pass wrote, by path
 
     def resume(self) -> None:
@@ -82,26 +79,22 @@ class Publisher:
         self._log.refresh()
         covered = root["attributes"]["log_entries"]
         checksum = root["attributes"]["log_checksum"]
-        if self._log.checksums[covered - 1 : covered] == [checksum]:  # the log may be shorter
+        if self._log.began_as(covered, checksum):
             self._covered = covered
             self._written = root["consolidated_metadata"]["metadata"]
         else:
             self._storage.remove(RESULTS_FOLDER)
 
-    def finish(self, appender: LogAppender) -> None:
-        """Bring results.zarr up to date, and log that the run has ended.
+    def finish(self, in_doubt_since: int | None) -> bool:
+        """Bring results.zarr up to date. Return False if another run keeps adding results.
 
-        Everything is rewritten if a run that never ended may have left old chunks behind. If
-        another run keeps adding results, no end is logged, and that run does the rewriting.
+        What has changed since the entry `in_doubt_since` is written again, as a run that began
+        there may have left old chunks over it.
         """
-        self._log.refresh()
-        if self._log.in_doubt(appender.run):
+        if in_doubt_since is not None:
             self._covered = 0
             self._written = {path: {} for path in self._written}
-        for _ in range(_MOST_PASSES):
-            if not self.publish():
-                appender.end()
-                return
+        return any(not self.publish() for _ in range(_MOST_PASSES))
 
     def publish(self) -> bool:
         """Make one pass. Return whether there was anything to do."""
@@ -112,7 +105,6 @@ class Publisher:
     def _publish_once(self) -> bool:
         log = self._log
         log.refresh()
-        self._checked = log.length
         if log.content_length <= self._covered:
             return False
         root = root_group(log)
@@ -169,9 +161,7 @@ class Publisher:
         Writing outdated chunks usually only hides new results for a while. After a replacement it
         would show the old results under the label's new meaning.
         """
-        unseen = list(entries.read_from(self._storage, self._checked))
-        self._checked += len(unseen)
-        if any(entry.get("replaces") for entry in unseen):
+        if self._log.has_unread_replacement():
             raise _LabelReplaced
 
     def _write_inputs(self, group: Group, dataset: Binding) -> None:

@@ -40,10 +40,10 @@ class PublishedReader(ResultsReader):
         self.storage = storage
         self.cache = QueryCache()
         entries.require(storage)
-        next(entries.read_from(storage, 0))  # refuses a newer format
         self.lags = False  # whether the log has results that are not published yet
         self._groups: Collection[str] = ()  # the paths of those that are published
         self._root = read_root(storage)
+        self._log = LogState.open(storage)  # after the root, so that it is not behind it
         if self._root is None:
             self._arrays = _nothing_done_yet(storage)
         else:
@@ -66,21 +66,20 @@ class PublishedReader(ResultsReader):
     def _check_against_log(self, root: Metadata) -> None:
         storage = self.storage
         entries.check_format(storage, root["attributes"]["format_version"])
-        unpublished = list(entries.read_from(storage, root["attributes"]["log_entries"]))
-        if any(entry.get("replaces") for entry in unpublished):
+        covered = root["attributes"]["log_entries"]
+        if self._log.last_replacement >= covered:
             raise ArchiveError(
                 f"{RESULTS_FOLDER} still shows results that have been replaced. If no run is "
                 f"writing, it is out of date. {repair_advice(storage)}"
             )
-        self._log_length = root["attributes"]["log_entries"] + len(unpublished)
-        self.lags = any("parts" in entry or "lost" in entry for entry in unpublished)
+        self.lags = self._log.last_results >= covered
 
     def is_current(self) -> bool:
         """Whether nothing has been written since it was opened."""
         return (
             self._root is not None
             and not self.lags
-            and next(entries.read_from(self.storage, self._log_length), None) is None
+            and not self._log.has_grown()
             and read_root(self.storage) == self._root
         )
 
@@ -182,11 +181,6 @@ class PublishedReader(ResultsReader):
             raise ArchiveError(f"{folder} is damaged. {repair_advice(self.storage)}") from error
 
     @cached_property
-    def _log(self) -> LogState:
-        """The log as far as results.zarr covers it, so that a label means the same in both."""
-        return LogState.as_it_was(self.storage, self._arrays.attrs["log_entries"])
-
-    @cached_property
     def _paths(self) -> dict[str, str]:
         return self._by_dataset("path")
 
@@ -238,7 +232,7 @@ def _open_zarr(store: Store) -> xr.Dataset:
 
 def _nothing_done_yet(storage: Storage) -> xr.Dataset:
     """The cells of an archive whose first run has not published yet, laid out in memory."""
-    if any(owner.startswith("results/") for owner in LogState.open(storage).owners()):
+    if LogState.open(storage).was_published:
         raise ArchiveError(f"{RESULTS_FOLDER} is missing or damaged. {repair_advice(storage)}")
     memory = MemoryStore()
     Publisher(storage, memory).publish()

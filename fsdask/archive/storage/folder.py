@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -28,8 +28,23 @@ class Storage(Protocol):
     def read_many(self, names: Sequence[str]) -> Iterable[bytes | None]:
         """Like `read`, for several files in order."""
 
+    def read_range(self, name: str, start: int, stop: int) -> bytes | None:
+        """Like `read(name)[start:stop]`. It is cut short, or empty, if the file ends earlier."""
+
     def create(self, name: str, content: bytes) -> bool:
-        """Write a file durably, unless it exists already. Return whether it was written."""
+        """Write a small file durably, unless it exists already. Return whether it was written."""
+
+    def put(self, name: str, content: bytes, durable: bool = False) -> None:
+        """Write a file of any size, or replace it. Only a durable one must outlast a power cut."""
+
+    def delete(self, names: Sequence[str]) -> None:
+        """Delete those of the files that exist."""
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The bytes of each file under a folder, hidden ones too, by its name in the archive."""
+
+    def wait_out_outages(self, say: Callable[[str], None] | None) -> None:
+        """From now on, wait for a medium that stops answering, and `say` so. None ends that."""
 
     def names(self, folder: str = "") -> list[str]:
         """The sorted names of the files and folders directly in a folder, except hidden ones."""
@@ -57,27 +72,62 @@ class Folder:
     def read_many(self, names: Sequence[str]) -> Iterable[bytes | None]:
         return map(self.read, names)
 
+    def read_range(self, name: str, start: int, stop: int) -> bytes | None:
+        try:
+            with (self._path / name).open("rb") as file:
+                file.seek(start)
+                return file.read(stop - start)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
     def create(self, name: str, content: bytes) -> bool:
+        try:
+            # Unlike a rename, a link fails if the name is taken.
+            self._write(name, content, os.link, durable=True)
+        except FileExistsError:
+            return False
+        return True
+
+    def put(self, name: str, content: bytes, durable: bool = False) -> None:
+        self._write(name, content, os.replace, durable)
+
+    def _write(
+        self, name: str, content: bytes, move: Callable[[Path, Path], None], durable: bool
+    ) -> None:
         path = self._path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         temporary = path.with_name(f".{uuid.uuid4().hex}")
         try:
             with temporary.open("wb") as file:
                 file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            os.link(temporary, path)  # unlike a rename, this fails if the name is taken
-        except FileExistsError:
-            return False
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            move(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
-        if os.name == "posix":  # the new name must outlast a power cut too
+        if durable and os.name == "posix":  # the new name must outlast a power cut too
             folder = os.open(path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)
             finally:
                 os.close(folder)
-        return True
+
+    def delete(self, names: Sequence[str]) -> None:
+        for name in names:
+            (self._path / name).unlink(missing_ok=True)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        found = {}
+        for parent, _, names in os.walk(self._path / folder):
+            inside = Path(parent).relative_to(self._path).as_posix()
+            for name in names:
+                with suppress(FileNotFoundError):  # another writer has just deleted it
+                    found[f"{inside}/{name}"] = os.stat(os.path.join(parent, name)).st_size
+        return found
+
+    def wait_out_outages(self, say: Callable[[str], None] | None) -> None:
+        """A file system does its own waiting."""
 
     def names(self, folder: str = "") -> list[str]:
         path = self._path / folder

@@ -1,7 +1,7 @@
 """The storage of an archive under a prefix of an S3 bucket."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
@@ -82,6 +82,27 @@ class Bucket:
             except AlreadyExistsError:
                 return False
         return True
+
+    def read_range(self, name: str, start: int, stop: int) -> bytes | None:
+        content = self.read(name)
+        return None if content is None else content[start:stop]
+
+    def put(self, name: str, content: bytes, durable: bool = False) -> None:
+        with _clear_errors(self.location):
+            self._store.put(name, content)
+
+    def delete(self, names: Sequence[str]) -> None:
+        if names:
+            with _clear_errors(self.location):
+                self._store.delete(list(names))
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        with _clear_errors(self.location):
+            batches = self._store.list(folder)
+            return {each["path"]: each["size"] for batch in batches for each in batch}
+
+    def wait_out_outages(self, say: Callable[[str], None] | None) -> None:
+        """Each request is tried for a minute."""
 
     def names(self, folder: str = "") -> list[str]:
         with _clear_errors(self.location):

@@ -15,6 +15,7 @@ class TimeLeft:
     def __init__(self, workloads: list[Workload]) -> None:
         self.total_cells = sum(each.cells for each in workloads)
         self.done_cells = 0
+        self.has_timeout = any(each.block.timeout for each in workloads)
         self._left = {each.block.key: replace(each) for each in workloads}
         self._selecting = 0.0  # seconds so far
         self._timed: defaultdict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])
