@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-from fsdask.archive import parts
+from fsdask.archive import parts, rerun_inputs
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.label_bindings import (
     bindings_of,
@@ -65,7 +65,7 @@ class Writer:
         Return the parts that were found to be damaged, which are now given up.
         """
         self.appender.begin(
-            {"study": self._study.description},
+            rerun_inputs.about(self._study),
             self._bindings,
             plans_of(self._study),
             remedy=_REMEDY,
@@ -73,7 +73,8 @@ class Writer:
             positives=positives_of(self._study),
             levels=levels_of(self._study),
         )
-        self.appender.list_parts([*self._missing_data(), *self._missing_splits()])
+        missing = self._missing_data(), self._missing_splits(), self._missing_attachments()
+        self.appender.list_parts(chain(*missing))
         damaged = list(self._log.damaged.values())
         self.appender.note_damage()
         return damaged
@@ -101,6 +102,11 @@ class Writer:
             owner = parts.data_owner(key)
             if next(self._log.contents(owner), None) is None:
                 yield self._write(owner, *parts.encode_data(data))
+
+    def _missing_attachments(self) -> Iterator[Part]:
+        for owner, arrays in rerun_inputs.attachments(self._study):
+            if next(self._log.contents(owner), None) is None:
+                yield self._write(owner, arrays, {})
 
     def _missing_splits(self) -> Iterator[Part]:
         for label, dataset in self._study.datasets.items():
