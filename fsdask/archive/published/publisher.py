@@ -18,7 +18,7 @@ import zarr
 from zarr.abc.store import Store
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
-from zarr.storage import StorePath
+from zarr.storage import MemoryStore, StorePath
 
 from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.parts import data_owner, permutations_owner, splits_owner
@@ -309,6 +309,38 @@ class Publisher:
     def _write_document(self, path: str, metadata: Metadata) -> None:
         content = default_buffer_prototype().buffer.from_bytes(json.dumps(metadata).encode())
         sync(self._store.set(_join(path, "zarr.json"), content))
+
+
+def in_memory(log: LogState, dataset: str | None, permuted: bool = False) -> Store | None:
+    """A dataset's group, that of its permutations, or with None the root, made from the parts.
+
+    The group is at the top of the store, with consolidated metadata. There is none (None) until
+    its inputs are stored. The log is taken as it has been read, and nothing is written.
+    """
+    files: dict[str, Any] = {}
+    publisher = Publisher(log.storage, MemoryStore(files))
+    publisher._log = log
+    publisher._stop_if_replaced = lambda: None  # type: ignore[method-assign]
+    root = root_group(log)
+    datasets = log.bindings["dataset"]
+    if dataset is None:
+        for index, each in enumerate(datasets.values()):
+            publisher._write_results(root, None, index, each)
+        publisher._write_document("", root.metadata(publisher._write_labels_and_metadata(root)))
+        return MemoryStore(files, read_only=True)
+    binding = datasets[dataset]
+    group = (permutations_group if permuted else dataset_group)(log, binding)
+    if group is None:
+        return None
+    if permuted:
+        publisher._write_permutations(group, binding)
+    else:
+        publisher._write_inputs(group, binding)
+        publisher._write_results(root, group, list(datasets).index(dataset), binding)
+    publisher._write_labels_and_metadata(group)
+    prefix = f"{group.path}/"
+    own = {name.removeprefix(prefix): files[name] for name in files if name.startswith(prefix)}
+    return MemoryStore(own, read_only=True)
 
 
 def _chunk_length(array: Metadata, dim: str) -> int:

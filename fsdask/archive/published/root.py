@@ -35,6 +35,20 @@ def read_root(storage: Storage) -> Metadata | None:
     return root if "log_entries" in root.get("attributes", ()) else None
 
 
+def is_published(log: LogState) -> bool:
+    """Whether results.zarr shows all that this log has read, in its format. One request."""
+    root = read_root(log.storage)
+    if root is None:
+        return False
+    attributes = root["attributes"]
+    return (
+        attributes["log_entries"] >= log.content_length
+        and log.began_as(attributes["log_entries"], attributes["log_checksum"])
+        and attributes["format_version"] == log.format
+        and attributes.get("minimal", False) == log.is_minimal
+    )
+
+
 def open_whole(storage: Storage) -> LogState:
     """Read the log in order to write to it. A log that has lost its last entries is refused."""
     root = read_root(storage)  # before the log, or a run that is writing could put it ahead

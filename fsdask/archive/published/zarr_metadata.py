@@ -10,7 +10,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from fsdask.archive.log.entries import FORMAT_VERSION
 from fsdask.archive.log.state import Binding, LogState
 from fsdask.archive.parts import Part, data_owner, permutations_owner, splits_owner
 from fsdask.archive.published.coordinates import (
@@ -68,12 +67,14 @@ def root_group(log: LogState) -> Group:
     for each in RESULTS:
         arrays[each.name] = _array(each, ("dataset", *each.dims), lengths, chunk_lengths)
     attributes = {
-        "format_version": FORMAT_VERSION,
+        "format_version": log.format,
         "log_entries": log.content_length,
         "log_checksum": log.checksums[log.content_length - 1],
         "runs": json.dumps(list(log.runs.values())),
         "coordinates": " ".join(each.name for each in coordinates if each.name != each.dims[0]),
     }
+    if log.is_minimal:
+        attributes["minimal"] = True
     if log.positives:
         attributes["positive"] = json.dumps(log.positives)
     return Group("", lengths, arrays, coordinates, attributes)
