@@ -5,7 +5,7 @@ the largest k, and the cells of every smaller k take the top of that selection.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fsdask.models import Model
@@ -38,7 +38,8 @@ class Block:
     data: TrialData
     algorithm: Algorithm
     label: str  # the algorithm's
-    positions: list[SplitPosition]  # no two with equal splits
+    reference: SplitPosition
+    positions: list[SplitPosition]  # no two with equal splits; the reference is one of them
     sizes: list[int]
     models: dict[str, Model]  # by key
     keep_rankings: bool
@@ -53,6 +54,10 @@ class Block:
     @property
     def n_values(self) -> int:
         return self.data.dataset.n_samples * self.data.dataset.n_features
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.sizes) * sum(each.repeat is not None for each in self.positions)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,35 @@ class Trial:
     cells: list[Cell]
     # Such a trial does nothing else, so that it shares no timeout with a selection.
     measures_effects: bool = False
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One of `count` shares of a study's trials, numbered from 0."""
+
+    index: int = 0
+    count: int = 1
+
+    def share_of(self, blocks: list[Block]) -> list[Block]:
+        """All of a study's blocks, cut down to this shard's trials. Those with none are left out.
+
+        The trials are dealt in turn, like cards, so the study alone decides who gets which.
+        """
+        if self.count == 1:
+            return blocks
+        share = []
+        dealt = 0
+        for block in blocks:
+            measures_effects = block.measures_effects and dealt % self.count == self.index
+            dealt += block.measures_effects
+            positions = block.positions[(self.index - dealt) % self.count :: self.count]
+            dealt += len(block.positions)
+            if positions or measures_effects:
+                share.append(replace(block, positions=positions, measures_effects=measures_effects))
+        return share
+
+
+WHOLE = Shard(0, 1)
 
 
 def blocks_of(study: Study) -> list[Block]:
@@ -103,6 +137,7 @@ def blocks_of(study: Study) -> list[Block]:
                 data=dataset.trial_data,
                 algorithm=algorithm,
                 label=label,
+                reference=own_positions[0],
                 positions=own_positions,
                 sizes=dataset.sizes,
                 models=models,
@@ -135,13 +170,13 @@ def _data_of(study: Study) -> Iterator[tuple[str, str, StudyDataset, bool]]:
 
 def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:
     """The trials of a block that the stored records do not complete."""
+    if block.measures_effects and stored.effects(block.reference.split.key) is None:
+        yield Trial(block, block.reference, [], [], measures_effects=True)
     for position in block.positions:
         cells = _remaining_cells(block, position.split, stored)
         depths = sorted({cell.selection for cell in cells if isinstance(cell.selection, int)})
         if position.repeat is None:
             cells = []  # the reference has no test rows to score
-            if block.measures_effects and stored.effects(position.split.key) is None:
-                yield Trial(block, position, [], [], measures_effects=True)
         if depths or cells:
             yield Trial(block, position, depths, cells)
 

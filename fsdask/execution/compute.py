@@ -17,7 +17,7 @@ from fsdask.execution.progress.time_left import TimeLeft
 from fsdask.execution.result_recorder import Recorder
 from fsdask.execution.scheduling.remaining_work import RemainingWork, remaining_work
 from fsdask.execution.scheduling.submitter import Submitter
-from fsdask.plan import remaining_trials
+from fsdask.plan import WHOLE, Shard, remaining_trials
 from fsdask.records import SelectionRecord
 
 # A second round is needed when a lost worker's selection comes out differently the next time.
@@ -28,15 +28,16 @@ _MOST_ROUNDS = 3
 class Computation:
     writer: Writer
     publisher: Publisher | None  # None for a shard, which publishes nothing as it goes
-    n_writers: int = 1  # the shards that may be writing to the archive at once
+    shard: Shard = WHOLE
     progress: Progress
     warn: Callable[[str], None]
     fuse: bool
     retry_failed: bool
 
     def complete(self, client: Client, left: RemainingWork) -> RemainingWork:
-        """Compute and store the work that is left. Return its failures."""
+        """Compute and store the work that is left of the shard. Return its failures."""
         writer = self.writer
+        total_cells = left.total_cells
         if client.dashboard_link:
             self.progress.say(f"Dashboard: {client.dashboard_link}")
         versions = VersionWatch(writer.versions_used(), self.warn)
@@ -52,11 +53,12 @@ class Computation:
                 )
                 with (
                     closing(Submitter(client, workers, trials, self.fuse)) as submitter,
-                    closing(Recorder(writer, self.publisher, self.n_writers)) as recorder,
+                    closing(Recorder(writer, self.publisher, self.shard.count)) as recorder,
                 ):
                     self._follow(submitter, recorder, TimeLeft(left.workloads), versions)
-                left = remaining_work(blocks, writer)
+                left = remaining_work(blocks, writer)  # they are cut down to the shard already
                 left.failures += failures
+                left.total_cells = total_cells
                 if not left.workloads:
                     return left
         raise RunError("what it stores cannot be read back; check the disk with 'fsdask verify'")

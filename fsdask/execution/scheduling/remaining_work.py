@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from fsdask.archive.writer import Writer
-from fsdask.plan import Block, remaining_trials, stored_failures
+from fsdask.plan import WHOLE, Block, Shard, remaining_trials, stored_failures
 from fsdask.records import Records
 
 
@@ -12,7 +12,7 @@ from fsdask.records import Records
 class Workload:
     """What is left of one block."""
 
-    block: Block
+    block: Block  # cut down to the shard's trials
     trials: int
     selections: int
     cells: int
@@ -22,6 +22,7 @@ class Workload:
 class RemainingWork:
     workloads: list[Workload] = field(default_factory=list)
     failures: Counter[tuple[str, str]] = field(default_factory=Counter)  # by algorithm and reason
+    total_cells: int = 0  # in the shard's share, stored or not; equal cells count once
 
     @property
     def cells(self) -> int:
@@ -36,17 +37,23 @@ class RemainingWork:
 
 
 def remaining_work(
-    blocks: list[Block], writer: Writer | None, retry_failed: bool = False
+    blocks: list[Block], writer: Writer | None, retry_failed: bool = False, shard: Shard = WHOLE
 ) -> RemainingWork:
-    """With no writer, there is no archive yet. Failures count only in blocks with no work left."""
+    """What is left of a shard's share of the blocks, which for a shard must be all the study's.
+
+    With no writer, there is no archive yet. Failures count only in blocks with no work left.
+    """
     found = RemainingWork()
-    for block in blocks:
+    for block in shard.share_of(blocks):
+        found.total_cells += block.n_cells
         stored = writer.stored(block, failures=not retry_failed) if writer else Records((), True)
-        trials = list(remaining_trials(block, stored))
-        if trials:
-            selections = sum(len(trial.depths) for trial in trials)
-            cells = sum(len(trial.cells) for trial in trials)
-            found.workloads.append(Workload(block, len(trials), selections, cells))
+        left = Workload(block, trials=0, selections=0, cells=0)
+        for trial in remaining_trials(block, stored):
+            left.trials += 1
+            left.selections += len(trial.depths)
+            left.cells += len(trial.cells)
+        if left.trials:
+            found.workloads.append(left)
         else:
             found.failures.update((block.label, why) for why in stored_failures(block, stored))
     return found
