@@ -6,6 +6,7 @@ import pytest
 import s3
 from deploy.processes import unavailable
 from hypothesis import settings
+from network import Link
 from report.browser import CHROMIUM, chromium
 from report.studies import AWKWARD, fails_without_row_0
 from support import TaskRecorder, cluster_of, signal_data, small_study
@@ -57,6 +58,14 @@ def bucket(s3_server, monkeypatch):
     for name, value in s3.environment(s3_server).items():
         monkeypatch.setenv(name, value)
     return s3.new_bucket()
+
+
+@pytest.fixture
+def link(bucket, s3_server, monkeypatch):
+    """The network to `bucket`, which the test may slow, count or break."""
+    with Link(s3_server) as link:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", link.endpoint)
+        yield link
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,8 @@
-"""An S3 server on loopback. Run as a script, this file is that server."""
+"""An S3 server on loopback. Run as a script, this file is that server.
+
+To slow, count or break its requests, give clients `environment(link.endpoint)`, where `link` is a
+`network.Link` to the server.
+"""
 
 import io
 import logging

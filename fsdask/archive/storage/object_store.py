@@ -84,8 +84,18 @@ class Bucket:
         return True
 
     def read_range(self, name: str, start: int, stop: int) -> bytes | None:
-        content = self.read(name)
-        return None if content is None else content[start:stop]
+        with _clear_errors(self.location):
+            try:
+                if stop <= start:
+                    self._store.head(name)
+                    return b""
+                return bytes(self._store.get_range(name, start=start, end=stop))
+            except FileNotFoundError:
+                return None
+            except BaseError as error:
+                if "status code: 416" in str(error):  # the file ends before `start`
+                    return b""
+                raise
 
     def put(self, name: str, content: bytes, durable: bool = False) -> None:
         with _clear_errors(self.location):
