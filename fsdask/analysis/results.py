@@ -122,9 +122,7 @@ class Results:
         >>> results.to_xarray("wine")["X"].shape
         (178, 13)
         """
-        current_reader(self)  # warns if results are not shown yet
-        # A reader of its own, since the caller may change the arrays that it loads.
-        return answers.stored_arrays(PublishedReader(self._storage), dataset, permuted)
+        return answers.stored_arrays(current_reader(self), dataset, permuted)
 
     @suggests_keywords()
     def accuracy(

@@ -5,7 +5,6 @@ from typing import Any
 
 from fsdask.archive.log.library_versions import Versions, versions_used
 from fsdask.archive.log.state import Binding, LogState
-from fsdask.archive.storage.folder import Storage
 from fsdask.selectors import SELECTORS
 from fsdask.targets import Target
 
@@ -59,15 +58,14 @@ class Provenance:
     last_run: str | None  # the date, as YYYY-MM-DD
 
 
-def read_provenance(storage: Storage, sources: dict[str, str]) -> Provenance:
-    """`sources` gives the datasets to describe: for each label, its name before any grid."""
-    log = LogState.open(storage)
+def read_provenance(log: LogState) -> Provenance:
     datasets = {}
     by_values: dict[str, str] = {}
-    for label, source in sources.items():
-        binding = log.bindings["dataset"][label]
+    for label, binding in log.bindings["dataset"].items():
+        source = binding.about["table"]
         definition = binding.definition
         plans = [plan for plan in log.plans if label in plan.datasets]
+        plans = [plan for plan in plans if plan.algorithms] or plans  # unless all are dropped
         # Earlier plans were for data that has been replaced. A retired label has no later ones.
         current = [plan for plan in plans if plan.entry >= binding.entry] or plans
         extents = [plan.datasets[label] for plan in current]

@@ -1,131 +1,142 @@
 """Opening an archive for queries. Its readers are all that analysis and reports know of it.
 
-They read results.zarr, and take from the log and the parts the little that is not there.
+They read values from results.zarr, and labels from the log. What is not in results.zarr, such as
+the groups of a minimal archive, comes from the parts.
 """
 
-import json
+from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import xarray as xr
-from zarr.abc.store import Store
-from zarr.storage import MemoryStore
 
 from fsdask.archive.log import entries
 from fsdask.archive.log.provenance import Provenance, read_provenance
 from fsdask.archive.log.state import LogState
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.cells import Cells
-from fsdask.archive.published.coordinates import permutations_path
-from fsdask.archive.published.publisher import Publisher
+from fsdask.archive.published.coordinates import group_path, permutations_path
+from fsdask.archive.published.groups_from_parts import PartsSource, laid_out
+from fsdask.archive.published.guarded_store import GuardedStore
+from fsdask.archive.published.lazy_xarray import lazy_dataset
 from fsdask.archive.published.results_reader import ResultsReader
-from fsdask.archive.published.root import damage_explained, read_root, repair_advice
+from fsdask.archive.published.root import read_root, repair_advice
+from fsdask.archive.published.shown_labels import ShownLabels
+from fsdask.archive.published.stored_arrays import Source, StoredArrays, ZarrSource
 from fsdask.archive.published.stored_dataset import StoredDataset
-from fsdask.archive.published.variables import DATA, Status
-from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata
+from fsdask.archive.published.variables import Status
+from fsdask.archive.published.zarr_metadata import (
+    RESULTS_FOLDER,
+    Metadata,
+    dataset_group,
+    permutations_group,
+)
 from fsdask.archive.storage.folder import Storage
 from fsdask.errors import ArchiveError
 from fsdask.records import EffectRecord, Records
 from fsdask.resampling import reference_split
 
 _LABELLED_AXES = ("dataset", "algorithm", "k", "classifier")
-_GROWING = ("algorithm", "repeat", "fold", "k", "classifier", "position")
+_BYTES_OF_METADATA = 20_000  # roughly, of one group
 
 
 class PublishedReader(ResultsReader):
-    """The archive as it was last published."""
+    """The archive as it was last published, without the labels that have been dropped."""
 
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self.cache = QueryCache()
-        entries.require(storage)
-        self.lags = False  # whether the log has results that are not published yet
-        self._groups: Collection[str] = ()  # the paths of those that are published
         self._root = read_root(storage)
         self._log = LogState.open(storage)  # after the root, so that it is not behind it
-        if self._root is None:
-            self._arrays = _nothing_done_yet(storage)
+        if not self._log.length:
+            entries.require(storage)
+        if self._root is not None:
+            root = self._root
+            self._check_against_log(root)
+            stored = storage.zarr_store(RESULTS_FOLDER, read_only=True)
+            self._store: Any = GuardedStore(stored, storage.location, _members(root))
+        elif self._log.was_published:
+            raise ArchiveError(f"{RESULTS_FOLDER} is missing or damaged. {repair_advice(storage)}")
         else:
-            self._check_against_log(self._root)
-            self._groups = self._root["consolidated_metadata"]["metadata"]
-            self._arrays = self._read("")
-        labels = {axis: self._arrays.indexes[axis].tolist() for axis in _LABELLED_AXES}
-        self._positions = {
-            axis: {label: index for index, label in enumerate(own)} for axis, own in labels.items()
-        }
-        self.cells = Cells(  # all of them, in the archive's order
-            datasets=labels["dataset"],
-            algorithms=labels["algorithm"],
-            sizes=labels["k"],
-            classifiers=labels["classifier"],
-            n_repeats=self._arrays.sizes["repeat"],
-            n_folds=self._arrays.sizes["fold"],
+            self._store, root = laid_out(self._log, None)
+        self._attributes = root["attributes"]
+        # Whether the log has results that are not published yet.
+        self.lags = self._log.last_results >= self._attributes["log_entries"]
+        self._published = _arrays_by_group(root)
+        self._has_groups = not (
+            self._root is None or self._log.is_minimal or self._attributes.get("minimal")
         )
+
+        own = self._published[""]
+        self._shown = ShownLabels(self._log, {name: each["shape"][0] for name, each in own.items()})
+        self._datasets = self._shown.log.bindings["dataset"]
+        self._arrays = self._on_shown_axes(ZarrSource(self._store, "", own), own)
+        self.cells = self._shown.cells  # all of them, in the archive's order
+        self._positions = {
+            axis: {label: index for index, label in enumerate(self.cells.labels(axis))}
+            for axis in _LABELLED_AXES
+        }
 
     def _check_against_log(self, root: Metadata) -> None:
         storage = self.storage
         entries.check_format(storage, root["attributes"]["format_version"])
         covered = root["attributes"]["log_entries"]
+        if not self._log.began_as(covered, root["attributes"]["log_checksum"]):
+            raise ArchiveError(
+                f"{RESULTS_FOLDER} was not made from this archive's log, or the log has lost "
+                f"entries. {repair_advice(storage)}"
+            )
         if self._log.last_replacement >= covered:
             raise ArchiveError(
                 f"{RESULTS_FOLDER} still shows results that have been replaced. If no run is "
                 f"writing, it is out of date. {repair_advice(storage)}"
             )
-        self.lags = self._log.last_results >= covered
 
     def is_current(self) -> bool:
-        """Whether nothing has been written since it was opened."""
-        return (
-            self._root is not None
-            and not self.lags
-            and not self._log.has_grown()
-            and read_root(self.storage) == self._root
-        )
+        """Whether nothing has been written since it was opened, and no part was found missing."""
+        log = self._log
+        return not log.damaged and not log.has_grown() and read_root(self.storage) == self._root
 
     def dataset(self, label: str) -> StoredDataset | None:
         arrays = self._details(label)
-        return None if arrays is None else StoredDataset(arrays)
+        return None if arrays is None else StoredDataset(label, arrays, self.cache, self._positions)
 
     def permutations(self, dataset: str) -> list["PermutationReader"]:
         """A reader for each permutation of the dataset's labels."""
-
-        def readers() -> list[PermutationReader]:
-            group = self._permuted(dataset)
-            if group is None:
-                return []
-            # The group is published before the root, so its axes may already be longer.
-            group = group.isel({dim: slice(self._arrays.sizes[dim]) for dim in _GROWING})
-            return [PermutationReader(self, group, n) for n in range(group.sizes["permutation"])]
-
-        return self.cache.get(("permutations", dataset), readers, lambda each: 20_000 * len(each))
+        group = self._group(dataset, permuted=True)
+        if group is None:
+            return []
+        return [PermutationReader(self, group, n) for n in range(group.sizes["permutation"])]
 
     def n_failed_permuted_trials(self, dataset: str, cells: Cells) -> int:
         """The trials of all permutations together that have a failed cell."""
-        group = self._permuted(dataset)
+        group = self._group(dataset, permuted=True)
         if group is None:
             return 0
-        status = group["status"].sel(algorithm=cells.algorithms, k=cells.sizes)
-        return int((status == Status.failed).any("k").sum())
+        status = group.read("status", **self._wanted(cells, "algorithm", "k"))
+        return int((status == Status.failed).any(axis=-1).sum())
 
-    @cached_property
+    @property
     def sources(self) -> dict[str, str]:
         """Each dataset's name in its study, which all the points of a grid share."""
-        return self._by_dataset("source")
+        return self.cells.tables["dataset"]
 
     @cached_property
     def n_features(self) -> dict[str, int]:
-        return self._by_dataset("n_features")
+        return {label: each.about["n_features"] for label, each in self._datasets.items()}
 
     def provenance(self) -> Provenance:
-        return read_provenance(self.storage, self.sources)
+        return read_provenance(self._shown.log)
 
     def positive(self, dataset: str) -> str | None:
         """The positive class that a study last named for the dataset."""
-        return json.loads(self._arrays.attrs.get("positive", "{}")).get(dataset)
+        return self._log.positives.get(dataset)
 
     def is_preprocessed(self, dataset: str) -> bool:
-        return self._log.bindings["dataset"][dataset].is_preprocessed
+        return self._datasets[dataset].is_preprocessed
 
     def effects(self, dataset: str) -> EffectRecord | None:
         """The features' effects after preprocessing, if they are stored.
@@ -133,7 +144,7 @@ class PublishedReader(ResultsReader):
         They are read from their part. In results.zarr, an earlier release would take an array
         that it does not know for damage.
         """
-        binding = self._log.bindings["dataset"][dataset]
+        binding = self._datasets[dataset]
         reference = reference_split(binding.about["n_samples"], binding.definition["seed"])
         records = Records(self._log.effects(binding.about["data_key"]), nested=False)
         return records.effects(reference.key)
@@ -144,96 +155,101 @@ class PublishedReader(ResultsReader):
         For example, the algorithm axis also has each one's selector and the parameters of any grid.
         """
         coordinates = {}
-        for name, each in _with_plain_labels(self._arrays.coords.to_dataset()).coords.items():
+        for name, each in self._shown.coordinates.items():
             axis = str(each.dims[0])
             if axis in axes and name != "path":
-                coordinates[str(name)] = axis, each.to_numpy()[self._indices(axis, cells)]
+                coordinates[name] = axis, each.to_numpy()[self._indices(axis, cells)]
         return coordinates
 
     def to_xarray(self, dataset: str | None, permuted: bool) -> xr.Dataset | None:
-        """The stored arrays as they are, to hand to a user. None if they are not published."""
+        """The stored arrays, to hand to a user. None if they are not published."""
+        labels = {name: each.copy() for name, each in self._shown.coordinates.items()}
         if dataset is None:
-            return _with_plain_labels(self._arrays)
-        arrays = self._permuted(dataset) if permuted else self._details(dataset)
-        return None if arrays is None else _with_plain_labels(arrays)
-
-    def _results(self, dataset: str) -> xr.Dataset:
-        return self._arrays.isel(dataset=self._positions["dataset"][dataset])
-
-    def _details(self, dataset: str) -> xr.Dataset | None:
-        return self._open(self._paths[dataset])
-
-    def _permuted(self, dataset: str) -> xr.Dataset | None:
-        return self._open(permutations_path(self._paths[dataset]))
-
-    def _open(self, path: str) -> xr.Dataset | None:
-        """A dataset's group or that of its permutations, or None before it is first published."""
-        if path not in self._groups:
+            attributes = dict(self._attributes)
+            del attributes["coordinates"]  # Zarr's note of them, which xarray does not show
+            unused = {name for name in self._arrays.arrays if len(self._arrays.dims(name)) == 1}
+            own = {name: each for name, each in self._arrays.arrays.items() if name not in unused}
+            return lazy_dataset(replace(self._arrays, arrays=own), labels, attributes)
+        arrays = self._group(dataset, permuted)
+        if arrays is None:
             return None
-        return self.cache.get(path, lambda: self._read(path), _bytes_of_data)
+        if not self._has_groups:  # made now, as the parts may be gone by the time it is used
+            store, document = laid_out(self._log, dataset, permuted)
+            arrays = replace(arrays, source=ZarrSource(store, "", _members(document)))
+        shared = {name: labels[name] for name in arrays.sizes if name in self._shown.places}
+        return lazy_dataset(arrays, shared, {"dataset": dataset})
 
-    def _read(self, path: str) -> xr.Dataset:
-        folder = f"{RESULTS_FOLDER}/{path}".rstrip("/")
-        try:
-            with damage_explained(self.storage):
-                return _open_zarr(self.storage.zarr_store(folder, read_only=True))
-        except (FileNotFoundError, ValueError) as error:
-            raise ArchiveError(f"{folder} is damaged. {repair_advice(self.storage)}") from error
+    def _results(self, dataset: str) -> tuple[StoredArrays, str, int]:
+        return self._arrays, "dataset", self._positions["dataset"][dataset]
 
-    @cached_property
-    def _paths(self) -> dict[str, str]:
-        return self._by_dataset("path")
+    def _details(self, dataset: str) -> StoredArrays | None:
+        return self._group(dataset, permuted=False)
 
-    def _by_dataset(self, name: str) -> dict[str, Any]:
-        return dict(zip(self.cells.datasets, self._arrays[name].to_numpy().tolist(), strict=True))
+    def _group(self, dataset: str, permuted: bool) -> StoredArrays | None:
+        """A dataset's group or that of its permutations, or None before it is first published."""
+        key = "group", dataset, permuted
+        return self.cache.get(
+            key, lambda: self._open(dataset, permuted), lambda _: _BYTES_OF_METADATA
+        )
+
+    def _open(self, dataset: str, permuted: bool) -> StoredArrays | None:
+        binding = self._datasets[dataset]
+        n_permutations = self._shown.n_permutations.get(dataset, 0)
+        if permuted and not n_permutations:
+            return None
+        if self._has_groups:
+            path = permutations_path(group_path(binding)) if permuted else group_path(binding)
+            own = self._published.get(path)
+            if own is None:
+                return None
+            arrays = self._on_shown_axes(ZarrSource(self._store, path, own), own)
+        else:
+            group = (permutations_group if permuted else dataset_group)(self._log, binding)
+            if group is None:
+                return None
+            source = PartsSource(self._log, group, permuted, self.cache)
+            arrays = self._on_shown_axes(source, group.arrays)
+        if not permuted:
+            return arrays
+        numbers = np.arange(min(n_permutations, arrays.sizes["permutation"]))
+        return replace(arrays, places={**arrays.places, "permutation": numbers})
+
+    def _on_shown_axes(self, source: Source, arrays: dict[str, Metadata]) -> StoredArrays:
+        return StoredArrays(source=source, arrays=arrays, places=self._shown.places)
 
 
 class PermutationReader(ResultsReader):
     """One permutation of one dataset, which reads as if its labels were the true ones."""
 
-    def __init__(self, true: PublishedReader, group: xr.Dataset, number: int) -> None:
+    def __init__(self, true: PublishedReader, group: StoredArrays, number: int) -> None:
         self.cache = true.cache
-        self.permutation = number
+        self.permutation: int = number
         self._positions = true._positions
         self._true = true
         self._group = group
 
     def dataset(self, label: str) -> StoredDataset | None:
         arrays = self._true._details(label)
-        return None if arrays is None else StoredDataset(arrays, self._own)
+        if arrays is None:
+            return None
+        return StoredDataset(label, arrays, self.cache, self._positions, self._details(label))
 
-    def _details(self, dataset: str) -> xr.Dataset | None:
-        return self._own
+    def _details(self, dataset: str) -> StoredArrays:
+        return self._group.at(permutation=self.permutation)
 
-    def _results(self, dataset: str) -> xr.Dataset:
-        return self._own
-
-    @cached_property
-    def _own(self) -> xr.Dataset:
-        return self._group.isel(permutation=self.permutation, drop=True)
+    def _results(self, dataset: str) -> tuple[StoredArrays, str, int]:
+        return self._group, "permutation", self.permutation
 
 
-def _with_plain_labels(arrays: xr.Dataset) -> xr.Dataset:
-    """NumPy's variable-length strings as objects, which all of xarray and pandas understand."""
-    texts = {name: each for name, each in arrays.coords.items() if each.dtype.kind == "T"}
-    return arrays.assign_coords(
-        {name: (each.dims, each.to_numpy().astype(object)) for name, each in texts.items()}
-    )
+def _members(document: Metadata) -> dict[str, Metadata]:
+    return document["consolidated_metadata"]["metadata"]
 
 
-def _bytes_of_data(group: xr.Dataset) -> int:
-    """The size of what xarray keeps in memory once it has been read."""
-    return sum(group[each.name].nbytes for each in DATA if each.name in group)
-
-
-def _open_zarr(store: Store) -> xr.Dataset:
-    return xr.open_zarr(store, chunks=None, consolidated=True, zarr_format=3)
-
-
-def _nothing_done_yet(storage: Storage) -> xr.Dataset:
-    """The cells of an archive whose first run has not published yet, laid out in memory."""
-    if LogState.open(storage).was_published:
-        raise ArchiveError(f"{RESULTS_FOLDER} is missing or damaged. {repair_advice(storage)}")
-    memory = MemoryStore()
-    Publisher(storage, memory).publish()
-    return _open_zarr(memory)
+def _arrays_by_group(root: Metadata) -> dict[str, dict[str, Metadata]]:
+    """The metadata of every array, by the path of its group and then by its name."""
+    groups: defaultdict[str, dict[str, Metadata]] = defaultdict(dict)
+    for path, metadata in _members(root).items():
+        if metadata["node_type"] == "array":
+            group, _, name = path.rpartition("/")
+            groups[group][name] = metadata
+    return dict(groups)

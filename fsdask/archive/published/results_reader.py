@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import xarray as xr
 
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.cells import Cells, CellStates
+from fsdask.archive.published.stored_arrays import StoredArrays
 from fsdask.archive.published.stored_dataset import StoredDataset
 from fsdask.archive.published.variables import DETAILS, RESULTS, Status, reference_name
 from fsdask.arrays import Floats, Integers, Mask
@@ -25,6 +25,7 @@ Selections = dict[SplitPosition, OneSelection]  # of one algorithm at one k, whe
 STORED_METRICS = frozenset(
     each.name for each in (*RESULTS, *DETAILS) if each.dims[-1] == "classifier"
 )
+_OF_RESULTS = frozenset(each.name for each in RESULTS)
 
 
 class SelectedFeatures(NamedTuple):
@@ -50,12 +51,12 @@ class ResultsReader(ABC):
         """A dataset's data, splits and predictions, or None before they are first published."""
 
     @abstractmethod
-    def _details(self, dataset: str) -> xr.Dataset | None:
+    def _details(self, dataset: str) -> StoredArrays | None:
         """The arrays of `variables.DETAILS`, or None before they are first published."""
 
     @abstractmethod
-    def _results(self, dataset: str) -> xr.Dataset:
-        """The arrays of `variables.RESULTS`, for one dataset."""
+    def _results(self, dataset: str) -> tuple[StoredArrays, str, int]:
+        """The arrays of `variables.RESULTS`, their first axis, and the dataset's place on it."""
 
     def states(self, dataset: str, cells: Cells) -> CellStates:
         status = self._read_part(dataset, "status", cells)
@@ -90,21 +91,18 @@ class ResultsReader(ABC):
 
     def selection_times(self, dataset: str, cells: Cells) -> list[Floats]:
         """For each algorithm, the seconds that each of its finished splits spent selecting."""
-        rows = self._indices("algorithm", cells)
-        seconds = self._results(dataset)["seconds"].isel(algorithm=rows).to_numpy()
+        seconds = self._read_result(dataset, "seconds", self._wanted(cells, "algorithm"))
         return [own[own > 0] for own in seconds]
 
     def stored_metric(self, dataset: str, name: str, cells: Cells) -> Floats:
         """A metric by (algorithm, repeat, fold, k, classifier). NaN where none is stored."""
-        axes = "algorithm", "k", "classifier"
-        results = self._results(dataset)
-        if name in results:
-            return results[name].isel({axis: self._indices(axis, cells) for axis in axes}).values
+        wanted = self._wanted(cells, "algorithm", "k", "classifier")
+        if name in _OF_RESULTS:
+            return self._read_result(dataset, name, wanted)
         details = self._details(dataset)
         if details is None or name not in details:
             return np.full(cells.shape, np.nan)
-        values = details[name].isel(repeat=slice(cells.n_repeats), fold=slice(cells.n_folds))
-        return values.sel({axis: cells.labels(axis) for axis in axes}).to_numpy()
+        return details.read(name, **wanted)
 
     def selected_features(self, dataset: str, algorithm: str, k: int) -> SelectedFeatures:
         """One algorithm's selections as flat arrays, which suit counting."""
@@ -136,13 +134,13 @@ class ResultsReader(ABC):
             (stored[name] > 0).any() for name in ("n_members", "reference_n_members")
         )
         details = self._details(dataset) if grouped else None
-        for row, algorithm in enumerate(cells.algorithms):
+        columns = self._indices("k", cells)
+        for row, own in enumerate(self._indices("algorithm", cells)):
             arrays = {name: values[row] for name, values in stored.items()}
             if details is not None and "group_members" in details:
                 for name in ("group_sizes", "group_members"):
                     for each in (name, reference_name(name)):
-                        own = details[each].sel(algorithm=algorithm, k=cells.sizes)
-                        arrays[each] = own.to_numpy()
+                        arrays[each] = details.read(each, algorithm=own, k=columns)
             of_reference = {name: arrays.get(reference_name(name)) for name in arrays}
             places = list(np.ndindex(*arrays["n_selected"].shape[:2]))
             by_size = []
@@ -164,39 +162,42 @@ class ResultsReader(ABC):
 
     def _read_vectors(self, dataset: str, algorithm: str, name: str) -> dict[SplitPosition, Any]:
         details = self._details(dataset)
-        if details is None or name not in details or algorithm not in details.indexes["algorithm"]:
+        if details is None or name not in details:
             return {}
-        of_splits = details[name].sel(algorithm=algorithm).to_numpy()
-        of_reference = details[reference_name(name)].sel(algorithm=algorithm).to_numpy()
+        row = self._positions["algorithm"][algorithm]
+        of_splits = details.read(name, algorithm=row)
+        of_reference = details.read(reference_name(name), algorithm=row)
         places = np.ndindex(*of_splits.shape[:2])
         return {(): of_reference} | {place: of_splits[place] for place in places}
 
     def _read_whole(self, dataset: str, *names: str) -> list[Any]:
         """Cached arrays of all algorithms and sizes, for callers that come back for each one."""
-
-        def read() -> list[Any]:
-            results = self._results(dataset)
-            return [results[name].to_numpy() for name in names]
-
-        key = dataset, self.permutation, names
-        return self.cache.get(key, read, lambda arrays: sum(each.nbytes for each in arrays))
+        return [self._read_result(dataset, name, {}) for name in names]
 
     def _read_part(self, dataset: str, name: str, cells: Cells) -> Any:
         """A cached array of only the algorithms and sizes that are asked for."""
+        return self._read_result(dataset, name, self._wanted(cells, "algorithm", "k"))
 
-        def read() -> Any:
-            wanted = {axis: self._indices(axis, cells) for axis in ("algorithm", "k")}
-            return self._results(dataset)[name].isel(wanted).to_numpy()
+    def _read_result(self, dataset: str, name: str, wanted: dict[str, Integers]) -> Any:
+        """A chunk may hold several datasets or permutations, so they are read and kept together."""
+        arrays, axis, place = self._results(dataset)
+        together = arrays.same_chunk(name, axis, place)
+        owner = None if self.permutation is None else dataset
+        key = owner, name, together.start, *((dim, each.tobytes()) for dim, each in wanted.items())
+        values = self.cache.get(
+            key, lambda: arrays.read(name, **wanted, **{axis: together}), lambda each: each.nbytes
+        )
+        return values[place - together.start]
 
-        key = dataset, self.permutation, name, tuple(cells.algorithms), tuple(cells.sizes)
-        return self.cache.get(key, read, lambda array: array.nbytes)
+    def _wanted(self, cells: Cells, *axes: str) -> dict[str, Integers]:
+        return {axis: self._indices(axis, cells) for axis in axes}
 
     def _narrowed(self, values: Any, cells: Cells) -> Any:
         """The cells' part of an array whose first axis is the algorithm, and whose last is k."""
         return values[self._indices("algorithm", cells)][..., self._indices("k", cells)]
 
     def _indices(self, axis: str, cells: Cells) -> Integers:
-        """Where the cells' labels stand on a stored axis."""
+        """Where the cells' labels stand among all that are shown."""
         positions = self._positions[axis]
         return np.array([positions[label] for label in cells.labels(axis)], dtype=np.int64)
 

@@ -1,17 +1,21 @@
 """One dataset as an archive holds it: its data, its target, its splits and the predictions."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy import sparse
 
+from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.cells import Cells
+from fsdask.archive.published.stored_arrays import StoredArrays
 from fsdask.arrays import Integers, Mask, Texts
 from fsdask.targets import Target, kind_of, target_of
+
+_BYTES_PER_TEXT = 60  # roughly
 
 
 class TestedRows(NamedTuple):
@@ -43,8 +47,18 @@ class Predictions:
 class StoredDataset:
     """Each array is read when it is first asked for."""
 
-    def __init__(self, arrays: xr.Dataset, permuted: xr.Dataset | None = None) -> None:
+    def __init__(
+        self,
+        label: str,
+        arrays: StoredArrays,
+        cache: QueryCache,
+        positions: Mapping[str, Mapping[Any, int]],
+        permuted: StoredArrays | None = None,
+    ) -> None:
         """With the arrays of a permutation, the target, splits and predictions are its own."""
+        self._label = label
+        self._cache = cache
+        self._positions = positions  # of each label, by axis
         self._data = arrays
         self._own = arrays if permuted is None else permuted
 
@@ -52,8 +66,8 @@ class StoredDataset:
     def X(self) -> Any:
         """The data as it was given, dense or CSR."""
         if "X" in self._data:
-            return self._data["X"].to_numpy()
-        csr = tuple(self._data[name].to_numpy() for name in ("X_data", "X_indices", "X_indptr"))
+            return self._whole(self._data, "X")
+        csr = tuple(self._whole(self._data, name) for name in ("X_data", "X_indices", "X_indptr"))
         return sparse.csr_array(csr, shape=(self.n_samples, self._data.sizes["feature"]))
 
     @property
@@ -62,20 +76,20 @@ class StoredDataset:
 
     @property
     def sample_ids(self) -> Texts:
-        return self._data["sample"].to_numpy()
+        return self._whole(self._data, "sample")
 
     @property
     def feature_names(self) -> pd.Index:
-        return self._data.indexes["feature"]
+        return pd.Index(self._whole(self._data, "feature"), dtype=object, name="feature")
 
     @property
     def categorical(self) -> Mask:
-        return self._data["categorical"].to_numpy()
+        return self._whole(self._data, "categorical")
 
     @property
     def groups(self) -> Texts | None:
         """The group of each sample, such as its patient, if splits keep groups together."""
-        return self._data["sample_groups"].to_numpy() if "sample_groups" in self._data else None
+        return self._whole(self._data, "sample_groups") if "sample_groups" in self._data else None
 
     @property
     def target_kind(self) -> type[Target]:
@@ -84,29 +98,29 @@ class StoredDataset:
 
     @property
     def target(self) -> Target:
-        classes = self._data["class_name"].to_numpy().astype(object)
-        return target_of(self._own["y"].to_numpy(), classes)
+        classes = self._whole(self._data, "class_name")
+        return target_of(self._whole(self._own, "y"), classes)
 
     def training_rows_by_repeat(self) -> Iterator[Integers]:
         """The training rows of all the folds of a repeat together, read one repeat at a time."""
-        for repeat in self._own["train_rows"]:
-            rows = repeat.to_numpy()
+        for repeat in range(self._own.sizes["repeat"]):
+            rows = self._own.read("train_rows", repeat=repeat)
             yield rows[rows >= 0]
 
     def count_split_rows(self) -> tuple[int, int]:
         """The number of training rows and of test rows, each summed over all the splits."""
-        n_train = np.count_nonzero(self._own["train_rows"].to_numpy() >= 0)
-        n_test = np.count_nonzero(self._own["test_rows"].to_numpy() >= 0)
+        n_train = np.count_nonzero(self._whole(self._own, "train_rows") >= 0)
+        n_test = np.count_nonzero(self._whole(self._own, "test_rows") >= 0)
         return int(n_train), int(n_test)
 
     def test_sets(self, n_repeats: int, n_folds: int) -> list[Integers]:
         """The test rows of each split, repeat after repeat. A split that is not drawn has none."""
-        stored = self._own["test_rows"].to_numpy()[:n_repeats, :n_folds]
+        stored = self._whole(self._own, "test_rows")[:n_repeats, :n_folds]
         return [rows[rows >= 0] for repeat in stored for rows in repeat]
 
     def tested_rows(self, n_repeats: int, pooled: bool) -> list[TestedRows]:
         """An entry for each split, or if pooled for each repeat, that tests a labelled row."""
-        rows = self._own["test_rows"].to_numpy()[:n_repeats]
+        rows = self._whole(self._own, "test_rows")[:n_repeats]
         known = (rows >= 0) & self.target.labelled[rows]
         found = []
         for repeat in range(len(rows)):
@@ -130,10 +144,20 @@ class StoredDataset:
     @property
     def n_scores_per_algorithm(self) -> int:
         """The most values that `decision_scores` reads for one algorithm."""
-        return self._own["scores"].size // self._own.sizes["algorithm"]
+        return math.prod(self._own.shape("scores")) // self._own.sizes["algorithm"]
 
     def _read_predictions(self, name: str, cells: Cells) -> Predictions:
-        labels = {axis: cells.labels(axis) for axis in ("algorithm", "k", "classifier")}
-        values = self._own[name].sel(labels).load()
-        order = "repeat", "algorithm", "k", "classifier", "fold", "test", ...
-        return Predictions(values.transpose(*order).to_numpy())
+        wanted = {
+            axis: np.array([self._positions[axis][label] for label in cells.labels(axis)], int)
+            for axis in ("algorithm", "k", "classifier")
+        }
+        values = self._own.read(name, **wanted)  # by (algorithm, repeat, fold, k, classifier, ...)
+        return Predictions(np.moveaxis(values, (1, 2), (0, 4)))
+
+    def _whole(self, arrays: StoredArrays, name: str) -> Any:
+        key = "input", self._label, *arrays.fixed.values(), name
+        return self._cache.get(key, lambda: arrays.read(name), _bytes_of)
+
+
+def _bytes_of(values: Any) -> int:
+    return values.nbytes + (_BYTES_PER_TEXT * values.size if values.dtype == object else 0)
