@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from fsdask.archive.maintenance.verify import verify
     from fsdask.datasets import Dataset, SampleTable, load_dataset
     from fsdask.datasets.inspection import Inspection, inspect_dataset
+    from fsdask.exporting.export import export
     from fsdask.measures import nogueira_estimate, register_measure, stability
     from fsdask.measures.nogueira_variance import NogueiraEstimate, Significance
     from fsdask.report.html.page import write_report
@@ -71,6 +72,7 @@ __all__ = [
     "Significance",
     "Study",
     "StudyError",
+    "export",
     "format_table",
     "inspect_dataset",
     "load_dataset",
@@ -99,6 +101,7 @@ _MODULES = {
     "Selection": "selectors",
     "Significance": "measures.nogueira_variance",
     "Study": "study",
+    "export": "exporting.export",
     "format_table": "report.text.tables",
     "inspect_dataset": "datasets.inspection",
     "load_dataset": "datasets",

@@ -25,21 +25,28 @@ _VALUES_AT_ONCE = 10**7
 
 def outdated_results(log: LogState, study: Study) -> Iterator[str]:
     """A warning for each of the study's datasets whose stored results may be wrong."""
-    methods = [*log.bindings["algorithm"].values(), *log.bindings["classifier"].values()]
-    definitions = json.dumps([each.definition for each in methods])
-    has_sensitive_method = any(f'"{name}"' in definitions for name in _SENSITIVE)
     outdated = {}
     for label, dataset in study.datasets.items():
         stored = log.bindings["dataset"].get(label)
         if stored and _is_from_first_release(stored, digest(dataset.content)):
-            outdated[dataset.source] = dataset.data.X
-    for label, X in outdated.items():
-        if unit_exponents(X).any() or (has_sensitive_method and _has_close_values(X)):
+            outdated[dataset.source] = stored, dataset.data.X
+    for label, (stored, X) in outdated.items():
+        if may_be_outdated(log, stored, X):
             yield (
                 f"{label!r} has values that are very large, very small or very close together. An "
                 "earlier fsdask stored results for it here, and could get such data wrong. Those "
                 "results are not computed again, so run the study into a new archive."
             )
+
+
+def may_be_outdated(log: LogState, dataset: Binding, X: Any) -> bool:
+    """Whether the first release stored a dataset's results, and its values X are of that kind."""
+    if not _is_from_first_release(dataset, dataset.about["data_key"]):
+        return False
+    methods = [*log.bindings["algorithm"].values(), *log.bindings["classifier"].values()]
+    definitions = json.dumps([each.definition for each in methods])
+    has_sensitive_method = any(f'"{name}"' in definitions for name in _SENSITIVE)
+    return bool(unit_exponents(X).any()) or (has_sensitive_method and _has_close_values(X))
 
 
 def _is_from_first_release(dataset: Binding, data_key: str) -> bool:

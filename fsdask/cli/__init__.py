@@ -9,6 +9,7 @@ from typing import Any
 from fsdask.cli import (  # noqa: F401  (these declare the commands)
     accuracy_stability_features,
     compare_plot_report,
+    export,
     inspect_data,
     list_built_ins,
     run_plan,

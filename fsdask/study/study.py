@@ -17,7 +17,7 @@ from fsdask.study.description import described, with_plain_values
 from fsdask.study.limits import MOST_SIZES, check_limits
 from fsdask.study.notices import study_notices
 from fsdask.study.permutations import read_permutations
-from fsdask.study.tables_and_grids import as_table, known_keys, read_toml
+from fsdask.study.tables_and_grids import as_table, known_keys, read_study_file
 from fsdask.user_code.importing import forget_study_modules
 
 _SIZES = (4, 6, 8, 10, 20, 30, 40, 50)
@@ -176,7 +176,7 @@ class Study:
         """
         path = Path(path)
         study = cls.__new__(cls)
-        study._read(read_toml(path, "study file"), path)
+        study._read(read_study_file(path), path)
         return study
 
     def _read(self, keys: dict[str, Any], path: Path | None) -> None:

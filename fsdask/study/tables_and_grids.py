@@ -15,6 +15,7 @@ from fsdask.errors import Mistakes, StudyError, raise_if_machine_fault, unknown_
 from fsdask.parameters import plain
 
 MOST_GRID_POINTS = 10_000
+NONE_IN_TOML = {"python": "None"}  # TOML has no such value, and some parameters take it
 Entry = TypeVar("Entry")
 
 
@@ -31,6 +32,18 @@ def read_toml(path: Path, kind: str) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}. Put text in straight quotes, write paths "
             "with /, and give each key and table once."
         ) from None
+
+
+def read_study_file(path: Path) -> dict[str, Any]:
+    return {key: _with_none(value) for key, value in read_toml(path, "study file").items()}
+
+
+def _with_none(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_none(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return None if value == NONE_IN_TOML else {key: _with_none(each) for key, each in value.items()}
 
 
 def as_table(value: Any, name: str) -> dict[str, Any]:

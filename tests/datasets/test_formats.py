@@ -150,7 +150,7 @@ def test_no_format_lacks_an_example(folder):
     found = {
         load_dataset(folder / name, target="kind").reading["format"] for name in (*TEXTS, *BINARIES)
     }
-    assert found | {"svmlight"} == set(FORMATS)
+    assert found | {"svmlight", "fsdask"} == set(FORMATS)
 
 
 @pytest.mark.parametrize("name", TEXTS)

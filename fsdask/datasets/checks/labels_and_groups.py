@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -60,6 +60,16 @@ def encode_texts(texts: Texts, place: Place, trusted: Collection[str] = ()) -> t
     classes = sorted(sorted(labels), key=_value if numeric else None)
     codes = {name: code for code, name in enumerate(classes)} | {"": UNLABELLED}
     y = np.array([codes[text] for text in column.texts], dtype=np.int64)
+    return y, np.array(classes, dtype=object)
+
+
+def encode_as_listed(labels: Column, classes: Sequence[str]) -> tuple[Labels, Texts]:
+    """As `encode_labels`, for labels that were checked when their classes were listed."""
+    codes = {name: code for code, name in enumerate(classes)} | {"": UNLABELLED}
+    for row, text in enumerate(labels.texts):
+        if text not in codes:
+            raise DataError(f"{labels.place(row)}: {unknown_name('class', text, classes)}")
+    y = np.array([codes[text] for text in labels.texts], dtype=np.int64)
     return y, np.array(classes, dtype=object)
 
 

@@ -4,6 +4,7 @@ from fsdask.datasets.formats import (  # noqa: F401  (these declare the formats)
     arff,
     delimited,
     excel,
+    exported,
     gct,
     geo,
     h5ad,

@@ -11,6 +11,7 @@ from fsdask.datasets.checks.labels_and_groups import (
     checked_groups,
     chosen_labels,
     class_named,
+    encode_as_listed,
     encode_texts,
 )
 from fsdask.datasets.dataset import Dataset
@@ -42,7 +43,10 @@ def assemble(raw: RawData, options: Options, sheet: Fields | None = None) -> Dat
     labels, rows, trusted = chosen_labels(labels, options.classes, options.missing)
     if len(rows) < n_samples:
         reading["left out by classes"] = f"{n_samples - len(rows):,} samples"
-    y, classes = encode_texts(labels.texts, labels.place, trusted)
+    if raw.classes and options == Options(format=options.format, positive=options.positive):
+        y, classes = encode_as_listed(labels, raw.classes)
+    else:
+        y, classes = encode_texts(labels.texts, labels.place, trusted)
     names = distinct(raw.feature_names)
     renamed = [new for new, old in zip(names, raw.feature_names, strict=True) if new != old]
     if renamed:

@@ -1,0 +1,77 @@
+"""The data files of `fsdask export`: NumPy archives that hold a `Dataset` exactly."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from fsdask.arrays import Texts
+from fsdask.datasets.checks.size_limits import check_shape
+from fsdask.datasets.dataset import Dataset
+from fsdask.datasets.formats.base import file_format
+from fsdask.datasets.loading.as_matrix import as_matrix
+from fsdask.datasets.loading.file_access import File, library_errors
+from fsdask.datasets.loading.raw import Column, RawData, no_fields
+from fsdask.datasets.options import Options
+
+SUFFIX = ".fsdask.npz"
+_VARIABLE_OF_ROLE = {"target": "y", "groups": "groups", "batch": "batch"}
+
+
+def write_exported(path: Path, data: Dataset) -> None:
+    texts = {
+        "y": np.append(data.classes, "")[data.y],  # so -1 gives ""
+        "classes": data.classes,
+        "sample_ids": data.sample_ids,
+        "feature_names": data.feature_names,
+        **data.annotations,
+    }
+    arrays = {name: values.astype(str) for name, values in texts.items()}
+    categorical = data.feature_names[data.categorical]
+    arrays["levels"] = np.array(
+        json.dumps({name: data.levels.get(name, ()) for name in categorical})
+    )
+    X = data.X
+    if sparse.issparse(X):
+        arrays |= {"X_data": X.data, "X_indices": X.indices, "X_indptr": X.indptr}
+    else:
+        arrays["X"] = X
+    np.savez(path, **arrays)  # type: ignore[arg-type]
+
+
+@file_format("fsdask", SUFFIX)
+def read_exported(file: File, options: Options) -> RawData:
+    with library_errors(file.source, "a data file of fsdask export"):
+        file.check_zip()
+        arrays = np.lib.npyio.NpzFile(file.content, allow_pickle=False)
+
+        def texts(name: str) -> Texts:
+            return np.asarray(arrays[name], dtype=str).astype(object)
+
+        def column(name: str) -> Column:
+            values = texts(name).reshape(shape[0])
+            return Column(values, lambda row: f"{file.source}: {name}, value {row + 1}")
+
+        names = texts("feature_names").tolist()
+        shape = len(texts("sample_ids")), len(names)
+        if "X" in arrays:
+            check_shape(file.source, shape)
+            X = arrays["X"].reshape(shape)
+        else:
+            X = sparse.csr_array((arrays["X_data"], arrays["X_indices"], arrays["X_indptr"]), shape)
+            X.check_format()
+        position = {name: at for at, name in enumerate(names)}
+        levels = json.loads(arrays["levels"].item())
+        return RawData(
+            source=file.source,
+            X=as_matrix(X, file.source),
+            feature_names=names,
+            fields=no_fields(file.source),
+            levels={position[name]: each for name, each in levels.items()},
+            ids=column("sample_ids"),
+            roles={
+                role: column(name) for role, name in _VARIABLE_OF_ROLE.items() if name in arrays
+            },
+            classes=texts("classes").tolist(),
+        )
