@@ -15,7 +15,7 @@ def environments(scratch: Path) -> dict[str, dict[str, str]]:
 
     Start Python away from the checkout, or it imports the checkout either way.
     """
-    command = ["git", "-C", CHECKOUT, "archive", COMMIT, "fsdask"]
+    command = ["git", "-C", str(CHECKOUT), "archive", COMMIT, "fsdask"]
     packed = subprocess.run(command, check=True, capture_output=True).stdout
     with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
         tar.extractall(scratch / COMMIT, filter="data")

@@ -35,6 +35,8 @@ from fsdask.errors import (
 if TYPE_CHECKING:
     from fsdask.analysis import Results, open_results
     from fsdask.analysis.comparison.compare import MethodComparison
+    from fsdask.archive.maintenance.compact import compact
+    from fsdask.archive.maintenance.drop import drop
     from fsdask.archive.maintenance.merge import merge
     from fsdask.archive.maintenance.status import ArchiveStatus
     from fsdask.archive.maintenance.verify import verify
@@ -72,6 +74,8 @@ __all__ = [
     "Significance",
     "Study",
     "StudyError",
+    "compact",
+    "drop",
     "export",
     "format_table",
     "inspect_dataset",
@@ -102,6 +106,8 @@ _MODULES = {
     "Significance": "measures.nogueira_variance",
     "Study": "study",
     "export": "exporting.export",
+    "compact": "archive.maintenance.compact",
+    "drop": "archive.maintenance.drop",
     "format_table": "report.text.tables",
     "inspect_dataset": "datasets.inspection",
     "load_dataset": "datasets",

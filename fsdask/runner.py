@@ -12,6 +12,7 @@ from fsdask.analysis import Results
 from fsdask.errors import FsdaskWarning, StudyError
 from fsdask.execution.job import run_study
 from fsdask.keywords import suggests_keywords
+from fsdask.plan import WHOLE, Shard
 from fsdask.study import Study
 
 
@@ -23,6 +24,7 @@ def run(
     *,
     workers: int | None = None,
     cluster: str | PathLike[str] | None = None,
+    shard: tuple[int, int] | None = None,
     fuse: bool = False,
     replace: str | Sequence[str] = (),
     retry_failed: bool = False,
@@ -38,7 +40,7 @@ def run(
     study : Study, str or path
         A study, or the path of a study file.
     archive : str or path
-        A folder, or "s3://BUCKET/PREFIX". It is created if it does not exist.
+        A folder, or a URL such as "s3://BUCKET/PREFIX". It is created if it does not exist.
     client : distributed.Client, optional
         The client of a Dask cluster to run on. By default, a local cluster is started for the run.
         Give at most one of `client`, `workers` and `cluster`.
@@ -46,6 +48,9 @@ def run(
         The number of workers of the local cluster. By default, one per core.
     cluster : str or path, optional
         A TOML file that describes a Dask cluster, which is started for the run.
+    shard : tuple of two ints, optional
+        With (i, n), compute only share i of n equal shares of the study, counting from 0. All the
+        shards may write to one archive at once. A run without `shard` finishes what they left.
     fuse : bool, default False
         Run all the cells of a trial as one task. The results are the same, and quick selectors
         finish sooner.
@@ -100,6 +105,7 @@ def run(
         client=client,
         cluster=cluster,
         workers=workers,
+        shard=WHOLE if shard is None else _checked(shard),
         fuse=fuse,
         replace=[replace] if isinstance(replace, str) else replace,
         retry_failed=retry_failed,
@@ -109,3 +115,13 @@ def run(
     if outcome.failures:
         warnings.warn(outcome.describe_failures(), FsdaskWarning, stacklevel=3)
     return Results(archive)
+
+
+def _checked(shard: object) -> Shard:
+    match shard:
+        case (Integral() as index, Integral() as count) if 0 <= int(index) < int(count):
+            return Shard(int(index), int(count))
+    raise StudyError(
+        f"shard = {shard!r}, but it should be (i, n), with i from 0 to n - 1. "
+        "For example, (0, 16) is the first of 16."
+    )

@@ -3,15 +3,15 @@
 import hashlib
 import io
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
 from scipy import sparse
 
-from fsdask.archive.storage.folder import Storage
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
 from fsdask.record_columns import Columns, decode_rows, encode_rows
@@ -29,11 +29,29 @@ class Part:
     sha256: str
     owner: str  # what it holds and of which keys, as the *_owner functions below name it
     extent: Extent  # the lengths that results.zarr needs to hold it
+    file: str  # the pack that holds it
+    offset: int = 0
+    size: int | None = None  # None in format 1, where each part is a whole file
     entry: int = -1  # the log entry that listed it
 
     @property
     def path(self) -> str:
-        return f"parts/{self.name}.npz"
+        return f"parts/{self.file}"
+
+
+@dataclass(frozen=True)
+class NewPart:
+    """A part that is yet to be written to a pack."""
+
+    owner: str
+    content: bytes
+    extent: Extent
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
+    entry: int = -1
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -83,21 +101,24 @@ def results_owner(data_key: str, algorithm_key: str) -> str:
     return f"results/{data_key}/{algorithm_key}"
 
 
-def write_part(storage: Storage, owner: str, arrays: Arrays, extent: Extent) -> Part:
+def new_part(owner: str, arrays: Arrays, extent: Extent) -> NewPart:
+    """Its bytes hold no time, so two writers of the same arrays give the same checksum."""
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as npz:
         for name, values in ({"owner": np.array(owner)} | dict(arrays)).items():
             member = io.BytesIO()
             np.save(member, values, allow_pickle=False)
             packing = ZIP_STORED if name in _INCOMPRESSIBLE else ZIP_DEFLATED
-            npz.writestr(f"{name}.npy", member.getbuffer(), packing, compresslevel=1)
-    return write_content(storage, owner, buffer.getvalue(), extent)
+            npz.writestr(ZipInfo(f"{name}.npy"), member.getbuffer(), packing, compresslevel=1)
+    return NewPart(owner, buffer.getvalue(), extent)
 
 
-def write_content(storage: Storage, owner: str, content: bytes, extent: Extent) -> Part:
-    part = Part(uuid.uuid4().hex, hashlib.sha256(content).hexdigest(), owner, extent)
-    storage.create(part.path, content)
-    return part
+def largest_extent(parts: Iterable[Part]) -> Extent:
+    extent: Extent = {}
+    for part in parts:
+        for dim, length in part.extent.items():
+            extent[dim] = max(length, extent.get(dim, 0))
+    return extent
 
 
 def is_intact(part: Part, content: bytes | None) -> bool:
@@ -154,9 +175,9 @@ def by_owner(columns: Columns, data_key: str, algorithm_key: str) -> Iterator[tu
 
 def extent_of_results(columns: Columns) -> Extent:
     extent = {}
-    for name, field in _EXTENT_FIELDS.items():
-        if f"{field}.lengths" in columns:
-            extent[name] = int(columns[f"{field}.lengths"].max())
-        elif field in columns and not np.isnan(columns[field]).all():
+    for name, column in _EXTENT_FIELDS.items():
+        if f"{column}.lengths" in columns:
+            extent[name] = int(columns[f"{column}.lengths"].max())
+        elif column in columns and not np.isnan(columns[column]).all():
             extent[name] = 1
     return extent

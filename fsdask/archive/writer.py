@@ -7,22 +7,20 @@ from typing import Any
 
 from fsdask.archive import parts, rerun_inputs
 from fsdask.archive.log.appender import LogAppender
+from fsdask.archive.log.entries import Entry
 from fsdask.archive.log.label_bindings import (
-    bindings_of,
+    Labels,
     check_replaceable,
     dataset_definition,
-    levels_of,
     new_bindings,
-    plans_of,
-    positives_of,
 )
 from fsdask.archive.log.library_versions import Versions, versions_used
 from fsdask.archive.outdated_results import outdated_results
-from fsdask.archive.parts import Part, PermutedSplitRecord, SplitRecord
+from fsdask.archive.parts import NewPart, PermutedSplitRecord, SplitRecord, new_part
 from fsdask.archive.published.records_to_arrays import REFERENCE, Splits
 from fsdask.archive.published.root import open_whole
 from fsdask.archive.storage.folder import Storage
-from fsdask.plan import Block
+from fsdask.plan import WHOLE, Block, Shard
 from fsdask.record_columns import Columns, concatenate
 from fsdask.records import BULKY_FIELDS, Records
 from fsdask.seeds import digest
@@ -35,14 +33,20 @@ _REMEDY = "Give it a new label, or recompute it with --replace {label}."
 class Writer:
     """Creating one checks that the study fits the archive. Nothing is written until `begin`."""
 
-    def __init__(self, storage: Storage, study: Study, replace: Iterable[str] = ()) -> None:
+    def __init__(
+        self, storage: Storage, study: Study, replace: Iterable[str] = (), shard: Shard = WHOLE
+    ) -> None:
         self._log = open_whole(storage)
         self._study = study
-        self._bindings = bindings_of(study)
+        self._shard = shard
+        self._labels = Labels.of(study)
         self._replace = set(replace)
-        check_replaceable(self._bindings, self._replace)
-        new_bindings(self._log, self._bindings, _REMEDY, self._replace)
-        self.appender = LogAppender(self._log)
+        check_replaceable(self._labels.bindings, self._replace)
+        self._news()
+        self.appender = LogAppender(self._log, shard.count)
+
+    def _news(self) -> Entry:
+        return self._labels.news_for(self._log, _REMEDY, self._replace)
 
     def stored(self, block: Block, failures: bool = True) -> Records:
         """A block's records, without their bulky fields."""
@@ -59,30 +63,36 @@ class Writer:
         """Warnings about the stored results that the study would keep."""
         return list(outdated_results(self._log, self._study))
 
-    def begin(self) -> list[Part]:
+    def has_news(self) -> bool:
+        """Whether `begin` would tell the archive anything. Ask once the results have been read."""
+        log = self._log
+        return bool(self._news() or next(self._missing_inputs(), None) or log.damaged or log.found)
+
+    def begin(self, cells_to_compute: int = 0) -> list[str]:
         """Bind the study's labels, note its cells as planned, and store its data and splits.
 
-        Return the parts that were found to be damaged, which are now given up.
+        Return the files in which parts were found damaged. Those parts are now given up.
         """
-        self.appender.begin(
-            rerun_inputs.about(self._study),
-            self._bindings,
-            plans_of(self._study),
-            remedy=_REMEDY,
-            replace=self._replace,
-            positives=positives_of(self._study),
-            levels=levels_of(self._study),
-        )
-        missing = self._missing_data(), self._missing_splits(), self._missing_attachments()
-        self.appender.list_parts(chain(*missing))
-        damaged = list(self._log.damaged.values())
+        about = rerun_inputs.about(self._study) | {"cells_to_compute": cells_to_compute}
+        is_shard = self._shard != WHOLE
+        if is_shard:
+            about["shard"] = [self._shard.index, self._shard.count]
+        self.appender.begin(about, self._news, publishes=not is_shard)
+        self.appender.store(self._missing_inputs())
+        damaged = list(dict.fromkeys(part.path for part in self._log.damaged.values()))
         self.appender.note_damage()
         return damaged
+
+    def has_replaced_labels(self) -> bool:
+        """Whether `begin` gave a label a new meaning."""
+        return bool(self._log.activity[self.appender.run].replaced)
 
     def check_labels(self) -> None:
         """Refuse if another run has replaced one of the study's labels since `begin`."""
         self._log.refresh()
-        new_bindings(self._log, self._bindings, "Another run replaced it while this one ran.")
+        new_bindings(
+            self._log, self._labels.bindings, "Another run replaced it while this one ran."
+        )
 
     def store(self, results: Mapping[tuple[str, str], list[Columns]]) -> None:
         """Make records durable. They are given by the key of their block."""
@@ -92,31 +102,34 @@ class Writer:
                 for owner, columns in parts.by_owner(piece, *block_key):
                     by_owner[owner].append(columns)
         joined = ((owner, concatenate(pieces)) for owner, pieces in by_owner.items())
-        self.appender.list_parts(
-            self._write(owner, each, parts.extent_of_results(each)) for owner, each in joined
+        self.appender.store(
+            new_part(owner, each, parts.extent_of_results(each)) for owner, each in joined
         )
 
-    def _missing_data(self) -> Iterator[Part]:
+    def _missing_inputs(self) -> Iterator[NewPart]:
+        return chain(self._missing_data(), self._missing_splits(), self._missing_attachments())
+
+    def _missing_data(self) -> Iterator[NewPart]:
         by_key = {digest(each.content): each.data for each in self._study.datasets.values()}
         for key, data in by_key.items():
             owner = parts.data_owner(key)
             if next(self._log.contents(owner), None) is None:
-                yield self._write(owner, *parts.encode_data(data))
+                yield new_part(owner, *parts.encode_data(data))
 
-    def _missing_attachments(self) -> Iterator[Part]:
+    def _missing_attachments(self) -> Iterator[NewPart]:
         for owner, arrays in rerun_inputs.attachments(self._study):
             if next(self._log.contents(owner), None) is None:
-                yield self._write(owner, arrays, {})
+                yield new_part(owner, arrays, {})
 
-    def _missing_splits(self) -> Iterator[Part]:
+    def _missing_splits(self) -> Iterator[NewPart]:
         for label, dataset in self._study.datasets.items():
             key = digest(dataset_definition(dataset))
             new = [SplitRecord(**each) for each in _unstored(dataset, self._log.splits(key))]
             if new:
-                yield self._write(parts.splits_owner(key), *parts.encode_splits(new))
+                yield new_part(parts.splits_owner(key), *parts.encode_splits(new))
             new = list(self._missing_permuted_splits(label, key))
             if new:
-                yield self._write(parts.permutations_owner(key), *parts.encode_splits(new))
+                yield new_part(parts.permutations_owner(key), *parts.encode_splits(new))
 
     def _missing_permuted_splits(self, label: str, key: str) -> Iterator[SplitRecord]:
         stored = self._log.permuted_splits(key)
@@ -125,9 +138,6 @@ class Writer:
                 is_reference = fields["repeat"] < 0
                 y = permuted.data.y if is_reference else None
                 yield PermutedSplitRecord(**fields, permutation=number, y=y)
-
-    def _write(self, owner: str, arrays: parts.Arrays, extent: dict[str, int]) -> Part:
-        return parts.write_part(self._log.storage, owner, arrays, extent)
 
 
 def _unstored(dataset: StudyDataset, stored: Splits) -> Iterator[dict[str, Any]]:

@@ -10,6 +10,7 @@ from fsdask.cli import (  # noqa: F401  (these declare the commands)
     accuracy_stability_features,
     compare_plot_report,
     export,
+    history_drop_compact,
     inspect_data,
     list_built_ins,
     run_plan,

@@ -1,5 +1,6 @@
 """The commands `run` and `plan`, which take a study."""
 
+import re
 import shlex
 import signal
 from contextlib import ExitStack
@@ -48,7 +49,7 @@ def run(
         str | None,
         typer.Option(
             metavar="PATH",
-            help="A folder or s3://BUCKET/PREFIX, new or existing. For data it may be left out.",
+            help="A folder or a bucket's URL, new or existing. For data it may be left out.",
         ),
     ] = None,
     workers: Annotated[
@@ -61,6 +62,12 @@ def run(
     cluster: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Start the cluster that this file describes."),
+    ] = None,
+    shard: Annotated[
+        str | None,
+        typer.Option(
+            metavar="I/N", help="Compute only share I of N, for a job array. I is from 0."
+        ),
     ] = None,
     fuse: Annotated[
         bool, typer.Option("--fuse", help="Run each trial's cells as one task: less overhead.")
@@ -79,6 +86,7 @@ def run(
     """
     if sum(each is not None for each in (workers, scheduler, cluster)) > 1:
         raise StudyError("--workers, --scheduler and --cluster each say where to run. Give one.")
+    share = _index_and_count("0/1" if shard is None else shard)
     signal.signal(signal.SIGTERM, _terminate)
     stack = ExitStack()
     try:
@@ -86,6 +94,7 @@ def run(
 
         method = None if scheduler or cluster else stack.enter_context(start_forkserver())
         from fsdask.execution.job import run_study
+        from fsdask.plan import Shard
         from fsdask.study import Study
         from fsdask.study.default_study import default_archive, default_study, is_data
 
@@ -107,6 +116,7 @@ def run(
             cluster=cluster,
             workers=workers,
             start_method=method,
+            shard=Shard(*share),
             fuse=fuse or is_bare_data,
             replace=replace or (),
             retry_failed=retry_failed,
@@ -123,8 +133,18 @@ def run(
     if outcome.failures:
         tell(outcome.describe_failures())
         raise typer.Exit(Exit.FAILED_TRIALS)
-    if is_bare_data:
+    if is_bare_data and shard is None:
         _show_headlines(study, archive)
+
+
+def _index_and_count(shard: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", shard.strip())
+    if match is None or int(match[1]) >= int(match[2]):
+        raise StudyError(
+            f"--shard is {shard!r}, but it should be I/N, with I from 0 to N - 1. "
+            "For example, 0/16 is the first of 16, and 15/16 the last."
+        )
+    return int(match[1]), int(match[2])
 
 
 def _show_headlines(study: "Study", archive: str) -> None:

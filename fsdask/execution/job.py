@@ -3,16 +3,17 @@
 Both `fsdask.run` and the command `fsdask run` go through `run_study`.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 
 from distributed import Client
 
-from fsdask.archive.end_of_run import publish_and_end
+from fsdask.archive.end_of_run import needs_publishing, publish_and_end, resumed_publisher
 from fsdask.archive.published.publisher import Publisher
+from fsdask.archive.shards import claim_publishing, is_turn_to_publish, note_publishing
 from fsdask.archive.storage.folder import Storage
 from fsdask.archive.storage.locations import open_storage
 from fsdask.archive.writer import Writer
@@ -22,7 +23,7 @@ from fsdask.execution.cluster.connect import existing_cluster, local_cluster
 from fsdask.execution.compute import Computation
 from fsdask.execution.progress.display import Progress
 from fsdask.execution.scheduling.remaining_work import RemainingWork, remaining_work
-from fsdask.plan import blocks_of
+from fsdask.plan import WHOLE, Block, Shard, blocks_of
 from fsdask.study import Study
 
 Connect = Callable[[], AbstractContextManager[Client]]
@@ -37,6 +38,7 @@ def run_study(
     cluster: str | PathLike[str] | None = None,
     workers: int | None = None,
     start_method: str | None = None,
+    shard: Shard = WHOLE,
     fuse: bool,
     replace: Sequence[str],
     retry_failed: bool,
@@ -64,12 +66,14 @@ def run_study(
         connect=connect,
         progress=Progress(progress),
         warn=warn,
+        shard=shard,
         fuse=fuse,
         replace=replace,
         retry_failed=retry_failed,
     )
     try:
-        return job.run()
+        with _waiting_out_outages(storage, job.progress.say):
+            return job.run()
     except (OSError, RunError) as error:
         raise RunError(
             f"the run stopped: {str(error).rstrip('.')}. Once the cause is put right, the same "
@@ -82,6 +86,15 @@ def _left_open(client: Client) -> AbstractContextManager[Client]:
     return nullcontext(client)
 
 
+@contextmanager
+def _waiting_out_outages(storage: Storage, say: Callable[[str], None]) -> Iterator[None]:
+    storage.wait_out_outages(say)
+    try:
+        yield
+    finally:
+        storage.wait_out_outages(None)
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Job:
     study: Study
@@ -89,40 +102,93 @@ class _Job:
     connect: Connect  # called only if there is work
     progress: Progress
     warn: Callable[[str], None]
+    shard: Shard
     fuse: bool
     replace: Sequence[str]
     retry_failed: bool
 
     def run(self) -> RemainingWork:
-        writer = Writer(self.storage, self.study, self.replace)
+        writer = Writer(self.storage, self.study, self.replace, self.shard)
+        log = writer.appender.log
         for notice in [*self.study.notices, *writer.notices()]:
             self.warn(notice)
-        left = remaining_work(blocks_of(self.study), writer, self.retry_failed)
-        self.progress.say(f"{self.study.n_cells:,} cells, {left.cells:,} to compute.")
+        blocks = blocks_of(self.study)
+        last_repacking = log.last_repacking
+        left = remaining_work(blocks, writer, self.retry_failed, self.shard)
+        self._say_what_is_left(left)
+        if not left.workloads and not writer.has_news() and not self._must_publish(writer, blocks):
+            return left
 
-        damaged = writer.begin()
-        if damaged:
-            names = listed(part.path for part in damaged)
-            self.warn(f"what these damaged or missing parts held will be made again: {names}.")
-        publisher = Publisher(self.storage)
-        publisher.resume()
-        publisher.publish()  # now, so that no new result ever stands beside a replaced one
+        # The waiting ends first, so that a run that is stopped does not wait to log that.
+        with writer.appender, _waiting_out_outages(self.storage, self.progress.say):
+            damaged = writer.begin(left.cells)
+            if damaged:
+                names = listed(damaged)
+                self.warn(f"what these damaged or missing files held will be made again: {names}.")
+            if log.last_repacking != last_repacking:  # results that were dropped may have gone
+                left = remaining_work(blocks, writer, self.retry_failed, self.shard)
+            if self.shard == WHOLE:
+                left = self._run_whole(writer, left)
+            else:
+                left = self._run_shard(writer, left, blocks)
+            writer.check_labels()
+        return left
+
+    def _say_what_is_left(self, left: RemainingWork) -> None:
+        total = f"{self.study.n_cells:,} cells"
+        if self.shard != WHOLE:
+            total += f", {left.total_cells:,} in shard {self.shard.index}/{self.shard.count}"
+        self.progress.say(f"{total}, {left.cells:,} to compute.")
+
+    def _must_publish(self, writer: Writer, blocks: list[Block]) -> bool:
+        if not needs_publishing(writer.appender.log):
+            return False
+        return self.shard == WHOLE or is_turn_to_publish(writer, self.shard, blocks)
+
+    def _run_whole(self, writer: Writer, left: RemainingWork) -> RemainingWork:
+        publisher = resumed_publisher(writer.appender.log)
+        if writer.has_replaced_labels():  # queries are refused until that is published
+            publisher.publish()
         try:
-            if left.workloads:
-                with self.connect() as client:
-                    computation = Computation(
-                        writer=writer,
-                        publisher=publisher,
-                        progress=self.progress,
-                        warn=self.warn,
-                        fuse=self.fuse,
-                        retry_failed=self.retry_failed,
-                    )
-                    left = computation.complete(client, left)
+            left = self._compute(writer, left, publisher)
         except BaseException:
+            self.storage.wait_out_outages(None)
             with suppress(OSError, FsdaskError):  # it must not hide why the run stopped
                 publisher.publish()
             raise
         publish_and_end(writer.appender, publisher)
-        writer.check_labels()
         return left
+
+    def _run_shard(self, writer: Writer, left: RemainingWork, blocks: list[Block]) -> RemainingWork:
+        appender = writer.appender
+        publisher = None
+        if writer.has_replaced_labels():
+            note_publishing(appender)
+            publisher = resumed_publisher(appender.log)
+            publisher.publish()
+        left = self._compute(writer, left, None)
+        if is_turn_to_publish(writer, self.shard, blocks) and claim_publishing(
+            appender, self.shard
+        ):
+            publish_and_end(appender, publisher or resumed_publisher(appender.log))
+        else:
+            appender.end()
+            self.progress.say("The last shard, or a run without --shard, updates results.zarr.")
+        return left
+
+    def _compute(
+        self, writer: Writer, left: RemainingWork, publisher: Publisher | None
+    ) -> RemainingWork:
+        if not left.workloads:
+            return left
+        computation = Computation(
+            writer=writer,
+            publisher=publisher,
+            shard=self.shard,
+            progress=self.progress,
+            warn=self.warn,
+            fuse=self.fuse,
+            retry_failed=self.retry_failed,
+        )
+        with self.connect() as client:
+            return computation.complete(client, left)

@@ -21,15 +21,20 @@ def archive(intact, tmp_path):
     return shutil.copytree(intact, tmp_path / "archive")
 
 
-def part_of(archive, kind):
-    entries = [json.loads(path.read_text())["entry"] for path in sorted(archive.glob("log/*"))]
+def first_part(archive, kind):
+    entries = [json.loads(path.read_text())["entry"] for path in sorted(archive.glob("log/*.json"))]
     parts = [part for entry in entries for part in entry.get("parts", [])]
-    return archive / f"parts/{next(p for p in parts if p['owner'].startswith(kind))['name']}.npz"
+    return next(part for part in parts if part["owner"].startswith(kind))
 
 
-def flip_a_bit(path):
+def part_of(archive, kind):
+    """The pack that holds the first part of a kind."""
+    return archive / "parts" / first_part(archive, kind)["file"]
+
+
+def flip_a_bit(path, at=None):
     content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
+    content[at or len(content) // 2] ^= 1
     path.write_bytes(content)
 
 
@@ -42,18 +47,25 @@ def delete(path):
 
 
 @pytest.mark.parametrize("kind", ["results", "data", "splits"])
-@pytest.mark.parametrize(("harm", "word"), [(flip_a_bit, "damaged"), (delete, "missing")])
-def test_a_bad_part_is_named_and_made_again(intact, archive, client, executed, kind, harm, word):
-    harm(part := part_of(archive, kind))
+@pytest.mark.parametrize("word", ["damaged", "missing"])
+def test_a_bad_part_is_named_and_made_again(intact, archive, client, executed, kind, word):
+    pack, part = part_of(archive, kind), first_part(archive, kind)
+    if word == "missing":
+        delete(pack)
+    else:
+        flip_a_bit(pack, at=part["offset"] + part["size"] // 2)
     before = files_in(archive)
     [fault] = fsdask.verify(archive)
-    assert f"{part.name} is {word}" in fault
+    assert f"{pack.name} is {word}" in fault
+    assert f"{kind} of " in fault
     assert files_in(archive) == before
 
-    with pytest.warns(fsdask.FsdaskWarning, match=part.name):
+    with pytest.warns(fsdask.FsdaskWarning, match=pack.name):
         fsdask.run(STUDY, archive, client)
     recomputed = {key[1] for key in executed.take().get("select", [])}
-    assert len(recomputed) == (kind == "results")  # only the one algorithm
+    assert len(recomputed) == fault.count("results of")
+    if word == "damaged":
+        assert len(recomputed) == (kind == "results")  # the rest of the pack still counts
     assert fsdask.verify(archive) == []
     assert_same_results(intact, archive)
 

@@ -88,7 +88,7 @@ def test_the_versions_are_those_of_the_workers(client, tmp_path):
         other.run(other_numpy(tmp_path, "0.1"))
         fsdask.run(small_study(), archive, other, fuse=True)
         fsdask.run(small_study(k=[2, 3]), archive, other)
-    fsdask.run(small_study(), archive, client)
+    fsdask.run(small_study(algorithms={"renamed": {"selector": "f_statistic"}}), archive, client)
     first, second, idle = runs_of(archive)
     assert first["versions"]["numpy"] == second["versions"]["numpy"] == "0.1"
     assert first["client_versions"]["numpy"] == np.__version__

@@ -1,110 +1,166 @@
-"""Appending entries to the log, for a run of a study, a merge or a repair."""
+"""Appending the entries of one run: of a study, or of a merge, repair, drop or compaction."""
 
+import random
+import threading
+import time
 import uuid
-from collections.abc import Collection, Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from itertools import count
+from typing import Any, Self
 
 from fsdask.archive.log import entries
-from fsdask.archive.log.label_bindings import Bindings, new_bindings
+from fsdask.archive.log.activity import HEARTBEAT_SECONDS, this_process
+from fsdask.archive.log.entries import Entry
 from fsdask.archive.log.library_versions import as_record, combined
-from fsdask.archive.log.state import Levels, LogState
-from fsdask.archive.parts import Part
+from fsdask.archive.log.state import LogState
+from fsdask.archive.packs import in_packs, write_pack
+from fsdask.archive.parts import NewPart, Part
+from fsdask.errors import FsdaskError
 from fsdask.library_versions import library_versions
+
+ENTRIES_PER_CHECKPOINT = 32
+ENTRIES_LEFT_AT_END = 8  # a run that ends leaves fewer than this after the last checkpoint
+
+_JITTER = random.SystemRandom()
 
 
 class LogAppender:
-    """Writes the entries of one run, and marks each with the run's id and the time."""
+    """Writes the entries of one run, and marks each with the run's id and the time.
 
-    def __init__(self, log: LogState) -> None:
+    As a context manager, it shows that the run is alive, and logs its end if it stops early.
+    """
+
+    def __init__(self, log: LogState, n_writers: int = 1) -> None:
+        """`n_writers` runs may be writing at once. The more there are, the less often each does."""
         self.run = uuid.uuid4().hex
         self.log = log
+        self._heartbeat = max(HEARTBEAT_SECONDS, n_writers)
+        self._closed = threading.Event()
+        self._progress: dict[str, Any] = {}
+        self._first_progress: tuple[float, int] | None = None
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._beat, name="fsdask-heartbeat", daemon=True).start()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._closed.set()
+        if error is not None and self._is_open():
+            with suppress(OSError, FsdaskError):  # it must not hide why the run stopped
+                self.end("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
+
+    def _is_open(self) -> bool:
+        return self.run in self.log.activity and not self.log.activity[self.run].outcome
+
+    def _beat(self) -> None:
+        while not self._closed.wait(self._heartbeat / 4):
+            with self.log.lock, suppress(OSError, FsdaskError):  # the run meets the fault itself
+                if self._is_open() and self.log.activity[self.run].silent_seconds > self._heartbeat:
+                    self.append(dict)
 
     def begin(
-        self,
-        about: dict[str, Any],
-        bindings: Bindings,
-        plans: list[dict[str, Any]],
-        *,
-        remedy: str = "",
-        replace: Collection[str] = (),
-        earlier_runs: dict[str, Any] | None = None,
-        positives: dict[str, str] | None = None,
-        levels: dict[str, Levels] | None = None,
+        self, about: dict[str, Any], changes: Callable[[], Entry] = dict, publishes: bool = True
     ) -> None:
-        """Write the run's first entry, with the labels and plans that are new to the archive.
+        """Write the run's first entry, with what `changes` gives for the log as it then is."""
+        first = {
+            "about": about | {"versions": {}, "client_versions": library_versions()},
+            "process": this_process(self._heartbeat),
+            "publishes": publishes,
+        }
+        entries.check_creation_is_exclusive(self.log.storage)
+        self.append(lambda: first | changes())
+        if self.log.activity[self.run].first == 0:  # the check needs an entry, and there was none
+            entries.check_creation_is_exclusive(self.log.storage)
 
-        A label whose meaning has changed is refused with `remedy`, unless it is in `replace`.
-        A merge passes the records of its sources' runs as `earlier_runs`.
+    def append(self, fields: Callable[[], Entry | None]) -> bool:
+        """Append an entry, or return False if `fields` gives None.
+
+        It is asked again whenever another writer got in first. So what it found in the log still
+        holds when the entry is written.
         """
         log = self.log
-        about = about | {"versions": {}, "client_versions": library_versions()}
-        entries.check_creation_is_exclusive(log.storage)
-        appended = False
-        while not appended:  # another writer may bind the same labels first, so check each time
-            new = new_bindings(log, bindings, remedy, replace)
-            replaces = [
-                binding["label"]
-                for axis in new
-                for binding in new[axis]
-                if binding["label"] in log.bindings[axis]
-            ]
-            new_levels = {
-                label: each
-                for label, each in (levels or {}).items()
-                if label in replaces or each != log.levels.get(label)
-            }
-            appended = self._try_append(
-                about=about,
-                bindings=new,
-                replaces=replaces,
-                plans=plans if replaces else self._new_plans(plans),
-                earlier_runs=earlier_runs or {},
-                positives=positives or {},
-                levels=new_levels,
-            )
-        if log.length == 1:  # the check above needs an entry, and a new archive had none
-            entries.check_creation_is_exclusive(log.storage)
+        with log.lock:
+            for attempt in count():
+                if (given := fields()) is None:
+                    return False
+                now = datetime.now(UTC).isoformat(timespec="seconds")
+                entry: Entry = {"run": self.run, "time": now}
+                if self._progress:
+                    entry["progress"] = self._progress
+                if log.try_append(entry | given):
+                    break
+                if attempt > 1:  # many are trying, so fall out of step with them
+                    time.sleep(_JITTER.uniform(0, min(0.05 * attempt, 2)))
+                    log.refresh()
+            # One writer's entry has the round number. If it fails, any writer steps in later.
+            is_due = log.length % ENTRIES_PER_CHECKPOINT == 0
+            self._checkpoint(ENTRIES_LEFT_AT_END if is_due else 2 * ENTRIES_PER_CHECKPOINT)
+        return True
 
-    def _new_plans(self, plans: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """The plans that have not been logged since a label was last replaced."""
-        logged = [plan for plan in self.log.plans if plan.entry >= self.log.last_replacement]
-        return [plan for plan in plans if not any(each.asks_for(plan) for each in logged)]
+    def _checkpoint(self, after_entries: int) -> None:
+        with suppress(OSError, FsdaskError):  # the log is whole without it
+            self.log.checkpoint(after_entries)
 
     def note_versions(self, of_workers: Iterable[dict[str, str]]) -> None:
         """Add workers' library versions to the run's record, before their results are listed."""
         about = self.log.runs[self.run]
         versions = as_record(combined([about["versions"], *of_workers]))
         if versions != about["versions"]:
-            # An entry with `about` replaces the record, and its time is read as the run's start.
-            self._append(about=about | {"versions": versions}, time=about["started"])
+            self.append(lambda: {"about": about | {"versions": versions}})
 
     def note_progress(self, *, done_cells: int, seconds_left: float | None) -> None:
         """Say how far the run has come. It costs nothing, and goes into the next entry."""
-        self._progress = {"done_cells": done_cells, "seconds_left": seconds_left}
+        now = time.monotonic()
+        if done_cells and self._first_progress is None:  # waiting for workers is not counted
+            self._first_progress = now, done_cells
+        since, cells_then = self._first_progress or (now, 0)
+        rate = (done_cells - cells_then) / (now - since) if now > since else None
+        self._progress = {"cells": done_cells, "rate": rate, "seconds_left": seconds_left}
 
-    def list_parts(self, parts: Iterable[Part]) -> None:
-        """List parts that have been written. Until then, they are no part of the archive."""
-        listed = [asdict(part) for part in parts]
-        if listed:
-            self._append(parts=listed)
+    def store(self, parts: Iterable[NewPart]) -> None:
+        """Write parts and list them, except any that another writer has just stored."""
+        for pack in in_packs(parts):
+            while pack := [part for part in pack if not self._is_stored(part)]:
+                if self._try_store(pack):
+                    break
+
+    def _try_store(self, pack: list[NewPart]) -> bool:
+        repacking = self.log.last_repacking
+        placed = write_pack(self.log.storage, pack)
+
+        def listing() -> Entry | None:
+            new = [vars(part) for part in placed if not self._is_stored(part)]
+            # A compaction that began meanwhile may take the unlisted pack for a leftover.
+            return {"parts": new} if new and self.log.last_repacking == repacking else None
+
+        if self.append(listing):
+            return True
+        self.log.storage.delete([placed[0].path])
+        return False
+
+    def _is_stored(self, part: NewPart | Part) -> bool:
+        log = self.log
+        same = (each.name for each in log.parts(part.owner) if each.sha256 == part.sha256)
+        return any(name not in log.lost and name not in log.damaged for name in same)
 
     def note_damage(self) -> None:
         """Record the parts that were read as damaged, and the lost ones that were read intact."""
-        lost = {name: part.owner for name, part in self.log.damaged.items()}
-        found = {name: part.owner for name, part in self.log.found.items()}
+        log = self.log
+        lost = {name: part.owner for name, part in log.damaged.items()}
+        found = {name: part.owner for name, part in log.found.items()}
         if lost or found:
-            self._append(lost=lost, found=found)
+            self.append(lambda: {"lost": lost, "found": found})
+            log.damaged.clear()
+            log.found.clear()
 
-    def end(self) -> None:
-        """Record that this run has finished, and has left results.zarr up to date."""
-        self._append(end=True)
+    def end(self, outcome: str = "finished", settles: Collection[str] | None = None) -> None:
+        """Write the run's last entry.
 
-    def _append(self, **fields: Any) -> None:
-        while not self._try_append(**fields):
-            pass
-
-    def _try_append(self, **fields: Any) -> bool:
-        time = datetime.now(UTC).isoformat(timespec="seconds")
-        return self.log.try_append({"run": self.run, "time": time, **fields})
+        `settles` is given if results.zarr is up to date. It names the runs that have stopped, and
+        whose chunks were written again.
+        """
+        settled = {} if settles is None else {"settles": list(settles)}
+        self.append(lambda: {"end": outcome, **settled})
+        self._checkpoint(ENTRIES_LEFT_AT_END)

@@ -4,8 +4,11 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
+from fsdask.archive.log.entries import Entry
 from fsdask.archive.log.state import Levels, LogState
 from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
@@ -89,6 +92,65 @@ def levels_of(study: Study) -> dict[str, Levels]:
         if levels:
             found[label] = levels
     return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labels:
+    """What a study or a merge wants an archive to know."""
+
+    bindings: Bindings
+    plans: list[dict[str, Any]]
+    positives: dict[str, str]
+    levels: dict[str, Levels]
+
+    @classmethod
+    def of(cls, study: Study) -> "Labels":
+        return cls(
+            bindings=bindings_of(study),
+            plans=plans_of(study),
+            positives=positives_of(study),
+            levels=levels_of(study),
+        )
+
+    def news_for(self, log: LogState, remedy: str, replace: Collection[str] = ()) -> Entry:
+        """The fields of an entry that tell the log what it lacks. See `new_bindings`."""
+        new = new_bindings(log, self.bindings, remedy, replace)
+        bound = {axis: {each["label"] for each in new[axis]} for axis in new}
+        plans: list[dict[str, Any]] = []
+        for plan in self.plans:
+            is_rebound = any(bound[axis].intersection(plan[f"{axis}s"]) for axis in bound)
+            if plan not in plans and (is_rebound or not _is_planned(log, plan)):
+                plans.append(plan)
+
+        def changed(wanted: dict[str, Any], logged: dict[str, Any]) -> dict[str, Any]:
+            return {
+                label: each
+                for label, each in wanted.items()
+                if label in bound["dataset"] or each != logged.get(label)
+            }
+
+        fields = {
+            "bindings": {axis: each for axis, each in new.items() if each},
+            "replaces": [b["label"] for a in new for b in new[a] if b["label"] in log.bindings[a]],
+            "plans": plans,
+            "positives": changed(self.positives, log.positives),
+            "levels": changed(self.levels, log.levels),
+        }
+        return {name: value for name, value in fields.items() if value}
+
+
+def _is_planned(log: LogState, plan: dict[str, Any]) -> bool:
+    """Whether the log's plans together hold every cell of this one."""
+    for (label, wanted), algorithm in product(plan["datasets"].items(), plan["algorithms"]):
+        last_permutation = wanted["permutations"] - 1 if "permutations" in wanted else None
+        pair = log.bindings["dataset"][label], log.bindings["algorithm"][algorithm]
+        missing = set(product(wanted["k"], [None, *plan["classifiers"]]))
+        for extent, classifiers in log.planned(*pair, last_permutation):
+            if extent["repeats"] >= wanted["repeats"]:
+                missing -= set(product(extent["k"], [None, *classifiers]))
+        if missing:
+            return False
+    return True
 
 
 def new_bindings(

@@ -1,31 +1,30 @@
 """`fsdask.merge`: copying the results of several archives into one."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import Any
 
-from fsdask.archive.end_of_run import publish_and_end
-from fsdask.archive.log import entries
+from fsdask.archive.end_of_run import publish_and_end, resumed_publisher
 from fsdask.archive.log.appender import LogAppender
-from fsdask.archive.log.label_bindings import Bindings, new_bindings
+from fsdask.archive.log.label_bindings import Bindings, Labels, new_bindings
 from fsdask.archive.log.library_versions import conflicts, versions_used
 from fsdask.archive.log.state import AXES, LogState
-from fsdask.archive.maintenance.verify import describe_damage
-from fsdask.archive.parts import (
-    Part,
-    data_owner,
-    effects_owner,
-    permutations_owner,
-    splits_owner,
-    write_content,
+from fsdask.archive.maintenance.needed_records import (
+    RecordFilter,
+    holds_records,
+    model_keys,
+    needed_owners,
 )
-from fsdask.archive.published.publisher import Publisher
+from fsdask.archive.maintenance.verify import describe_damage
+from fsdask.archive.parts import NewPart, load_arrays, new_part
 from fsdask.archive.published.root import open_whole
 from fsdask.archive.storage.locations import open_storage
 from fsdask.errors import ArchiveError, FsdaskWarning, RunError
 
 Location = str | PathLike[str]
+Holders = list[tuple[LogState, set[str] | None]]  # an owner's sources, each with its needed splits
 
 
 def merge(sources: Iterable[Location], archive: Location) -> None:
@@ -59,42 +58,33 @@ def merge(sources: Iterable[Location], archive: Location) -> None:
     """
     if isinstance(sources, str | PathLike):
         sources = [sources]
-    logs = []
-    for source in sources:
-        storage = open_storage(source)
-        entries.require(storage)
-        logs.append(LogState.open(storage))
+    logs = [LogState.of_archive(open_storage(source)) for source in sources]
     if not logs:
         raise ArchiveError("there is nothing to merge. Name at least one archive to copy from.")
     target = open_whole(open_storage(archive))
-    bindings = _merged_bindings(logs, target)
-
-    appender = LogAppender(target)
-    appender.begin(
-        {"merged": [log.storage.location for log in logs]},
-        bindings,
-        [plan for log in logs for plan in _plans(log)],
-        remedy="Another run has just changed it.",
-        earlier_runs={run: about for log in logs for run, about in log.runs.items()},
-        positives={label: name for each in logs for label, name in each.positives.items()},
-        levels={label: own for each in logs for label, own in each.levels.items()},
+    labels = Labels(
+        bindings=_merged_bindings(logs, target),
+        plans=[plan for log in logs for plan in _plans(log)],
+        positives={label: name for log in logs for label, name in log.positives.items()},
+        levels={label: own for log in logs for label, own in log.levels.items()},
     )
-    for log in logs:
-        for owners in _owners_by_dataset(log):
-            appender.list_parts(part for owner in owners for part in _copy(log, target, owner))
-    appender.note_damage()
-    publisher = Publisher(target.storage)
-    publisher.resume()
-    publish_and_end(appender, publisher)
+    history = {
+        "earlier_runs": {run: about for log in logs for run, about in log.runs.items()},
+        "earlier_activity": {run: vars(each) for log in logs for run, each in log.activity.items()},
+    }
+    with LogAppender(target) as appender:
+        appender.begin(
+            {"merged": [log.storage.location for log in logs]},
+            lambda: history | labels.news_for(target, "Another run has just changed it."),
+        )
+        appender.store(_new_parts(logs, target))
+        appender.note_damage()
+        publish_and_end(appender, resumed_publisher(target))
     mixed = conflicts(versions_used(target.runs.values()))
     if mixed:
         names = "; ".join(f"{library} {', '.join(each)}" for library, each in mixed.items())
         warnings.warn(f"the results come from several versions: {names}.", FsdaskWarning, 2)
-    faults = [
-        f"in {log.storage.location}, {describe_damage(log, part)}"
-        for log in logs
-        for part in log.damaged.values()
-    ]
+    faults = [f"in {log.storage.location}, {each}" for log in logs for each in describe_damage(log)]
     if faults:
         raise RunError(
             "\n".join([*faults, "The rest is merged. Run the study again for what is lost."])
@@ -144,20 +134,35 @@ def _plans(log: LogState) -> Iterator[dict[str, Any]]:
             }
 
 
-def _owners_by_dataset(log: LogState) -> Iterator[list[str]]:
-    """For each dataset, the owners of the parts to copy. Replaced results are left out."""
-    for dataset in log.bindings["dataset"].values():
-        inputs = [data_owner(dataset.about["data_key"]), splits_owner(dataset.key)]
-        results = log.all_result_owners(dataset, permuted=False)
-        results += log.all_result_owners(dataset, permuted=True)
-        effects = effects_owner(dataset.about["data_key"])
-        yield [*inputs, permutations_owner(dataset.key), effects, *dict.fromkeys(results)]
+def _new_parts(sources: list[LogState], target: LogState) -> Iterator[NewPart]:
+    """What the target lacks of the sources, or has only in damaged form. Inputs come first."""
+    by_owner: defaultdict[str, Holders] = defaultdict(list)
+    for source in sources:
+        for owner, splits in needed_owners(source).items():
+            by_owner[owner].append((source, splits))
+    for owner in sorted(by_owner, key=holds_records):
+        copy = _new_records if holds_records(owner) else _new_inputs
+        yield from copy(owner, by_owner[owner], target)
 
 
-def _copy(source: LogState, target: LogState, owner: str) -> Iterator[Part]:
-    """Copy the parts whose content the target lacks, or has only in damaged form."""
+def _new_inputs(owner: str, sources: Holders, target: LogState) -> Iterator[NewPart]:
     held = {part.sha256 for part, _ in target.contents(owner)}
-    for part, content in source.contents(owner):
-        if part.sha256 not in held:
-            held.add(part.sha256)
-            yield write_content(target.storage, owner, content, part.extent)
+    for source, _ in sources:
+        for part, content in source.contents(owner):
+            if part.sha256 not in held:
+                held.add(part.sha256)
+                yield NewPart(owner, content, part.extent)
+
+
+def _new_records(owner: str, sources: Holders, target: LogState) -> Iterator[NewPart]:
+    record_filter = RecordFilter()
+    for columns in target.read(owner):
+        record_filter.see(columns)
+    for source, splits in sources:
+        for part, content in source.contents(owner):
+            stored = load_arrays(content)
+            columns = record_filter.needed(stored, splits, model_keys(source))
+            if columns is stored:
+                yield NewPart(owner, content, part.extent)
+            elif columns.keys() - {"owner"}:
+                yield new_part(owner, columns, part.extent)
