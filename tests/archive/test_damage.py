@@ -140,7 +140,7 @@ def test_a_part_that_comes_back_counts_again(intact, archive, client, executed, 
 
 
 def test_a_merge_that_leaves_a_part_behind_is_an_error(archive, tmp_path):
-    delete(part := part_of(archive, "results"))
+    flip_a_bit(part := part_of(archive, "results"), at=first_part(archive, "results")["offset"] + 9)
     with pytest.raises(fsdask.RunError, match=part.name):
         fsdask.merge(archive, tmp_path / "merged")
     assert set(stored(tmp_path / "merged")["status"].values.ravel()) == {1, 2}
