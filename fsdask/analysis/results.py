@@ -1,6 +1,6 @@
 """`Results`, the public queries. It passes their arguments to `queries.answers`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from typing import Any
 
@@ -10,6 +10,7 @@ import xarray as xr
 from fsdask.analysis.comparison.compare import (
     MethodComparison,
     compare,
+    one_baseline,
     one_classifier,
     with_baseline,
 )
@@ -17,7 +18,8 @@ from fsdask.analysis.features.feature_table import THRESHOLD
 from fsdask.analysis.html_repr import overview
 from fsdask.analysis.queries import answers
 from fsdask.analysis.queries.answers import Question
-from fsdask.analysis.queries.labels import Labels, Positive, Sizes
+from fsdask.analysis.queries.labels import Labels, Positive, Sizes, one_label, select_cells
+from fsdask.analysis.queries.tidy_frame import tidy_frame
 from fsdask.analysis.subset import ResultSubset
 from fsdask.archive.maintenance.status import ArchiveStatus, read_status
 from fsdask.archive.published.reader import PublishedReader
@@ -66,6 +68,9 @@ class Results:
     `run` and `open_results` return one. Each query reads the archive as it is at that moment, and
     leaves out the splits that are pending or have failed. A value that is missing or undefined is
     NaN. A query raises `QueryError` for an unknown label or name.
+
+    Wherever a query takes a label, it also takes the name of a table of the study, which stands
+    for its whole grid, or a wildcard with `*` or `?`. An exact label wins. Brackets are literal.
 
     Parameters
     ----------
@@ -123,6 +128,61 @@ class Results:
         (178, 13)
         """
         return answers.stored_arrays(current_reader(self), dataset, permuted)
+
+    @suggests_keywords(QueryError)
+    def to_frame(
+        self,
+        metrics: str | Iterable[str] | None = None,
+        *,
+        dataset: Labels = None,
+        algorithm: Labels = None,
+        k: Sizes = None,
+        classifier: Labels = None,
+        positive: Positive = None,
+    ) -> pd.DataFrame:
+        """A tidy table with a row for each finished cell and model, with no averaging.
+
+        What is pending or has failed has no row. A cell with no model has one row, whose
+        `classifier` is missing.
+
+        Parameters
+        ----------
+        metrics : str or list of str, optional
+            Names from `fsdask list metrics`. By default, accuracy for datasets that have labels,
+            and silhouette for those that have none.
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+        classifier : str or list of str, optional
+            Labels of the classifiers to include. By default, all.
+        positive : str, list of str or dict, optional
+            The positive class, for the metrics that need one, as in `score`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `dataset`, `algorithm`, `repeat`, `fold`, `k` and `classifier` identify a
+            row. Then come `n_selected`, a column for each metric, which is NaN where it is
+            undefined, and `positive` if a metric has such a class. The rest describe the dataset
+            and the algorithm, and include the parameters of their grids.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> frame = results.to_frame(["accuracy", "mcc"], algorithm="f_statistic", k=5)
+        >>> len(frame), round(float(frame["accuracy"].mean()), 2)
+        (9, 0.96)
+        """
+        reader = current_reader(self)
+        cells = select_cells(
+            reader.cells, dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
+        )
+        with damage_explained(self._storage):
+            return tidy_frame(reader, cells, metrics, positive, unmodelled=classifier is None)
 
     @suggests_keywords()
     def accuracy(
@@ -477,6 +537,8 @@ class Results:
         0.17
         """
         check_confidence(confidence)
+        reader = current_reader(self)
+        first, second = (one_label(reader.cells, "algorithm", each) for each in (first, second))
         if first == second or "algorithm" in options:
             raise QueryError("a difference is between two algorithms. Name them, and no others.")
         _check_keywords(self.difference, name, options)
@@ -492,7 +554,7 @@ class Results:
             undefined=undefined,
             options=options,
         )
-        return answers.difference(current_reader(self), question, confidence)
+        return answers.difference(reader, question, confidence)
 
     def null(
         self,
@@ -672,12 +734,14 @@ class Results:
         5
         """
         with damage_explained(self._storage):
+            reader = current_reader(self)
+            baseline = one_baseline(reader.cells, baseline)
             subset = ResultSubset.of(
-                current_reader(self),
+                reader,
                 dataset=dataset,
                 algorithm=with_baseline(algorithm, baseline),
                 k=k,
-                classifier=one_classifier(classifier),
+                classifier=one_classifier(reader.cells, classifier),
                 metric=metric,
                 positive=positive,
             )

@@ -64,6 +64,7 @@ class ResultSubset:
         self.algorithms = self.cells.algorithms
         self.sizes = self.cells.sizes
         self.classifiers = self.cells.classifiers
+        self.place_of = {label: place for place, label in enumerate(self.datasets)}
         if not (self.datasets and self.algorithms and self.sizes):
             raise QueryError("an empty list of datasets, algorithms or sizes leaves nothing.")
         present = {self.target_kind(each) for each in self.datasets}
@@ -72,9 +73,9 @@ class ResultSubset:
         if self.positive is not None:
             self.positives  # noqa: B018  (a mistake is reported even if no metric needs it)
 
-    @cached_property
+    @property
     def provenance(self) -> Provenance:
-        return self.reader.provenance()
+        return self.reader.provenance
 
     def target_kind(self, dataset: str) -> type[Target]:
         return self.provenance.datasets[dataset].target_kind

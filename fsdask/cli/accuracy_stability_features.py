@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from fsdask.analysis import Results
 
 
-Only = Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Only this one; repeatable.")]
+Only = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="Only this label, table or 'wild*card'; repeatable."),
+]
 Sizes = Annotated[
     list[int] | None, typer.Option("--k", metavar="N", help="Only this size; repeatable.")
 ]

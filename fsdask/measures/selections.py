@@ -14,6 +14,7 @@ from fsdask.datasets.dataset import dense
 from fsdask.errors import QueryError
 
 Value = TypeVar("Value")
+_MOST_DENSE = 10_000  # values in a matrix so small that making it sparse takes longer than using it
 
 
 @dataclass(eq=False)
@@ -124,4 +125,10 @@ class SelectionList:
     @cached_property
     def shared(self) -> Floats:
         """A square matrix of the number of features that each two selections have in common."""
+        if len(self) * self.sizes.sum() <= _MOST_DENSE:
+            rows = np.repeat(np.arange(len(self)), self.sizes)
+            features = np.concatenate([selection.features for selection in self.each])
+            chosen = np.zeros((len(self), len(self.ever_selected)))
+            np.add.at(chosen, (rows, self.ever_selected.searchsorted(features)), 1)
+            return chosen @ chosen.T
         return (self.indicators @ self.indicators.T).toarray()

@@ -36,7 +36,7 @@ def test_equivalent_algorithms_are_seldom_called_different_and_better_ones_are_f
             pair_tests(replace(comparison, by_split=blocks[[a, b], :, np.newaxis]), None, 0.05)
             for blocks, (a, b) in product(values, pairs)
         ]
-        return pd.concat(tables)
+        return pd.concat(map(pd.DataFrame, tables))
 
     equivalent = range(simulation.N_EQUIVALENT)
     better = range(simulation.N_EQUIVALENT, values.shape[1])
@@ -75,8 +75,8 @@ def test_the_interval_and_the_p_beside_a_verdict_agree_with_it(two_algorithms):
     for gap in np.linspace(0, 0.2, 21):
         by_split = 0.6 + noise + np.reshape([0, gap], (2, 1, 1))
         comparison = replace(two_algorithms, by_split=by_split, test_over_train=1 / 9)
-        [test] = pair_tests(comparison, None, 0.05).itertuples()
-        [shown] = against(comparison, "random", None, 0.05).itertuples()
+        [test] = pd.DataFrame(pair_tests(comparison, None, 0.05)).itertuples()
+        [shown] = pd.DataFrame(against(comparison, "random", None, 0.05)).itertuples()
         significant = test.better == "f_statistic"
         assert significant == (test.p_conservative <= 0.05) == (test.upper < 0)
         assert significant == (shown.p_conservative <= 0.05) == (shown.lower > 0)

@@ -23,6 +23,7 @@ ALSO_PUBLIC = {
     "accuracy": "a metric, and a chart",
     "reference": "a column of the feature table, and a value of `against`",
     "feature": "the index of the feature table",
+    "n_selected": "a column of `to_frame`",
     "weights": "what a selector gives",
     "ranking": "what a selector gives",
     "y": "an axis of a chart",

@@ -1,6 +1,7 @@
 """The ways of giving selections, and the mistakes that must never give a number."""
 
 import math
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -118,3 +119,11 @@ def test_jensen_shannon_of_two_rankings_is_scipys_divergence():
     assert fsdask.stability("jensen_shannon_ranks", [[1, 2, 3], [3, 1, 2]]) == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize("n_runs", [3, 60])  # few are counted with a dense matrix, many with CSR
+def test_overlaps_are_those_of_sets(n_runs):
+    rng = np.random.default_rng(0)
+    runs = [rng.choice(40, size, replace=False) for size in rng.integers(1, 20, n_runs)]
+    overlaps = [len({*a} & {*b}) / len({*a} | {*b}) for a, b in combinations(runs, 2)]
+    assert fsdask.stability("jaccard", runs) == pytest.approx(np.mean(overlaps))

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from fsdask.analysis.comparison.within_dataset import pairs_of
+from fsdask.analysis.comparison.within_dataset import Columns, pairs_of
 from fsdask.analysis.subset import ResultSubset
 from fsdask.arrays import Floats
 from fsdask.measures import Features, SelectionList
@@ -42,13 +41,18 @@ def agreement(subset: ResultSubset, dataset: str, k: int) -> Agreement:
     return Agreement(jaccard, shared, by_chance, sums[3])
 
 
-def agreement_table(subset: ResultSubset, dataset: str, baseline: str | None) -> pd.DataFrame:
+def agreement_columns(subset: ResultSubset, dataset: str, baseline: str | None) -> Columns:
+    """A row for each k and pair of algorithms, even if its `n_splits` is 0."""
     first, second = pairs_of(subset.algorithms, baseline)
     labels = np.array(subset.algorithms, dtype=object)
-    tables = []
-    for k in subset.sizes:
-        values = {n: v[first, second] for n, v in agreement(subset, dataset, k)._asdict().items()}
-        pairs = {"dataset": dataset, "k": k, "first": labels[first], "second": labels[second]}
-        tables.append(pd.DataFrame(pairs | values).astype({"n_splits": int}))
-    table = pd.concat(tables)
-    return table[table["n_splits"] > 0]
+    by_size = np.array([agreement(subset, dataset, k) for k in subset.sizes])
+    jaccard, shared, by_chance, n_splits = by_size[..., first, second].swapaxes(0, 1)
+    return {
+        "k": np.repeat(subset.sizes, len(first)),
+        "first": np.tile(labels[first], len(subset.sizes)),
+        "second": np.tile(labels[second], len(subset.sizes)),
+        "jaccard": jaccard.ravel(),
+        "shared": shared.ravel(),
+        "by_chance": by_chance.ravel(),
+        "n_splits": n_splits.ravel().astype(int),
+    }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from textwrap import fill
 
+import numpy as np
 import pandas as pd
 
 from fsdask.analysis.comparison import notes, sentences
@@ -14,10 +15,17 @@ from fsdask.analysis.comparison.across_datasets import (
     RANK_COLUMNS,
     CrossDatasetRanking,
 )
-from fsdask.analysis.comparison.agreement import agreement_table
-from fsdask.analysis.comparison.within_dataset import DatasetComparison, pair_tests
+from fsdask.analysis.comparison.agreement import agreement_columns
+from fsdask.analysis.comparison.within_dataset import (
+    Columns,
+    DatasetComparison,
+    pair_tests,
+    sizes_table,
+)
+from fsdask.analysis.queries.labels import one_label
 from fsdask.analysis.subset import ResultSubset
-from fsdask.errors import QueryError, unknown_name
+from fsdask.archive.published.cells import Cells
+from fsdask.errors import QueryError
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -84,23 +92,23 @@ def with_baseline(algorithm: str | Iterable[str] | None, baseline: str | None) -
     return named if baseline is None else [*named, baseline]
 
 
-def one_classifier(classifier: object) -> str | None:
-    if classifier is not None and not isinstance(classifier, str):
-        raise QueryError(f"classifier = {classifier!r}, but this takes one classifier. Name one.")
-    return classifier
+def one_baseline(cells: Cells, baseline: str | None) -> str | None:
+    return None if baseline is None else one_label(cells, "algorithm", baseline, "baseline")
 
 
-def check_choices(subset: ResultSubset, baseline: str | None, alpha: float) -> None:
+def one_classifier(cells: Cells, classifier: object) -> str | None:
+    return None if classifier is None else one_label(cells, "classifier", classifier)
+
+
+def check_alpha(alpha: float) -> None:
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise QueryError(f"alpha = {alpha!r}, but it should lie between 0 and 1, such as 0.05.")
-    if baseline is not None and baseline not in subset.algorithms:
-        raise QueryError(unknown_name("baseline", baseline, subset.algorithms))
 
 
 def compare(
     subset: ResultSubset, measure: str, baseline: str | None, alpha: float
 ) -> MethodComparison:
-    check_choices(subset, baseline, alpha)
+    check_alpha(alpha)
     classifier = subset.first_classifier
     comparisons = [
         DatasetComparison.of(subset, each, measure, classifier) for each in subset.datasets
@@ -114,21 +122,30 @@ def compare(
         f"{each.dataset}: {' '.join(sentences.on_one_dataset(subset, each, baseline, alpha))}"
         for each in comparisons
     ]
+    tests = [pair_tests(each, baseline, alpha) for each in comparisons]
+    agreement = [agreement_columns(subset, each, baseline) for each in subset.datasets]
     return MethodComparison(
-        front=_joined([each.front() for each in comparisons]),
-        sizes=_joined([each.smallest_sizes() for each in comparisons]),
-        tests=_joined([pair_tests(each, baseline, alpha) for each in comparisons]),
+        front=pd.DataFrame(_joined(subset, [each.front() for each in comparisons])),
+        sizes=sizes_table(_joined(subset, [each.smallest_sizes() for each in comparisons])),
+        tests=_with_splits(_joined(subset, tests)),
         friedman=_rows([each.friedman() for each in ranked], FRIEDMAN_COLUMNS),
         ranks=_rows([each.ranks() for each in ranked], RANK_COLUMNS),
         post_hoc=_rows([each.post_hoc() for each in ranked], POST_HOC_COLUMNS),
-        agreement=_joined([agreement_table(subset, d, baseline) for d in subset.datasets]),
+        agreement=_with_splits(_joined(subset, agreement)),
         findings=findings,
         notes=notes.comparison_notes(subset, comparisons, rankings, baseline),
     )
 
 
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([each for each in tables if len(each)] or tables[:1], ignore_index=True)
+def _joined(subset: ResultSubset, tables: list[Columns]) -> Columns:
+    """The tables of all the datasets as one, with a first column that names them."""
+    lengths = [len(next(iter(each.values()))) for each in tables]
+    columns = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+    return {"dataset": pd.Index(subset.datasets).repeat(lengths)} | columns
+
+
+def _with_splits(columns: Columns) -> pd.DataFrame:
+    return pd.DataFrame(columns)[columns["n_splits"] > 0].reset_index(drop=True)
 
 
 def _rows(groups: list[list[tuple[object, ...]]], columns: list[str]) -> pd.DataFrame:

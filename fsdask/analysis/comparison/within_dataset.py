@@ -23,6 +23,9 @@ from fsdask.targets import Guesses
 
 TESTABLE_SCHEMES = ("kfold", "subsample")
 
+# A table as plain arrays. With many datasets, a data frame for each would take most of the time.
+Columns = dict[str, Any]
+
 
 def direction(name: str) -> int:
     """1 for a metric or measure of which more is better, and otherwise −1."""
@@ -70,7 +73,8 @@ class DatasetComparison:
         cls, subset: ResultSubset, dataset: str, measure: str, classifier: str | None
     ) -> "DatasetComparison":
         design = subset.provenance.datasets[dataset]
-        stability = subset.summary(measure)[measure].sel(dataset=dataset)
+        stability = subset.summary(measure).variables
+        place = subset.place_of[dataset]
         values = subset.by_split(dataset)
         return cls(
             dataset=dataset,
@@ -84,8 +88,8 @@ class DatasetComparison:
             if classifier is None
             else values[..., subset.classifiers.index(classifier)],
             guesses=subset.guesses(dataset),
-            stability=stability.to_numpy(),
-            selected=stability["n_splits"].to_numpy(),
+            stability=stability[measure].data[place],
+            selected=stability["n_splits"].data[place],
             scheme=design.scheme,
             folds=design.folds,
             test_over_train=subset.test_over_train(dataset),
@@ -191,11 +195,11 @@ class DatasetComparison:
                 last = point
         return front.reshape(self.stability.shape)
 
-    def front(self) -> pd.DataFrame:
+    def front(self) -> Columns:
         """A row for each (algorithm, k) with results, which says if it is on the Pareto front."""
         rows, columns = np.nonzero(self.selected + self.scored)
         counts = self.scored if self.has_metric else self.selected
-        return self._table(
+        return dict(
             algorithm=self._labels(rows),
             k=np.array(self.sizes)[columns],
             **{self.metric: self.mean[rows, columns], self.measure: self.stability[rows, columns]},
@@ -204,7 +208,7 @@ class DatasetComparison:
             guessing=self.guessing[rows, columns],
         )
 
-    def smallest_sizes(self) -> pd.DataFrame:
+    def smallest_sizes(self) -> Columns:
         """The one-standard-error rule, for each algorithm and for the dataset as a whole."""
         rows = np.flatnonzero(self.scored.any(axis=1))
         se = self.se[rows]
@@ -216,14 +220,14 @@ class DatasetComparison:
         enough = (merit[each, best] - np.nan_to_num(se[each, best])).round(DECIMALS)
         smallest = (merit >= enough[:, np.newaxis]).argmax(axis=1)
         reaches = self.near_best(self.scored > 0)[rows]
-        return self._table(
+        return dict(
             algorithm=self._labels(rows),
             best_k=sizes[best],
             best=mean[each, best],
             se=se[each, best],
             k=sizes[smallest],
             **{self.metric: mean[each, smallest]},
-            k_overall=pd.Series(sizes[reaches.argmax(axis=1)], dtype="Int64").where(reaches.any(1)),
+            k_overall=np.where(reaches.any(axis=1), sizes[reaches.argmax(axis=1)], np.nan),
             guessing=self.guessing[rows, smallest],
         )
 
@@ -233,8 +237,10 @@ class DatasetComparison:
     def _labels(self, indices: Integers) -> Any:
         return np.array(self.algorithms, dtype=object)[indices]
 
-    def _table(self, **columns: Any) -> pd.DataFrame:
-        return pd.DataFrame({"dataset": self.dataset} | columns)
+
+def sizes_table(columns: Columns) -> pd.DataFrame:
+    """`smallest_sizes` as a table, in which `k_overall` is a whole number or missing."""
+    return pd.DataFrame(columns | {"k_overall": pd.array(columns["k_overall"], dtype="Int64")})
 
 
 def shared_sizes(values: Floats) -> Mask:
@@ -243,11 +249,12 @@ def shared_sizes(values: Floats) -> Mask:
     return np.asarray(known[known.any(axis=1)].all(axis=0) & known.any(axis=0))
 
 
-def pair_tests(comparison: DatasetComparison, baseline: str | None, alpha: float) -> pd.DataFrame:
+def pair_tests(comparison: DatasetComparison, baseline: str | None, alpha: float) -> Columns:
     """Resampled t-tests of the metric, averaged over the sizes that all have.
 
     The conservative test gives the interval and decides `better`. `t`, `p_value` and `p_adjusted`
     are those of Nadeau and Bengio's test, which other work reports, and which rejects too often.
+    A pair with no split in common has a row too, whose `n_splits` is 0.
     """
     first, second = pairs_of(comparison.algorithms, baseline)
     shared = shared_sizes(comparison.mean) & (comparison.scheme in TESTABLE_SCHEMES)
@@ -257,57 +264,52 @@ def pair_tests(comparison: DatasetComparison, baseline: str | None, alpha: float
     test = conservative_t_test(differences, comparison.test_over_train, comparison.n_units)
     bounds = bounds_of_difference(METRICS[comparison.metric].bounds)
     lower, upper = cut_interval(test.difference, test.margin(alpha), bounds)
+    p_value = corrected.p_value
     p_conservative = holm(test.p_value)
     labels = np.array(comparison.algorithms, dtype=object)
     ahead = np.where(direction(comparison.metric) * test.difference > 0, first, second)
-    table = pd.DataFrame(
-        {
-            "dataset": comparison.dataset,
-            "first": labels[first],
-            "second": labels[second],
-            "difference": test.difference,
-            "lower": lower,
-            "upper": upper,
-            "t": corrected.t,
-            "n_splits": test.n_splits,
-            "p_value": corrected.p_value,
-            "p_adjusted": holm(corrected.p_value),
-            "better": np.where(p_conservative <= alpha, labels[ahead], ""),
-            "p_conservative": p_conservative,
-        }
-    )
-    return table[test.n_splits > 0]
+    return {
+        "first": labels[first],
+        "second": labels[second],
+        "difference": test.difference,
+        "lower": lower,
+        "upper": upper,
+        "t": corrected.t,
+        "n_splits": test.n_splits,
+        "p_value": p_value,
+        "p_adjusted": holm(p_value),
+        "better": np.where(p_conservative <= alpha, labels[ahead], ""),
+        "p_conservative": p_conservative,
+    }
 
 
 def against(
     comparison: DatasetComparison, subject: str, baseline: str | None, alpha: float
-) -> pd.DataFrame:
+) -> Columns:
     """The tests of one algorithm, the subject, best rival first.
 
     Each difference is the rival's metric minus the subject's.
     """
     tests = pair_tests(comparison, baseline, alpha)
     first, second, better, p = (
-        tests[name].to_numpy() for name in ("first", "second", "better", "p_conservative")
+        tests[name] for name in ("first", "second", "better", "p_conservative")
     )
     sign = np.where(first == subject, -1, 1)
-    difference = sign * tests["difference"].to_numpy()
-    lower, upper = np.sort(sign * tests[["lower", "upper"]].to_numpy().T, axis=0)
+    difference = sign * tests["difference"]
+    lower, upper = np.sort(sign * np.array([tests["lower"], tests["upper"]]), axis=0)
     verdicts = {
         "untested": np.isnan(p),
         "not significant": better == "",
         "worse": better == subject,
     }
-    table = pd.DataFrame(
-        {
-            "algorithm": np.where(sign < 0, second, first),
-            "difference": difference,
-            "lower": lower,
-            "upper": upper,
-            "p_conservative": p,
-            "verdict": np.select(list(verdicts.values()), list(verdicts), "better"),
-        }
-    )
+    columns = {
+        "algorithm": np.where(sign < 0, second, first),
+        "difference": difference,
+        "lower": lower,
+        "upper": upper,
+        "p_conservative": p,
+        "verdict": np.select(list(verdicts.values()), list(verdicts), "better"),
+    }
     order = np.argsort(-direction(comparison.metric) * difference, kind="stable")
-    involved = (first == subject) | (second == subject)
-    return table.iloc[order[involved[order]]]
+    involved = ((first == subject) | (second == subject)) & (tests["n_splits"] > 0)
+    return {name: values[order[involved[order]]] for name, values in columns.items()}

@@ -12,7 +12,7 @@ import xarray as xr
 
 from fsdask.analysis.features.feature_table import FeatureQuery
 from fsdask.analysis.queries.jackknife import Coordinates, contrast, summarise
-from fsdask.analysis.queries.labels import Labels, Sizes, axis_labels, select_cells
+from fsdask.analysis.queries.labels import Labels, Sizes, axis_labels, one_label, select_cells
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
 from fsdask.analysis.queries.permutation_test import against_null
 from fsdask.analysis.queries.roc import roc_table
@@ -95,7 +95,7 @@ def feature_table(
     sizes = axis_labels(reader.cells, "k", k)
     for dim, labels in (("dataset", datasets), ("k", sizes)):
         if len(labels) != 1:
-            choices = listed(axis_labels(reader.cells, dim), most=12)
+            choices = listed(labels or reader.cells.labels(dim), most=12)
             raise QueryError(f"a table of features is for one {dim}. Choose from {choices}.")
     if not algorithms:
         raise QueryError("a table of features needs an algorithm. Name one or more.")
@@ -116,7 +116,7 @@ def stored_arrays(reader: PublishedReader, dataset: str | None, permuted: bool) 
     if dataset is None and permuted:
         raise QueryError("each dataset has permutations of its own. Name a dataset.")
     if dataset is not None:
-        axis_labels(reader.cells, "dataset", dataset)  # refuses an unknown label
+        dataset = one_label(reader.cells, "dataset", dataset)
         if reader.dataset(dataset) is None:
             raise QueryError(f"nothing is stored for {dataset!r} yet. Run its study again.")
     arrays = reader.to_xarray(dataset, permuted)

@@ -12,6 +12,7 @@ from fsdask.archive.published.reader import PermutationReader, PublishedReader
 from fsdask.archive.published.results_reader import STORED_METRICS, ResultsReader
 from fsdask.arrays import Floats, Integers
 from fsdask.errors import QueryError, listed
+from fsdask.labels import matching
 from fsdask.metrics import Metric, ratio
 
 EACH_IN_TURN = "each class, averaged"  # shown where no single class is the positive one
@@ -23,11 +24,10 @@ def positive_classes(
     """Each dataset's positive class: the one asked for, or the study's, or the second of two."""
     chosen: dict[str, str] = {}
     assumed: dict[str, str] = {}
+    by_dataset = _by_dataset(positive, reader.sources) if isinstance(positive, Mapping) else None
     for dataset in datasets:
         source = reader.sources[dataset]
-        asked = positive
-        if isinstance(positive, Mapping):
-            asked = positive.get(dataset, positive.get(source))
+        asked = positive if by_dataset is None else by_dataset.get(dataset)
         if asked is None:
             asked = reader.positive(dataset)
         stored = reader.dataset(dataset)
@@ -35,14 +35,23 @@ def positive_classes(
         chosen[dataset] = EACH_IN_TURN if name is None else name
         if asked is None and name is not None:
             assumed[source] = name
-    if isinstance(positive, Mapping):
-        unknown = positive.keys() - {*reader.sources, *reader.sources.values()}
-        if unknown:
-            raise QueryError(f"positive names {listed(unknown)}, but there is no such dataset.")
     if assumed:
         shown = ", ".join(f"{name!r} for {source!r}" for source, name in assumed.items())
         warn(f"no positive class was chosen, so it is {shown}.")
     return chosen
+
+
+def _by_dataset(positive: Mapping[Any, Any], sources: dict[str, str]) -> dict[str, Any]:
+    """A dataset takes the class given for its label, or for its table, or the first wildcard's."""
+    matches = {key: matching(key, sources) if isinstance(key, str) else [] for key in positive}
+    unknown = [key for key, labels in matches.items() if not labels]
+    if unknown:
+        raise QueryError(f"positive names {listed(unknown)}, but there is no such dataset.")
+    first = {label: positive[key] for key in reversed(matches) for label in matches[key]}
+    return {
+        label: positive.get(label, positive.get(source, first.get(label)))
+        for label, source in sources.items()
+    }
 
 
 @dataclass(frozen=True, kw_only=True)

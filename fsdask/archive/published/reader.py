@@ -128,6 +128,7 @@ class PublishedReader(ResultsReader):
     def n_features(self) -> dict[str, int]:
         return {label: each.about["n_features"] for label, each in self._datasets.items()}
 
+    @cached_property
     def provenance(self) -> Provenance:
         return read_provenance(self._shown.log)
 

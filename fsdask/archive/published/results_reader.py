@@ -72,13 +72,17 @@ class ResultsReader(ABC):
         [status] = self._read_whole(dataset, "status")
         return (self._narrowed(status, cells) != Status.not_planned).sum(axis=(1, 2))
 
+    def n_selected(self, dataset: str, cells: Cells) -> Integers:
+        """The features or groups selected, by (algorithm, repeat, fold, k). −1 if not stored."""
+        return self._read_part(dataset, "n_selected", cells)
+
     def has_selection(self, dataset: str, cells: Cells) -> Mask:
         """Whether a selection is stored, even an empty one, by (algorithm, repeat, fold, k)."""
-        return self._read_part(dataset, "n_selected", cells) >= 0
+        return self.n_selected(dataset, cells) >= 0
 
     def has_empty_selection(self, dataset: str, cells: Cells) -> Mask:
         """Whether the selector chose no feature, by (algorithm, repeat, fold, k)."""
-        return self._read_part(dataset, "n_selected", cells) == 0
+        return self.n_selected(dataset, cells) == 0
 
     def has_reference(self, dataset: str, cells: Cells) -> Mask:
         """Whether the selection on all rows is stored, by (algorithm, k)."""

@@ -223,7 +223,9 @@ def _intervals(subset: ResultSubset, measure: str) -> list[str]:
 
 
 def _tests_within(comparisons: list[DatasetComparison]) -> list[str]:
-    tested = [each.dataset for each in comparisons if len(pair_tests(each, None, 0.05))]
+    tested = [
+        each.dataset for each in comparisons if pair_tests(each, None, 0.05)["n_splits"].any()
+    ]
     if not tested:
         return []
     where = "a dataset" if len(tested) == len(comparisons) else in_words(tested, _MOST_DATASETS)

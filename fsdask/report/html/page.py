@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import fsdask
 from fsdask.analysis.comparison import notes, sentences
-from fsdask.analysis.comparison.compare import check_choices, with_baseline
+from fsdask.analysis.comparison.compare import check_alpha, one_baseline, with_baseline
 from fsdask.analysis.queries.labels import Labels, Sizes
 from fsdask.analysis.results import Results, current_reader
 from fsdask.analysis.subset import ResultSubset
@@ -105,8 +105,10 @@ def write_report(
     # The matrices are many and small, so further threads would only wait for each other.
     with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
         warnings.simplefilter("always", FsdaskWarning)
+        reader = current_reader(results)
+        baseline = one_baseline(reader.cells, baseline)
         subset = ResultSubset.of(
-            current_reader(results),
+            reader,
             dataset=dataset,
             algorithm=with_baseline(algorithm, baseline),
             k=k,
@@ -114,7 +116,7 @@ def write_report(
             metric=metric,
             positive=positive,
         )
-        check_choices(subset, baseline, alpha)
+        check_alpha(alpha)
         parts = Sections(subset=subset, measures=measures, baseline=baseline, alpha=alpha)
     # The page shows the warnings too, except on the positive class, which its captions name.
     notices = {str(each.message): each for each in caught if "no positive class" not in str(each)}

@@ -16,6 +16,7 @@ from fsdask.analysis.comparison.within_dataset import (
     DatasetComparison,
     against,
     direction,
+    sizes_table,
 )
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words
@@ -199,7 +200,7 @@ class Sections:
         comparison = self.comparison(dataset, None, classifier)
         if not comparison.has_metric:
             return None
-        table = comparison.smallest_sizes().drop(columns="dataset")
+        table = sizes_table(comparison.smallest_sizes())
         guessing = f" {comparison.guesses.definition}"
         if table["guessing"].isna().all():
             table = table.drop(columns="guessing")
@@ -225,7 +226,7 @@ class Sections:
         subject = self.baseline or comparison.leader
         table = pd.DataFrame()
         if subject is not None:
-            table = against(comparison, subject, self.baseline, self.alpha)
+            table = pd.DataFrame(against(comparison, subject, self.baseline, self.alpha))
         if table.empty:
             raise NothingToShow("No two algorithms have splits in common.")
         over = "all pairs, since the leader was chosen" if self.baseline is None else "these tests"

@@ -145,9 +145,10 @@ def plot(
         raise QueryError(unknown_name("figure", figure, FIGURES))
     if path is not None:
         check_destination(Path(path), SUFFIXES)
-    classifier = one_classifier(classifier)
+    reader = current_reader(results)
+    classifier = one_classifier(reader.cells, classifier)
     subset = ResultSubset.of(
-        current_reader(results),
+        reader,
         dataset=dataset,
         algorithm=algorithm,
         k=k,
