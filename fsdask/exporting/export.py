@@ -24,8 +24,14 @@ from fsdask.exporting.points import dataset_point, method_point
 from fsdask.exporting.studies import Points, studies_of
 from fsdask.exporting.toml_text import study_text
 
-# In quotes: /a/b, ~/a or C:\a, or a URL with a password in it.
-_LOCAL_DETAIL = re.compile(r"""["'](/[\w.-]+/|~/|[A-Za-z]:[\\/]|\w+://[^/\s"']+:[^/\s"']+@)""")
+_LOCAL_DETAIL = re.compile(
+    r"""
+    ["'] ( /[\w.-]+/ | ~/ | [a-z]:(\\\\|/) )                      # "/a/b", "~/a" or "C:/a"
+    | :// [^/\s:]+ : [^/\s@]+ @                                 # a password in a URL
+    | (password|secret|token|api_?key|access_key) \s* = \s* ["'][^"']
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def export(archive: str | PathLike[str], to: str | PathLike[str]) -> list[Path]:

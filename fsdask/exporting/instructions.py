@@ -55,10 +55,12 @@ def readme_text(
     study_files: Sequence[str], versions: Versions, has_plugins: bool, notes: Sequence[str]
 ) -> str:
     numbers = re.findall(r"\d+", newest(versions.get("python", ["3"])))
+    # This way a plug-in finds a module beside it, even if it imports that only once it runs.
+    command = "python -m fsdask" if has_plugins else "fsdask"
     text = _README.format(
         python=".".join(numbers[:3]),
         minor=".".join(numbers[:2]),
-        runs="\n".join(f"fsdask run {name} --archive results --fuse" for name in study_files),
+        runs="\n".join(f"{command} run {name} --archive results --fuse" for name in study_files),
     )
     if len(study_files) > 1:
         text += _SEVERAL_STUDIES

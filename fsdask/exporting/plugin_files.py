@@ -80,13 +80,14 @@ class PluginFiles:
         if not sources:
             reason = stored[-1].unavailable if stored else "archives of format 1 hold no source"
             return self._without_source(name, version, use, reason)
-        source = sources[-1]
+        newest_first = [each for each in sources[::-1] if each.code_hash == stored[-1].code_hash]
+        source = next(filter(self._has_room_for, newest_first), sources[-1])
         _check_names(source)
         _, is_versioned, full_name = version.rpartition(" of ")
-        if is_versioned and any(each.files != source.files for each in sources):
+        if any(each.code_hash != source.code_hash for each in stored):
             self._notes.append(
-                f"the source of {use.table!r} was edited between runs, while its version stayed "
-                "the same. The export has the source that was stored last."
+                f"the code of {use.table!r} changed between runs, while its version stayed the "
+                "same. The export has the source that was stored last."
             )
         if not self._has_room_for(source):
             packages = (f"plugins_{number}" for number in range(2, len(self.files) + 3))

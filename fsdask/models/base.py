@@ -17,6 +17,7 @@ from fsdask.models.scaling import column_bounds
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
 from fsdask.seeds import derive_seed
+from fsdask.user_code.pickling import Portable
 
 Fit = Callable[..., State]
 Apply = Callable[[State, Matrix], tuple[Labels, Floats]]
@@ -32,6 +33,7 @@ class ModelKind:
     parameters: Parameters
     version: int | str = 1  # rises only when the definition changes or a wrong result is corrected
     is_user_code: bool = False
+    portable: Portable | None = None  # the user's code
     clusters: bool = False
     stores_rows: bool = False  # its state holds the training rows, which may be patients' data
 

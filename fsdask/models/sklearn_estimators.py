@@ -26,7 +26,7 @@ def as_classifier(source: Any, folder: Path | None) -> ModelKind:
     model = as_estimator(source, folder)
     if model is None or not is_classifier(model):
         raise StudyError(f"{source!r} is not a scikit-learn classifier. Give one, or a name.")
-    estimator = Estimator(model)
+    estimator = Estimator(model, reference=source if isinstance(source, str) else "")
     return _EstimatorKind(
         name=estimator.name,
         fit_function=partial(_fit, estimator),
@@ -34,6 +34,7 @@ def as_classifier(source: Any, folder: Path | None) -> ModelKind:
         parameters=estimator.parameters(supplied=("seed", "code_of")),
         version=estimator.key,
         is_user_code=True,
+        portable=estimator.portable,
         estimator=estimator,
     )
 

@@ -18,6 +18,7 @@ from fsdask.errors import DataError, StudyError
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
 from fsdask.seeds import derive_seed
+from fsdask.user_code.pickling import Portable
 
 SUPPLIED = ("y", "categorical", "seed")
 Fit = Callable[..., State]
@@ -43,6 +44,7 @@ class StepKind:
     sparse: bool = False  # takes a CSR matrix as it is
     version: int | str = 1
     is_user_code: bool = False
+    portable: Portable | None = None  # the user's code
 
 
 STEPS: Registry[StepKind] = Registry("preprocessing step", StudyError)

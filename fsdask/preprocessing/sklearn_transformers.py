@@ -23,7 +23,7 @@ def as_step(source: Any, params: dict[str, Any], folder: Path | None) -> Step:
             f"{source!r} is not a scikit-learn transformer that names its columns. Give one with "
             'get_feature_names_out; a FunctionTransformer needs feature_names_out="one-to-one".'
         )
-    estimator = Estimator(model)
+    estimator = Estimator(model, reference=source if isinstance(source, str) else "")
     kind = StepKind(
         name=estimator.name,
         fit_function=partial(_fit, estimator),
@@ -31,6 +31,7 @@ def as_step(source: Any, params: dict[str, Any], folder: Path | None) -> Step:
         parameters=estimator.parameters(SUPPLIED),
         version=estimator.key,
         is_user_code=True,
+        portable=estimator.portable,
     )
     checked = kind.parameters.check(params)
     estimator.validate(checked)

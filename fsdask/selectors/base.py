@@ -12,6 +12,7 @@ from fsdask.errors import StudyError
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
 from fsdask.targets import Target, target_of
+from fsdask.user_code.pickling import Portable
 
 # A selector is a function of (X, y). It receives each of these too if its signature names it.
 SUPPLIED = ("k", "rng", "sample_groups", "row_ids", "categorical", "feature_names")
@@ -188,6 +189,7 @@ class Selector:
     orderless: bool = False
     version: int | str = 1  # rises only when the definition changes or a wrong result is corrected
     code: str = ""  # the hash of a plug-in's code, whether or not that is its version
+    portable: Portable | None = None  # a plug-in's code itself
     # The most that it can select under given parameters, if there is such a limit.
     most: Callable[[Settings], int | None] | None = None
     # The checks below run before any work starts, and raise a StudyError.

@@ -46,6 +46,7 @@ class UserCode:
     def __init__(self, function: object, package: str = "") -> None:
         self._package = package
         self.modules: set[ModuleType] = set()  # the user's own
+        self.codes: list[CodeType] = []  # of the user's functions
         # This holds the objects too, so that their ids stay unique.
         self._visited: dict[tuple[int, tuple[str, ...]], tuple[int, object]] = {}
         release = None
@@ -61,7 +62,7 @@ class UserCode:
             iter(getattr(module, "__path__", [])), None
         )
         claimed = module.__name__.partition(".")[0] == self._package and str(location)[-3:] == ".py"
-        if not location or (_is_library(location) and not claimed):
+        if not location or (is_library(location) and not claimed):
             return False
         self.modules.add(module)
         return True
@@ -123,7 +124,8 @@ class UserCode:
         return tuple(tuple(each) if isinstance(each, Iterator) else each for each in state)
 
     def _describe_function(self, function: FunctionType) -> Any:
-        codes = list(_with_inner(function.__code__))
+        self.codes.append(function.__code__)
+        codes = list(with_inner(function.__code__))
         # A NOP only marks a line.
         steps = [(c, s) for c in codes for s in dis.get_instructions(c) if s.opname != "NOP"]
         names = tuple(sorted({name for code in codes for name in code.co_names}))
@@ -154,22 +156,22 @@ def _closure(function: FunctionType) -> tuple[Any, ...]:
     return tuple(cell.cell_contents for cell in function.__closure__ or ())
 
 
-def _is_library(location: str) -> bool:
+def is_library(location: str) -> bool:
     return any(map(Path(location).resolve().is_relative_to, _LIBRARY_FOLDERS))
 
 
 def _source_if_users(module_name: str) -> list[str]:
     """The text of a module that a function imports only when it runs."""
     spec = PathFinder.find_spec(module_name.partition(".")[0]) if module_name else None
-    if spec is None or not spec.origin or _is_library(spec.origin):
+    if spec is None or not spec.origin or is_library(spec.origin):
         return []
     origin = Path(spec.origin)
     files = sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin]
     return [file.read_bytes().hex() for file in files]
 
 
-def _with_inner(code: CodeType) -> Iterator[CodeType]:
+def with_inner(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _with_inner(constant)
+            yield from with_inner(constant)

@@ -14,4 +14,5 @@ class PluginSource:
     reference: str = ""  # "module:name", as a study file gives it
     files: dict[str, str] = field(default_factory=dict)  # by relative path
     requirements: dict[str, str] = field(default_factory=dict)  # versions of the libraries it uses
+    code_hash: str = ""  # of the code that ran
     unavailable: str = ""  # why there is no source, if there is none

@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 from fsdask.errors import StudyError, unknown_name
 from fsdask.parameters import Parameters
 from fsdask.user_code.importing import import_object
+from fsdask.user_code.object_source import changed_parameters
 from fsdask.user_code.pickling import Portable
 
 
@@ -30,11 +31,15 @@ def as_estimator(source: Any, folder: Path | None) -> Any:
 class Estimator:
     """An unfitted copy that can travel to workers."""
 
-    def __init__(self, model: Any, package: str = "") -> None:
+    def __init__(self, model: Any, package: str = "", reference: str = "") -> None:
         model = clone(model)
         self.name = f"estimator:{type(model).__name__}"
-        self._portable = Portable(model, self.name, _essence(model), package)
+        self._portable = Portable(model, self.name, _essence(model), package, reference)
         self.key = self._portable.key
+
+    @property
+    def portable(self) -> Portable:
+        return self._portable
 
     def parameters(self, supplied: Collection[str]) -> Parameters:
         def accepts() -> None: ...
@@ -109,9 +114,6 @@ def _essence(value: Any) -> Any:
         return value
     if clone(value) is value:
         raise StudyError(f"{type(value).__name__} is already fitted. Give one that can be trained.")
-    declared = inspect.signature(type(value)).parameters
     return type(value), *(
-        (name, _essence(setting))
-        for name, setting in value.get_params(deep=False).items()
-        if name not in declared or repr(setting) != repr(declared[name].default)
+        (name, _essence(each)) for name, each in changed_parameters(value).items()
     )

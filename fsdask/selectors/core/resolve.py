@@ -34,13 +34,13 @@ def find_selector(
     if not isinstance(source, str):
         raise StudyError(unknown_name("selector", source, SELECTORS))
     if ":" in source:
-        return _plug_in(import_object(source, folder), source, options)
+        return _plug_in(import_object(source, folder), source, options, reference=source)
     installed = entry_points(group=ENTRY_POINTS)
     if source not in installed.names:
         raise StudyError(unknown_name("selector", source, [*SELECTORS, *sorted(installed.names)]))
     entry = installed[source]
-    found = import_object(f"{entry.module}:{entry.attr}", None)
-    return _plug_in(found, source, options, package=entry.module.partition(".")[0])
+    reference, package = f"{entry.module}:{entry.attr}", entry.module.partition(".")[0]
+    return _plug_in(import_object(reference, None), source, options, reference, package)
 
 
 def _plug_in_options(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -54,12 +54,14 @@ def _plug_in_options(table: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _plug_in(found: Any, source: Any, options: dict[str, Any], package: str = "") -> Selector:
+def _plug_in(
+    found: Any, source: Any, options: dict[str, Any], reference: str = "", package: str = ""
+) -> Selector:
     if not hasattr(found, "get_params"):
-        return as_selector(found, source, package=package, **options)
+        return as_selector(found, source, package=package, reference=reference, **options)
     # Imported here, as scikit-learn is slow to import.
     from fsdask.selectors.plugins.sklearn_estimators import estimator_selector
 
     if "version" in options:
         raise StudyError("'version' is for functions. An estimator goes by its parameters.")
-    return estimator_selector(found, package=package, **options)
+    return estimator_selector(found, package=package, reference=reference, **options)

@@ -29,6 +29,7 @@ def as_selector(
     source: Any,
     *,
     package: str,
+    reference: str,
     version: int | str | None = None,
     supervised: bool = True,
 ) -> Selector:
@@ -45,7 +46,7 @@ def as_selector(
             raise StudyError("'version' needs a function with a name of its own. Use def.")
         version = f"{version} of {function.__module__}:{function.__qualname__}"
     parameters = Parameters(function, leading=2, supplied=SUPPLIED, is_user_code=True)
-    portable = Portable(function, name, package=package)
+    portable = Portable(function, name, package=package, reference=reference)
     ignores_k = "k" not in parameters.supplied
     return Selector(
         name=name,
@@ -58,6 +59,7 @@ def as_selector(
         supervised=supervised,
         version=portable.key if version is None else version,
         code=portable.key,
+        portable=portable,
     )
 
 

@@ -25,11 +25,13 @@ from fsdask.user_code.sklearn_estimators import (
 _SUPPLIED = ("k", "rng", "training")
 
 
-def estimator_selector(found: Any, package: str, supervised: bool | None = None) -> Selector:
+def estimator_selector(
+    found: Any, package: str, reference: str, supervised: bool | None = None
+) -> Selector:
     model = as_estimator(found, None)
     if model is None:
         raise StudyError(f"{found!r} is not a scikit-learn estimator. Give one, or a function.")
-    estimator = Estimator(model, package)
+    estimator = Estimator(model, package, reference)
     return Selector(
         name=estimator.name,
         function=partial(_select, estimator),
@@ -42,6 +44,7 @@ def estimator_selector(found: Any, package: str, supervised: bool | None = None)
         supervised=needs_labels(model) if supervised is None else supervised,
         version=estimator.key,
         code=estimator.key,
+        portable=estimator.portable,
         validate=estimator.validate,
     )
 
