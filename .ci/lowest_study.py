@@ -3,6 +3,7 @@
 It reads one table in each format that needs an extra, and writes to the current folder.
 """
 
+import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -11,9 +12,11 @@ from importlib import import_module
 import anndata
 import numpy as np
 import pandas as pd
+import requests.certs
 from scipy import sparse
 
 import fsdask
+from fsdask.archive.storage.locations import open_storage
 
 X = np.random.default_rng(0).integers(9, size=(30, 12)).astype(float)
 X[::2, :2] += 20
@@ -32,8 +35,22 @@ for source in (url, "table.xlsx", "table.parquet", "table.h5ad"):
     np.testing.assert_array_equal(sparse.csr_matrix(read).toarray(), X, source)
 
 # Using these needs a server, or a file that nothing here can write.
-for module in ("fsdask.archive.storage.object_store", "dask_jobqueue", "pooch", "rdata", "xlrd"):
+for module in ("dask_jobqueue", "pooch", "rdata", "xlrd"):
     import_module(module)
+
+# Opening a bucket makes no request, but obstore checks each option that it is given.
+nowhere = "http://127.0.0.1:9"
+os.environ.update(
+    AWS_ACCESS_KEY_ID="dummy",
+    AWS_SECRET_ACCESS_KEY="dummy",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL=nowhere,
+    AWS_CA_BUNDLE=requests.certs.where(),
+    STORAGE_EMULATOR_HOST=nowhere,
+    AZURE_STORAGE_CONNECTION_STRING=f"AccountName=a;AccountKey=AAAA;BlobEndpoint={nowhere}",
+)
+for scheme in ("s3", "gs", "az"):
+    open_storage(f"{scheme}://bucket/archive").zarr_store("results.zarr")
 
 study = fsdask.Study(
     datasets={"table": {"path": "table.h5ad", "target": "kind"}},

@@ -1,5 +1,7 @@
 """An S3 server on loopback. Run as a script, this file is that server.
 
+It stands in for Google Cloud Storage too, when a request comes with a bearer token.
+
 To slow, count or break its requests, give clients `environment(link.endpoint)`, where `link` is a
 `network.Link` to the server.
 """
@@ -10,8 +12,9 @@ import os
 import threading
 import uuid
 from contextlib import contextmanager
+from urllib.parse import quote
+from urllib.request import Request, urlopen
 
-import boto3
 from support import background
 
 SECRETS = {
@@ -19,6 +22,7 @@ SECRETS = {
     "AWS_SECRET_ACCESS_KEY": "dummysecretkey",
     "AWS_SESSION_TOKEN": "dummysessiontoken",
 }
+AUTHORIZATION = "AWS4-HMAC-SHA256 Credential=DUMMYKEYID/0/us-east-1/s3/x"  # moto checks no more
 
 
 def environment(endpoint):
@@ -33,7 +37,8 @@ def environment(endpoint):
 
 def new_bucket(name=None):
     name = name or f"bucket-{uuid.uuid4().hex}"
-    boto3.Session().client("s3").create_bucket(Bucket=name)
+    url = f"{os.environ['AWS_ENDPOINT_URL']}/{name}"
+    urlopen(Request(url, method="PUT", headers={"Authorization": AUTHORIZATION})).close()
     return f"s3://{name}"
 
 
@@ -54,6 +59,26 @@ def serve():
     def app(request):
         if request.path.startswith("/forbidden"):  # S3's refusals echo the request like this
             return Response(f"<Code>SignatureDoesNotMatch</Code>{request.headers}", 403)
+        if request.headers.get("Authorization", "").startswith("Bearer"):
+            return as_google(request)
+        return as_s3(request)
+
+    def as_google(request):
+        """Google's XML API is that of S3, but for the differences that are made here."""
+        environ = request.environ
+        environ["HTTP_AUTHORIZATION"] = AUTHORIZATION
+        # obstore escapes even the slashes in a path, which moto would keep in the key.
+        environ["RAW_URI"] = environ["REQUEST_URI"] = quote(request.path)
+        environ.pop("HTTP_IF_NONE_MATCH", None)  # Google heeds it only when reading
+        if environ.pop("HTTP_X_GOOG_IF_GENERATION_MATCH", None) == "0":
+            environ["HTTP_IF_NONE_MATCH"] = "*"
+        if request.method == "DELETE" and not request.args:
+            found = as_s3(Request(environ | {"REQUEST_METHOD": "HEAD"}))
+            if found.status_code == 404:
+                return Response("<Error><Code>NoSuchKey</Code></Error>", 404)
+        return as_s3(request)
+
+    def as_s3(request):
         if request.path.startswith("/careless"):
             request.environ.pop("HTTP_IF_NONE_MATCH", None)
         # S3 takes a write whole or not at all, and a conditional one atomically. Moto does not.

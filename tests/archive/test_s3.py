@@ -61,7 +61,7 @@ def test_missing_credentials_and_a_missing_extra_are_named(bucket, monkeypatch):
         monkeypatch.delenv(name)
     with pytest.raises(fsdask.ArchiveError, match="Set AWS_ACCESS_KEY_ID"):
         fsdask.open_results(bucket)
-    monkeypatch.delitem(sys.modules, "fsdask.archive.storage.object_store")
+    monkeypatch.delitem(sys.modules, "fsdask.archive.storage.providers.aws")
     monkeypatch.setitem(sys.modules, "boto3", None)
     with pytest.raises(fsdask.ArchiveError, match="'s3' extra"):
         fsdask.open_results(bucket)

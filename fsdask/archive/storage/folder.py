@@ -1,5 +1,6 @@
 """The `Storage` interface to an archive's files, and its implementation on a file system."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -13,11 +14,23 @@ from zarr.storage import LocalStore
 
 from fsdask.errors import ArchiveError
 
+# How file systems, mostly those over a network, decline to sync a folder.
+_REFUSALS = (
+    errno.EACCES,
+    errno.EBADF,
+    errno.EINVAL,
+    errno.ENOSYS,
+    errno.ENOTSUP,
+    errno.EOPNOTSUPP,
+    errno.EPERM,
+)
+
 
 class Storage(Protocol):
     """An archive's files, by relative name. A new file appears whole or not at all.
 
     Trouble with the medium, such as a full disk or a lost connection, raises an OSError.
+    Several threads may use one storage at once.
     """
 
     location: str  # as the user gave it, for messages
@@ -32,7 +45,10 @@ class Storage(Protocol):
         """Like `read(name)[start:stop]`. It is cut short, or empty, if the file ends earlier."""
 
     def create(self, name: str, content: bytes) -> bool:
-        """Write a small file durably, unless it exists already. Return whether it was written."""
+        """Write a small file durably, unless it exists already. Return whether it was written.
+
+        If the answer to a write is lost, the next attempt finds the file, and this returns False.
+        """
 
     def put(self, name: str, content: bytes, durable: bool = False) -> None:
         """Write a file of any size, or replace it. Only a durable one must outlast a power cut."""
@@ -76,7 +92,7 @@ class Folder:
         try:
             with (self._path / name).open("rb") as file:
                 file.seek(start)
-                return file.read(stop - start)
+                return file.read(max(stop - start, 0))
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -106,12 +122,8 @@ class Folder:
             move(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
-        if durable and os.name == "posix":  # the new name must outlast a power cut too
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        if durable:  # the new name must outlast a power cut too
+            _sync_folder(path.parent)
 
     def delete(self, names: Sequence[str]) -> None:
         for name in names:
@@ -120,10 +132,10 @@ class Folder:
     def sizes(self, folder: str) -> dict[str, int]:
         found = {}
         for parent, _, names in os.walk(self._path / folder):
-            inside = Path(parent).relative_to(self._path).as_posix()
+            inside = Path(parent).relative_to(self._path)
             for name in names:
                 with suppress(FileNotFoundError):  # another writer has just deleted it
-                    found[f"{inside}/{name}"] = os.stat(os.path.join(parent, name)).st_size
+                    found[(inside / name).as_posix()] = os.stat(Path(parent, name)).st_size
         return found
 
     def wait_out_outages(self, say: Callable[[str], None] | None) -> None:
@@ -143,3 +155,15 @@ class Folder:
 
     def zarr_store(self, folder: str, read_only: bool = False) -> Store:
         return LocalStore(self._path / folder, read_only=read_only)
+
+
+def _sync_folder(path: Path) -> None:
+    try:
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        if error.errno not in _REFUSALS:
+            raise

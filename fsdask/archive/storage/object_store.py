@@ -1,166 +1,113 @@
-"""The storage of an archive under a prefix of an S3 bucket."""
+"""The storage of an archive under a prefix of a bucket, on S3, Google Cloud Storage or Azure."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from datetime import timedelta
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import Future, wait
+from importlib import import_module
+from typing import Any, Self, TypeVar
 
-import boto3
-from botocore.exceptions import BotoCoreError
-from obstore.auth.boto3 import Boto3CredentialProvider
-from obstore.exceptions import AlreadyExistsError, BaseError
-from obstore.store import S3Store
+from obstore.exceptions import BaseError
 from zarr.abc.store import Store
-from zarr.storage import ObjectStore, WrapperStore
 
+from fsdask.archive.storage.requests import REQUESTS_AT_ONCE, Requests, start
+from fsdask.archive.storage.zarr_store import BucketStore
 from fsdask.errors import ArchiveError
 
-_READS_AT_ONCE = 16
-_REMEDIES = {
-    "NoSuchBucket": "Make the bucket, or check its name.",
-    "401": "Check the AWS credentials.",
-    "403": "Check the AWS credentials, and that they may read, write, list and delete there.",
-}
+Result = TypeVar("Result")
+
+_PROVIDERS = {"s3": "aws", "gs": "google", "az": "azure"}  # imported on use, for boto3's sake
 
 
 class Bucket:
-    """A `Storage` on S3. It finds credentials, region and endpoint as the AWS tools do."""
+    """A `Storage` in an object store. Opening it makes no request to the store."""
 
     def __init__(self, url: str) -> None:
-        bucket, _, prefix = url.removeprefix("s3://").partition("/")
+        scheme, _, path = url.partition("://")
+        bucket, _, prefix = path.partition("/")
+        prefix = prefix.strip("/")
         if "@" in url or "?" in url or not re.fullmatch(r"[\w.-]+", bucket):
             raise ArchiveError(
-                "an archive on S3 is written s3://BUCKET/PREFIX, with no '@' or '?'. Credentials "
-                "come from the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+                f"an archive in a bucket is written {scheme}://BUCKET/PREFIX, with no '@' or '?'. "
+                "Credentials come from the environment."
             )
+        if prefix and any(part in ("", ".", "..") for part in prefix.split("/")):
+            raise ArchiveError(f"{url} has an empty or '..' part. Use a plain prefix.")
         self.location = url
-        self._bucket = bucket
-        self._prefix = prefix.strip("/")
+        module = import_module(f"fsdask.archive.storage.providers.{_PROVIDERS[scheme]}")
         try:
-            session = boto3.Session()
-            self._settings: dict[str, Any] = {
-                # Short, because boto3 renews temporary credentials shortly before they expire.
-                "credential_provider": Boto3CredentialProvider(session, ttl=timedelta(minutes=8)),
-                "retry_config": {"max_retries": 8, "retry_timeout": timedelta(minutes=1)},
-            }
-            endpoint = session.client("s3").meta.endpoint_url
-            if not endpoint.endswith(".amazonaws.com"):
-                self._settings["endpoint"] = endpoint
-                self._settings["client_options"] = {"allow_http": endpoint.startswith("http://")}
-        except (BotoCoreError, ValueError) as error:
+            provider = module.provider(bucket)
+        except ArchiveError as error:
+            raise ArchiveError(f"{url}: {error}") from None
+        try:
+            self.requests = Requests(url, provider, prefix)
+        except (BaseError, ValueError):  # its text may quote a key
             raise ArchiveError(
-                f"{url}: there are no usable AWS settings ({type(error).__name__}). "
-                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
+                f"{url}: the settings for {provider.name} cannot be read. Check "
+                f"{provider.credentials}, the endpoint, the CA bundle and the prefix."
             ) from None
-        try:
-            self._store = self._store_at("")
-        except (BaseError, ValueError):
-            raise ArchiveError(f"{url} has an empty or '..' part. Use a plain prefix.") from None
 
-    def _store_at(self, folder: str) -> S3Store:
-        prefix = f"{self._prefix}/{folder}".strip("/")
-        return S3Store(self._bucket, prefix=prefix or None, **self._settings)
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        """A pickle holds no credentials. Whoever loads it finds their own."""
+        return type(self), (self.location,)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """xarray copies the store with each lazy array, and opening a bucket takes a while."""
+        return self
 
     def read(self, name: str) -> bytes | None:
-        with _clear_errors(self.location):
-            try:
-                return bytes(self._store.get(name).bytes())
-            except FileNotFoundError:
-                return None
+        return _finish(self.requests.read(name))
 
     def read_many(self, names: Sequence[str]) -> Iterable[bytes | None]:
-        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-            for start in range(0, len(names), _READS_AT_ONCE):
-                yield from pool.map(self.read, names[start : start + _READS_AT_ONCE])
-
-    def create(self, name: str, content: bytes) -> bool:
-        with _clear_errors(self.location):
-            try:
-                self._store.put(name, content, mode="create")
-            except AlreadyExistsError:
-                return False
-        return True
+        started: deque[Future[bytes | None]] = deque()
+        try:
+            for name in names:
+                started.append(start(self.requests.read(name)))
+                if len(started) == REQUESTS_AT_ONCE:
+                    yield _result(started.popleft())
+            while started:
+                yield _result(started.popleft())
+        finally:
+            for future in started:
+                future.cancel()
 
     def read_range(self, name: str, start: int, stop: int) -> bytes | None:
-        with _clear_errors(self.location):
-            try:
-                if stop <= start:
-                    self._store.head(name)
-                    return b""
-                return bytes(self._store.get_range(name, start=start, end=stop))
-            except FileNotFoundError:
-                return None
-            except BaseError as error:
-                if "status code: 416" in str(error):  # the file ends before `start`
-                    return b""
-                raise
+        return _finish(self.requests.read(name, start, stop))
+
+    def create(self, name: str, content: bytes) -> bool:
+        return _finish(self.requests.create(name, content))
 
     def put(self, name: str, content: bytes, durable: bool = False) -> None:
-        with _clear_errors(self.location):
-            self._store.put(name, content)
+        _finish(self.requests.put(name, content))
 
     def delete(self, names: Sequence[str]) -> None:
-        if names:
-            with _clear_errors(self.location):
-                self._store.delete(list(names))
+        _finish(self.requests.delete(names))
 
     def sizes(self, folder: str) -> dict[str, int]:
-        with _clear_errors(self.location):
-            batches = self._store.list(folder)
-            return {each["path"]: each["size"] for batch in batches for each in batch}
+        return _finish(self.requests.sizes(folder))
 
     def wait_out_outages(self, say: Callable[[str], None] | None) -> None:
-        """Each request is tried for a minute."""
+        self.requests.retries.say = say
 
     def names(self, folder: str = "") -> list[str]:
-        with _clear_errors(self.location):
-            listing = self._store.list_with_delimiter(folder or None)
-        paths = [*listing["common_prefixes"], *(each["path"] for each in listing["objects"])]
-        names = (path.rpartition("/")[2] for path in paths)
-        return sorted(name for name in names if name and not name.startswith("."))
+        return [name for name in _finish(self.requests.names(folder)) if not name.startswith(".")]
 
     def remove(self, folder: str) -> None:
-        with _clear_errors(self.location):
-            for batch in self._store.list(folder):
-                self._store.delete([each["path"] for each in batch])
+        _finish(self.requests.remove(folder))
 
     def zarr_store(self, folder: str, read_only: bool = False) -> Store:
-        return _ZarrStoreWithClearErrors(ObjectStore(self._store_at(folder), read_only=read_only))
+        return BucketStore(self, folder, read_only=read_only)
 
 
-class _ZarrStoreWithClearErrors(WrapperStore[Store]):
-    """Applies `_clear_errors` to the requests that Zarr makes."""
-
-    async def get(self, *arguments: Any, **keywords: Any) -> Any:
-        with _clear_errors("results.zarr"):
-            return await self._store.get(*arguments, **keywords)
-
-    async def set(self, *arguments: Any, **keywords: Any) -> None:
-        with _clear_errors("results.zarr"):
-            await self._store.set(*arguments, **keywords)
-
-    async def delete(self, *arguments: Any, **keywords: Any) -> None:
-        with _clear_errors("results.zarr"):
-            await self._store.delete(*arguments, **keywords)
+def _finish(request: Coroutine[Any, Any, Result]) -> Result:
+    return _result(start(request))
 
 
-@contextmanager
-def _clear_errors(place: str) -> Iterator[None]:
-    """Replace an S3 error with one that gives only its status and code, and a remedy.
-
-    The rest of its text is dropped, since S3 echoes access keys and session tokens there.
-    """
+def _result(future: Future[Result]) -> Result:
     try:
-        yield
-    except (BaseError, FileNotFoundError) as error:
-        text = str(error)
-        status = re.search(r"status code: (\d{3})", text)
-        code = re.search(r"<Code>(\w+)</Code>", text)
-        found = [match[1] for match in (status, code) if match]
-        answer = f"S3 answered {' '.join(found)}" if found else "S3 gave no usable answer"
-        for each in found:
-            if each in _REMEDIES:
-                raise ArchiveError(f"{place}: {answer}. {_REMEDIES[each]}") from None
-        raise OSError(f"{place}: {answer}; check the network, region and endpoint") from None
+        # Python handles a signal that came to another thread only when this one wakes.
+        while not future.done():
+            wait([future], timeout=0.2)
+        return future.result()
+    finally:
+        future.cancel()  # after Ctrl-C, the request must not go on by itself
