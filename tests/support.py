@@ -10,6 +10,7 @@ from functools import partial
 
 import dask
 import numpy as np
+import pandas as pd
 import xarray as xr
 from distributed import Client, LocalCluster, SchedulerPlugin
 
@@ -108,6 +109,18 @@ def assert_same_results(archive, other):
         )
         labels = {dim: ours[dim].values for dim in ours.indexes}
         xr.testing.assert_equal(ours, theirs.sel(labels))
+
+
+def assert_same_answers(expected, results):
+    """Queries that between them read every kind of stored value give the same answers."""
+    for name in ("accuracy", "auc", "nogueira", "sim_m_v", "spearman"):
+        xr.testing.assert_equal(results.summary(name), expected.summary(name))
+    pd.testing.assert_frame_equal(results.status().cells, expected.status().cells)
+    root = expected.to_xarray()
+    algorithm, k = root["algorithm"].values[0], root["k"].values[0]
+    for dataset in root["dataset"].values:
+        ours, theirs = (each.features(dataset, algorithm, k) for each in (results, expected))
+        pd.testing.assert_frame_equal(ours, theirs)
 
 
 def fsdask_command(*arguments, **options):

@@ -78,7 +78,7 @@ class Writer:
         if is_shard:
             about["shard"] = [self._shard.index, self._shard.count]
         self.appender.begin(about, self._news, publishes=not is_shard)
-        self.appender.store(self._missing_inputs())
+        self.appender.store(chain(self._missing_inputs(), self._missing_attachments()))
         damaged = list(dict.fromkeys(part.path for part in self._log.damaged.values()))
         self.appender.note_damage()
         return damaged
@@ -107,7 +107,7 @@ class Writer:
         )
 
     def _missing_inputs(self) -> Iterator[NewPart]:
-        return chain(self._missing_data(), self._missing_splits(), self._missing_attachments())
+        return chain(self._missing_data(), self._missing_splits())
 
     def _missing_data(self) -> Iterator[NewPart]:
         by_key = {digest(each.content): each.data for each in self._study.datasets.values()}
