@@ -113,7 +113,7 @@ def assert_same_results(archive, other):
 
 def assert_same_answers(expected, results):
     """Queries that between them read every kind of stored value give the same answers."""
-    for name in ("accuracy", "auc", "nogueira", "sim_m_v", "spearman"):
+    for name in ("accuracy", "balanced_accuracy", "nogueira", "sim_m_v", "spearman"):
         xr.testing.assert_equal(results.summary(name), expected.summary(name))
     pd.testing.assert_frame_equal(results.status().cells, expected.status().cells)
     root = expected.to_xarray()

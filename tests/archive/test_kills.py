@@ -1,21 +1,18 @@
+import random
 import tempfile
+from functools import partial
 
 import pytest
 import s3
-from kills import torment
-from support import cluster_of
+from kills import SCENARIOS, Torment
 
 
-@pytest.fixture(scope="module")
-def own_client():
-    with cluster_of(2) as client:
-        yield client
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_kills_on_disk_leave_no_wrong_value(client, tmp_path, name):
+    torment = Torment(SCENARIOS[name], client, tmp_path, random.Random(0))
+    assert torment.play(partial(tempfile.mkdtemp, dir=tmp_path), kills=4)["writer"] >= 4
 
 
-@pytest.mark.usefixtures("bucket")
-@pytest.mark.parametrize(("medium", "kills"), [("disk", 3), ("s3", 2)])
-@pytest.mark.parametrize("writers", [1, 2])
-def test_kills_leave_no_wrong_value(own_client, tmp_path, medium, kills, writers):
-    new_archive = s3.new_bucket if medium == "s3" else lambda: tempfile.mkdtemp(dir=tmp_path)
-    landed = torment(own_client, new_archive, medium, writers, kills, writers, tmp_path / "truth")
-    assert landed["client"] > 0
+def test_kills_and_outages_on_s3_leave_no_wrong_value(client, link, tmp_path):
+    torment = Torment(SCENARIOS["shards"], client, tmp_path, random.Random(0), link)
+    assert torment.play(s3.new_bucket, kills=4)["writer"] >= 4

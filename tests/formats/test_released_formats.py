@@ -1,6 +1,6 @@
 """Archives that earlier releases wrote must open, whole, and extend without recomputing.
 
-Each format_N.zip was written once, by `study` below, and is never regenerated.
+Each format_N.zip was written once, by `formats.studies.study`, and is never regenerated.
 """
 
 import shutil
@@ -8,29 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import sparse
+from formats.studies import study
 from support import assert_same_results, stored
 
 import fsdask
 from fsdask.archive.log.entries import FORMAT_VERSION
 
 pytestmark = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-
-
-def study(repeats=2):
-    y = np.arange(18) % 3
-    X = np.random.RandomState(0).randint(100, size=(18, 8)) / 8 + np.outer(y, range(8))
-    kmeans = {"params": {"clusters": 3, "restarts": 2}, "grid": {"filtered": [True, False]}}
-    return fsdask.Study(
-        datasets={
-            "dense": (X, y),
-            "sparse, grouped": {"data": sparse.csr_array(X), "y": y, "groups": np.arange(18) % 9},
-        },
-        algorithms={name: {} for name in ("random", "f_statistic", "relieff", "mrmr", "svm_rfe")}
-        | {"kmeans_groups": kmeans},
-        k=[2, 3],
-        resampling={"repeats": repeats, "folds": 2},
-    )
 
 
 @pytest.fixture

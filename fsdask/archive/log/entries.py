@@ -21,6 +21,9 @@ from fsdask.seeds import digest
 
 FORMAT_VERSION = 2
 
+# Every release reads the first entry first. Once it is pruned, this tells an older one to upgrade.
+FIRST_ENTRY_WHEN_PRUNED = json.dumps({"format": FORMAT_VERSION}).encode()
+
 Entry = dict[str, Any]
 
 
@@ -144,8 +147,7 @@ def write_checkpoint(storage: Storage, length: int, summary: dict[str, Any]) -> 
     listing = list_files(storage)
     pruned = [number for number in listing.entries if 0 < number < listing.kept_from]
     if 1 in pruned:
-        # Every release reads this file first, so it stays to tell an older one to upgrade.
-        storage.put(entry_name(0), json.dumps({"format": FORMAT_VERSION}).encode(), durable=True)
+        storage.put(entry_name(0), FIRST_ENTRY_WHEN_PRUNED, durable=True)
     storage.delete([*map(entry_name, pruned), *map(checkpoint_name, listing.checkpoints[:-2])])
 
 

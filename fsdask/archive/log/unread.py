@@ -30,6 +30,8 @@ def fetch_unread(storage: Storage, length: int) -> Unread:
             continue  # pruned while they were being read
         if listing.kept_from > start or (start < before.newest_checkpoint and None in contents):
             raise _unreadable(storage, entries.checkpoint_name(before.newest_checkpoint), "damaged")
+        if entries.FIRST_ENTRY_WHEN_PRUNED in contents[:1]:
+            raise _unreadable(storage, "log/*.checkpoint.gz", "missing")
         unread = Unread(summary, [], listing)
         for name, content in zip(names, contents, strict=True):
             logged = entries.decode(storage, content)
