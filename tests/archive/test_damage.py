@@ -90,17 +90,17 @@ def test_a_deleted_results_zarr_is_rebuilt(intact, archive):
 
 
 @pytest.mark.parametrize("harm", [flip_a_bit, truncate, delete])
-@pytest.mark.parametrize("name", ["accuracy/c.*", "datasets/0/X/c.*", "selected/zarr.json"])
+@pytest.mark.parametrize("name", ["accuracy/0.*", "datasets/0/X/0.*", "selected/zarr.json"])
 def test_damage_inside_results_zarr_is_found_and_repaired(intact, archive, name, harm):
     harm(next(archive.glob(f"results.zarr/{name}")))
     [fault] = fsdask.verify(archive, repair=True)
-    assert name.removesuffix("/c.*") in fault
+    assert name.removesuffix("/0.*") in fault
     assert fsdask.verify(archive) == []
     assert_same_results(intact, archive)
 
 
 def test_a_query_refuses_a_damaged_chunk(archive):
-    flip_a_bit(next(archive.glob("results.zarr/accuracy/c.*")))
+    flip_a_bit(next(archive.glob("results.zarr/accuracy/0.*")))
     with pytest.raises(fsdask.ArchiveError, match="--repair"):
         fsdask.open_results(archive).accuracy()
 

@@ -14,8 +14,9 @@ from support import (
 )
 
 import fsdask
+from fsdask.archive.published import zarr_metadata
 from fsdask.archive.published.publisher import Publisher
-from fsdask.archive.storage.locations import open_storage
+from fsdask.archive.storage.folder import Folder
 
 TWO = {"d": signal_data(), "e": signal_data(seed=1)}
 BOTH = {"f_statistic": {}, "relieff": {}}
@@ -98,19 +99,24 @@ def test_the_weights_of_a_replaced_algorithm_do_not_come_back(client, tmp_path):
 
 
 def test_a_publisher_that_has_fallen_behind_restores_nothing_replaced(client, tmp_path):
-    class Overtaken(Publisher):
-        writes = 0
+    class Overtaken(Folder):
+        """Another run replaces a label as the publisher lists the files, before its first write."""
 
-        def _set(self, *arguments):
-            super()._set(*arguments)
-            self.writes += 1
-            if self.writes == 1:
+        expected = None
+
+        def sizes(self, folder):
+            if self.expected is None:
                 fsdask.run(small_study(algorithms=CHANGED), tmp_path, client, replace="relieff")
                 self.expected = stored(tmp_path)["selected"]
-            assert stored(tmp_path)["selected"].equals(self.expected)
+            return super().sizes(folder)
+
+        def put(self, name, content, durable=False):
+            super().put(name, content, durable)
+            if "selected/" in name:
+                assert stored(tmp_path)["selected"].equals(self.expected)
 
     fsdask.run(small_study(algorithms=BOTH), tmp_path, client)
-    assert Overtaken(open_storage(tmp_path)).publish()
+    assert Publisher(Overtaken(tmp_path)).publish()
 
 
 def test_replacing_an_unknown_label_is_a_mistake(client, tmp_path):
@@ -149,7 +155,8 @@ def test_a_label_with_two_meanings_stops_a_merge_before_it_writes(client, tmp_pa
     assert not (tmp_path / "all").exists()
 
 
-def test_a_query_for_one_dataset_reads_only_that_dataset(client, tmp_path):
+def test_a_query_for_one_dataset_reads_only_that_dataset(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(zarr_metadata, "_LABELS_TOGETHER", 1)  # or both would share their chunks
     results = fsdask.run(small_study(datasets=TWO), tmp_path, client)
 
     def answers():
@@ -157,7 +164,7 @@ def test_a_query_for_one_dataset_reads_only_that_dataset(client, tmp_path):
         return results.accuracy(dataset="d"), results.stability("sim_m_v", dataset="d")
 
     expected = answers()
-    others = [*tmp_path.glob("results.zarr/*/c.1.*"), *tmp_path.glob("parts/*")]
+    others = [*tmp_path.glob("results.zarr/*/1.*"), *tmp_path.glob("parts/*")]
     for path in [*others, *files_in(tmp_path / "results.zarr/datasets/1")]:
         path.write_bytes(b"unreadable")
     assert all(ours.identical(theirs) for ours, theirs in zip(answers(), expected, strict=True))

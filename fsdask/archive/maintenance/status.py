@@ -3,17 +3,18 @@
 It reads the parts and not results.zarr, so it is up to date while a run is writing.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cache, partial
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from fsdask.archive.log import entries
 from fsdask.archive.log.state import LogState
-from fsdask.archive.published.coordinates import shared_axes
-from fsdask.archive.published.records_to_arrays import Splits, blank, fill_results
-from fsdask.archive.published.variables import RESULTS, Status
+from fsdask.archive.published.part_tables import PartTables
+from fsdask.archive.published.planned_cells import plans_by_dataset
+from fsdask.archive.published.records_to_arrays import StoredSplits, StoredTrials
+from fsdask.archive.published.variables import Status
 from fsdask.archive.storage.folder import Storage
 from fsdask.records import ON_PERMUTED_LABELS
 
@@ -46,32 +47,31 @@ class ArchiveStatus(NamedTuple):
 
 def read_status(storage: Storage) -> ArchiveStatus:
     entries.require(storage)
-    log = LogState.open(storage)
-    lengths = {each.name: len(labels) for each, labels in shared_axes(log).items()}
-    variables = [each for each in RESULTS if "position" not in each.dims]
+    return count_cells(LogState.open(storage))
+
+
+def count_cells(log: LogState) -> ArchiveStatus:
+    """The status of an archive whose log has been read. Dropped labels are left out."""
+    tables = PartTables(log)
     cells = []
     failures = []
-    for dataset in log.bindings["dataset"].values():
-        # None stands for the true labels.
-        splits_by_permutation: dict[int | None, Splits] = {None: log.splits(dataset.key)}
-        permuted = log.permuted_splits(dataset.key)
-        for number in range(log.n_permutations(dataset)):
-            splits_by_permutation[number] = permuted[number]
-        dataset_lengths = lengths | log.extent(dataset) | {"algorithm": 1}
-        for algorithm in log.bindings["algorithm"].values():
-            counts = np.zeros(len(_STATES), dtype=np.int64)
-            reasons: Counter[str] = Counter()
-            for permutation, splits in splits_by_permutation.items():
-                empty = blank(variables, dataset_lengths)
-                tables = {name: table[0] for name, table in empty.items()}
-                failed = fill_results(tables, log, dataset, algorithm, splits, permutation)
-                prefix = "" if permutation is None else ON_PERMUTED_LABELS
-                reasons.update(prefix + reason for reason in failed.values())
-                counts += [np.count_nonzero(tables["status"] == state) for state in _STATES]
-            labels = dataset.label, algorithm.label
-            if counts.any():
-                cells.append((*labels, *counts))
-            failures += [(*labels, reason, count) for reason, count in reasons.most_common()]
+    for plans in plans_by_dataset(log):
+        splits_of = cache(partial(StoredSplits, tables, plans))
+        counts: defaultdict[str, Counter[Status]] = defaultdict(Counter)  # by algorithm
+        reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for row in (*plans.rows, *plans.permuted_rows):
+            if not row.current:
+                continue
+            permuted = row.permutation is not None
+            trials = StoredTrials(tables, row, splits_of(permuted))
+            for state in _STATES:
+                counts[row.algorithm.label][state] += int((trials.status == state).sum())
+            prefix = ON_PERMUTED_LABELS if permuted else ""
+            reasons[row.algorithm.label].update(prefix + each for each in trials.failures())
+        for algorithm, own in counts.items():
+            labels = plans.dataset.label, algorithm
+            cells.append((*labels, *(own[state] for state in _STATES)))
+            failures += [(*labels, *each) for each in reasons[algorithm].most_common()]
     return ArchiveStatus(
         pd.DataFrame(cells, columns=["dataset", "algorithm", *(state.name for state in _STATES)]),
         pd.DataFrame(failures, columns=["dataset", "algorithm", "reason", "trials"]),

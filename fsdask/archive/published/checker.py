@@ -1,16 +1,31 @@
 """Comparing results.zarr with what publishing would write."""
 
 import json
-from typing import Any
-
-import numpy as np
-import zarr
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 
 from fsdask.archive.log.state import LogState
-from fsdask.archive.published.publisher import Publisher
-from fsdask.archive.published.root import read_root
-from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata
+from fsdask.archive.published.changed_files import ChangedFiles, Document, File, Published
+from fsdask.archive.published.chunks import Chunk, Grid, is_of_format_1
+from fsdask.archive.published.coordinates import shared_axes
+from fsdask.archive.published.part_tables import PartTables
+from fsdask.archive.published.root import HAS_STRAYS, LOST_PARTS, read_root
+from fsdask.archive.published.strays import stored_files
+from fsdask.archive.published.variables import DETAILS
+from fsdask.archive.published.zarr_metadata import (
+    RESULTS_FOLDER,
+    DatasetLayout,
+    Group,
+    Layout,
+    Metadata,
+)
 from fsdask.archive.storage.folder import Storage
+
+_FILES_AT_ONCE = 16
+_OF_DETAILS = {each.name for each in DETAILS}
 
 
 def faults_of_results(log: LogState, compare: bool) -> list[str]:
@@ -18,35 +33,93 @@ def faults_of_results(log: LogState, compare: bool) -> list[str]:
     root = read_root(log.storage)
     if root is None:
         return [f"{RESULTS_FOLDER} is missing, or its root is damaged."]
-    checker = _Checker(log.storage)
+    log.refresh()  # after the root, so that it is not behind it
+    different: list[str] = []
     if compare and root["attributes"]["log_entries"] >= log.content_length:
-        checker.publish()
+        different = list(dict.fromkeys(_differences(log, root)))
     log.refresh()  # a run may be writing
     if root["attributes"]["log_entries"] < log.content_length:
         return [f"{RESULTS_FOLDER} lags behind the log, as it does while a run is writing."]
-    return [f"{RESULTS_FOLDER}/{path} does not match the parts." for path in checker.different]
+    return [f"{RESULTS_FOLDER}/{path} does not match the parts." for path in different]
 
 
-class _Checker(Publisher):
-    """A publisher that writes nothing, but compares what it would write with what is stored."""
+def _differences(log: LogState, root: Metadata) -> Iterator[str]:
+    """The path of each array whose values differ, and the name of each document that does."""
+    layout = Layout.of(log, log.is_minimal)
+    with suppress(LookupError, TypeError, ValueError):  # a damaged root is reported below
+        members = root["consolidated_metadata"]["metadata"]
+        if is_of_format_1(members["status"]):
+            layout = _as_in_format_1(log, layout, members)
+    attributes = dict(root["attributes"])
+    for name in (LOST_PARTS, HAS_STRAYS):
+        attributes.pop(name, None)
+    if root | {"attributes": attributes} != layout.root.metadata(layout.members):
+        yield "zarr.json"
 
-    def __init__(self, storage: Storage) -> None:
-        super().__init__(storage, storage.zarr_store(RESULTS_FOLDER, read_only=True))
-        self.different: dict[str, None] = {}  # an ordered set of the paths that do not match
+    unchecked = dict.fromkeys(stored_files(log.storage))
+    expected = ChangedFiles(log, PartTables(log), Published()).below_root(layout)
+    yield from _compare(log.storage, expected, unchecked)
+    yield from _compare(log.storage, _as_empty_chunks(list(unchecked), layout), unchecked)
 
-    def _set(self, array: "zarr.Array[Any]", region: tuple[slice, ...], values: Any) -> None:
-        try:
-            same = np.array_equal(array[region], values, equal_nan=values.dtype.kind == "f")
-        except (RuntimeError, ValueError):
-            same = False
-        if not same:
-            self.different[array.path] = None
 
-    def _write_document(self, path: str, metadata: Metadata) -> None:
-        name = f"{path}/zarr.json".lstrip("/")
-        try:
-            same = json.loads(self._storage.read(f"{RESULTS_FOLDER}/{name}") or b"") == metadata
-        except ValueError:
-            same = False
-        if not same:
-            self.different[name] = None
+def _compare(storage: Storage, files: Iterator[File], unchecked: dict[str, None]) -> Iterator[str]:
+    """What differs among some files. They are struck off the stored ones that are unchecked."""
+    while batch := list(islice(files, _FILES_AT_ONCE)):
+        names = [each.file for each in batch if each.file in unchecked]
+        found = storage.read_many([f"{RESULTS_FOLDER}/{name}" for name in names])
+        contents = dict(zip(names, found, strict=True))
+        for each in batch:
+            unchecked.pop(each.file, None)
+            content = contents.get(each.file)
+            if isinstance(each, Document):
+                if _parsed(content) != each.metadata:
+                    yield each.file
+            elif not each.grid.holds(content, each):
+                yield each.grid.path
+
+
+def _parsed(content: bytes | None) -> Metadata | None:
+    try:
+        return json.loads(content or b"")
+    except ValueError:
+        return None
+
+
+def _as_empty_chunks(files: Iterable[str], layout: Layout) -> Iterator[Chunk]:
+    """Those of the files that a reader would take for chunks. Others are strays, and harmless."""
+    for file in files:
+        path, _, name = file.rpartition("/")
+        if "shape" in layout.members.get(path, ()):
+            grid = Grid(path, layout.members[path])
+            position = grid.position_of(name)
+            if position is not None:
+                yield Chunk(grid, position, None)
+
+
+def _as_in_format_1(log: LogState, layout: Layout, members: dict[str, Metadata]) -> Layout:
+    """The layout with the chunks that are stored, and with groups whose axes are the root's."""
+    axes = shared_axes(log)
+    stored: defaultdict[str, dict[str, Metadata]] = defaultdict(dict)  # arrays by group and name
+    for path, metadata in members.items():
+        if "shape" in metadata:
+            group, _, name = path.rpartition("/")
+            stored[group][name] = metadata
+
+    def as_stored(group: Group) -> Group:
+        coordinates = group.coordinates | axes
+        lengths = group.lengths | {each.dims[0]: len(own) for each, own in coordinates.items()}
+        # There, results that were planned only for other labels of the same data count too.
+        arrays = {name: each for name, each in stored[group.path].items() if name in _OF_DETAILS}
+        for name, wanted in group.arrays.items():
+            found = stored[group.path][name]
+            dims = zip(wanted["dimension_names"], found["shape"], strict=True)
+            shape = [max(lengths[dim], n) if dim == "member" else lengths[dim] for dim, n in dims]
+            chunks = {key: found[key] for key in ("chunk_grid", "chunk_key_encoding")}
+            arrays[name] = wanted | chunks | {"shape": shape}
+        return replace(group, lengths=lengths, arrays=arrays, coordinates=coordinates)
+
+    datasets = [
+        DatasetLayout(each.plans, *(own and as_stored(own) for own in (each.group, each.permuted)))
+        for each in layout.datasets
+    ]
+    return replace(layout, root=as_stored(layout.root), datasets=datasets)

@@ -1,9 +1,11 @@
 """The coordinates of results.zarr: the labels of each axis, and facts about each label."""
 
 import json
+from itertools import islice
 from typing import Any
 
 from fsdask.archive.log.state import Binding, LogState
+from fsdask.archive.published.planned_cells import DatasetPlans, prefix_length
 from fsdask.archive.published.variables import RESULTS, Variable
 
 Coordinates = dict[Variable, list[Any]]
@@ -19,22 +21,59 @@ def permutations_path(dataset_path: str) -> str:
     return dataset_path.replace("datasets/", "permutations/")
 
 
-def permuted_axes(log: LogState, dataset: Binding) -> Coordinates:
-    """The axes of the group of a dataset's permutations."""
-    numbers = list(range(log.n_permutations(dataset)))
-    return shared_axes(log) | {_axis("permutation", "int64"): numbers}
-
-
 def shared_axes(log: LogState) -> Coordinates:
-    """The axes that the root and every dataset's group have in common."""
+    """The axes that the root has in common with the groups, at their full length."""
     extents = [each for plan in log.plans for each in plan.datasets.values()]
+    return _axes(
+        algorithms=list(log.bindings["algorithm"]),
+        n_repeats=max(each["repeats"] for each in extents),
+        n_folds=max(each["folds"] for each in extents),
+        sizes=log.sizes,
+        classifiers=list(log.bindings["classifier"]),
+        largest_k=max(log.sizes),
+    )
+
+
+def group_axes(of_dataset: DatasetPlans, permuted: bool) -> Coordinates:
+    """The axes of a dataset's group, or of that of its permutations.
+
+    Each is the shortest start of the root's that holds the group's own plans. So a plan for other
+    datasets leaves the group as it is.
+    """
+    log, positions = of_dataset.log, of_dataset.positions
+    plans = of_dataset.current(permuted)
+    sizes = {k for plan in plans for k in plan.datasets[of_dataset.dataset.label]["k"]}
+    n_algorithms = prefix_length([positions.algorithm[x] for x in p.algorithms] for p in plans)
+    n_models = prefix_length([positions.classifier[x] for x in p.classifiers] for p in plans)
+    axes = _axes(
+        algorithms=list(islice(positions.algorithm, n_algorithms)),
+        n_repeats=of_dataset.most("repeats", plans),
+        n_folds=of_dataset.most("folds", plans),
+        sizes=log.sizes[: prefix_length([[positions.k[k] for k in sizes]])],
+        classifiers=list(islice(positions.classifier, n_models)),
+        largest_k=max(sizes),
+    )
+    if permuted:
+        axes[_axis("permutation", "int64")] = list(range(of_dataset.most("permutations", plans)))
+    return axes
+
+
+def _axes(
+    *,
+    algorithms: list[str],
+    n_repeats: int,
+    n_folds: int,
+    sizes: list[int],
+    classifiers: list[str],
+    largest_k: int,
+) -> Coordinates:
     return {
-        _axis("algorithm", "string"): list(log.bindings["algorithm"]),
-        _axis("repeat", "int64"): list(range(max(each["repeats"] for each in extents))),
-        _axis("fold", "int64"): list(range(max(each["folds"] for each in extents))),
-        _axis("k", "int64"): list(log.sizes),
-        _axis("classifier", "string"): list(log.bindings["classifier"]),
-        _axis("position", "int64"): list(range(max(log.sizes))),
+        _axis("algorithm", "string"): algorithms,
+        _axis("repeat", "int64"): list(range(n_repeats)),
+        _axis("fold", "int64"): list(range(n_folds)),
+        _axis("k", "int64"): list(sizes),
+        _axis("classifier", "string"): classifiers,
+        _axis("position", "int64"): list(range(largest_k)),
     }
 
 

@@ -12,7 +12,7 @@ from fsdask.archive.log.state import LogState
 from fsdask.archive.parts import Arrays, data_owner
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.publisher import in_memory
-from fsdask.archive.published.records_to_arrays import Tables, blank, fill_splits
+from fsdask.archive.published.records_to_arrays import split_rows
 from fsdask.archive.published.root import repair_advice
 from fsdask.archive.published.stored_arrays import Index, ZarrSource
 from fsdask.archive.published.variables import DATA, SPLITS
@@ -70,9 +70,8 @@ class PartsSource:
         assert found is not None
         return found
 
-    def _splits(self) -> Tables:
-        tables = blank(SPLITS, self._group.lengths)
-        fill_splits(tables, self._log.splits(self._dataset.key))
+    def _splits(self) -> Arrays:
+        tables = split_rows(self._log, self._dataset, self._group.lengths)
         _check_parts(self._log)
         return tables
 
@@ -90,5 +89,5 @@ def _bytes_in(source: ZarrSource) -> int:
     return sync(source.store.getsize_prefix(""))
 
 
-def _bytes_of(tables: Tables) -> int:
+def _bytes_of(tables: Arrays) -> int:
     return sum(np.asarray(each).nbytes for each in tables.values())

@@ -10,6 +10,10 @@ from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata
 from fsdask.archive.storage.folder import Storage
 from fsdask.errors import ArchiveError
 
+# Attributes of the root by which one publisher tells the next how things stood.
+LOST_PARTS = "lost_parts"  # the names of those that the log had given up
+HAS_STRAYS = "has_strays"  # it stands until the files that are no longer used have been deleted
+
 
 @contextmanager
 def damage_explained(storage: Storage) -> Iterator[None]:
@@ -38,14 +42,17 @@ def read_root(storage: Storage) -> Metadata | None:
 def is_published(log: LogState) -> bool:
     """Whether results.zarr shows all that this log has read, in its format. One request."""
     root = read_root(log.storage)
-    if root is None:
-        return False
+    return root is not None and shows_all_of(root, log)
+
+
+def shows_all_of(root: Metadata, log: LogState) -> bool:
     attributes = root["attributes"]
     return (
         attributes["log_entries"] >= log.content_length
         and log.began_as(attributes["log_entries"], attributes["log_checksum"])
         and attributes["format_version"] == log.format
         and attributes.get("minimal", False) == log.is_minimal
+        and HAS_STRAYS not in attributes
     )
 
 

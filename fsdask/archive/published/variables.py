@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
+
 
 class Status(IntEnum):
     not_planned = 0
@@ -26,6 +28,11 @@ class Variable:
         if self.name == "status":
             return Status.not_planned.value
         return {"float64": "NaN", "string": "", "bool": False}.get(self.dtype, -1)
+
+    @property
+    def missing(self) -> Any:
+        """The same as a NumPy scalar, for a variable that is not text."""
+        return np.dtype(self.dtype).type(self.fill)
 
 
 def _and_reference(*variables: Variable) -> list[Variable]:
@@ -51,8 +58,7 @@ def reference_name(name: str) -> str:
 _TRIAL = ("algorithm", "repeat", "fold")
 _CELL = (*_TRIAL, "k")
 
-# These have `dataset` as a further, first dimension. They are written in this order, so that a
-# cell reads as done only once its values are there.
+# These have `dataset` as a further, first dimension.
 RESULTS = [
     *_and_reference(
         Variable("selected", (*_CELL, "position"), "int32", "column indices, best first"),

@@ -8,17 +8,18 @@ entries that concern it.
 import json
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from fsdask.archive.log.state import Binding, LogState
-from fsdask.archive.parts import Part, data_owner, permutations_owner, splits_owner
+from fsdask.archive.log.state import Binding, LogState, Planned
+from fsdask.archive.parts import Part, data_owner
 from fsdask.archive.published.coordinates import (
+    group_axes,
     group_path,
     permutations_path,
-    permuted_axes,
     root_coordinates,
-    shared_axes,
 )
+from fsdask.archive.published.planned_cells import DatasetPlans, plans_by_dataset
 from fsdask.archive.published.variables import (
     DATA,
     DETAILS,
@@ -30,7 +31,10 @@ from fsdask.archive.published.variables import (
 )
 
 RESULTS_FOLDER = "results.zarr"
-_VALUES_PER_CHUNK = 2**21
+EMPTY_GROUP = {"zarr_format": 3, "node_type": "group", "attributes": {}}
+_BYTES_PER_CHUNK = 8 * 2**20  # before compression
+_CELLS_PER_CHUNK = 2**18
+_LABELS_TOGETHER = 16  # the most datasets, permutations or algorithms in a chunk of results
 _LABELS_PER_CHUNK = 4096
 
 Metadata = dict[str, Any]
@@ -46,6 +50,9 @@ class Group:
     coordinates: dict[Variable, list[Any]]
     attributes: dict[str, Any]
 
+    def path_of(self, name: str) -> str:
+        return f"{self.path}/{name}" if self.path else name
+
     def metadata(self, members: dict[str, Metadata] | None) -> Metadata:
         """The content of the group's zarr.json, with its members' metadata consolidated in it."""
         consolidated = {"kind": "inline", "must_understand": False, "metadata": members or {}}
@@ -57,12 +64,56 @@ class Group:
         }
 
 
+@dataclass(frozen=True)
+class DatasetLayout:
+    plans: DatasetPlans
+    group: Group | None
+    permuted: Group | None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All the groups of results.zarr."""
+
+    root: Group
+    datasets: list[DatasetLayout]  # in the order of their axis
+    is_minimal: bool
+
+    @classmethod
+    def of(cls, log: LogState, minimal: bool) -> "Layout":
+        datasets = [
+            DatasetLayout(plans, None, None)
+            if minimal
+            else DatasetLayout(plans, group_of(plans, False), group_of(plans, True))
+            for plans in plans_by_dataset(log)
+        ]
+        return cls(root_group(log), datasets, minimal)
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """The groups that hold nothing but other groups."""
+        if self.is_minimal:
+            return []
+        has_permutations = any(each.permuted for each in self.datasets)
+        return ["datasets", "permutations"] if has_permutations else ["datasets"]
+
+    @cached_property
+    def members(self) -> dict[str, Metadata]:
+        """The metadata of every group and array below the root, by path."""
+        members: dict[str, Metadata] = dict.fromkeys(self.folders, EMPTY_GROUP)
+        # Zarr cannot read a consolidated root unless siblings are listed together.
+        groups = [each.group for each in self.datasets] + [each.permuted for each in self.datasets]
+        for group in filter(None, groups):
+            members |= {group.path_of(name): array for name, array in group.arrays.items()}
+            members[group.path] = group.metadata(None)
+        return members | self.root.arrays
+
+
 def root_group(log: LogState) -> Group:
     coordinates = root_coordinates(log)
     lengths = {each.dims[0]: len(values) for each, values in coordinates.items()}
     first_plan = log.plans[0]
-    chunk_lengths = _chunk_lengths(list(first_plan.datasets.values()), len(first_plan.classifiers))
-    chunk_lengths["dataset"] = 1
+    chunk_lengths = _chunk_lengths(first_plan, list(first_plan.datasets), "dataset")
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
     for each in RESULTS:
         arrays[each.name] = _array(each, ("dataset", *each.dims), lengths, chunk_lengths)
@@ -82,75 +133,70 @@ def root_group(log: LogState) -> Group:
 
 def dataset_group(log: LogState, dataset: Binding) -> Group | None:
     """A dataset's group, or None until its data and splits have been stored."""
-    if not log.has_inputs(dataset):
-        return None
-    coordinates = shared_axes(log)
-    splits = log.parts(splits_owner(dataset.key))
-    owners = log.all_result_owners(dataset, permuted=False)
-    lengths, chunk_lengths = _array_and_chunk_lengths(log, dataset, coordinates, splits, owners)
-    arrays = {each.name: _label_array(each, lengths) for each in coordinates}
-    for each in (*DATA, *SPLITS, *DETAILS):
-        if not each.needs or each.needs in lengths:
-            arrays[each.name] = _array(each, each.dims, lengths, chunk_lengths)
-    return Group(group_path(dataset), lengths, arrays, coordinates, {"dataset": dataset.label})
+    return group_of(DatasetPlans.of(log, dataset), permuted=False)
 
 
 def permutations_group(log: LogState, dataset: Binding) -> Group | None:
     """The group of a dataset's permutations, or None if none have their splits stored."""
-    splits = log.parts(permutations_owner(dataset.key))
-    if not splits or not log.n_permutations(dataset) or not log.has_inputs(dataset):
+    return group_of(DatasetPlans.of(log, dataset), permuted=True)
+
+
+def group_of(of_dataset: DatasetPlans, permuted: bool) -> Group | None:
+    log, dataset = of_dataset.log, of_dataset.dataset
+    plans = of_dataset.current(permuted)
+    splits = log.parts(of_dataset.splits_owner(permuted))
+    if not plans or not splits or not log.has_inputs(dataset):
         return None
-    coordinates = permuted_axes(log, dataset)
-    owners = log.all_result_owners(dataset, permuted=True)
-    lengths, chunk_lengths = _array_and_chunk_lengths(log, dataset, coordinates, splits, owners)
-    chunk_lengths["permutation"] = 1
+    data = log.parts(data_owner(dataset.about["data_key"]))
+    rows = of_dataset.permuted_rows if permuted else of_dataset.rows
+    owners = [owner for row in rows if row.current for owner in row.owners]
+    lengths = _largest_extent([*data, *splits, *(each for o in owners for each in log.parts(o))])
+    coordinates = group_axes(of_dataset, permuted)
+    lengths |= {each.name: len(values) for each, values in coordinates.items()}
+    lengths["rank"] = n_features = lengths["feature"]
+
+    chunk_lengths = _chunk_lengths(plans[0], [dataset.label], "permutation" if permuted else None)
+    chunk_lengths |= data[0].extent | {"rank": n_features, "member": n_features}
+    chunk_lengths["train"] = n_samples = lengths["sample"]
+    # With room for folds of unequal size. The parts' extents would not do: compaction joins them.
+    chunk_lengths["test"] = min(n_samples, 2 + 5 * n_samples // (4 * chunk_lengths["fold"]))
+
     arrays = {each.name: _label_array(each, lengths) for each in coordinates}
-    for each in (*PERMUTED_INPUTS, *DETAILS, *RESULTS):
+    variables = (*PERMUTED_INPUTS, *DETAILS, *RESULTS) if permuted else (*DATA, *SPLITS, *DETAILS)
+    for each in variables:
         if not each.needs or each.needs in lengths:
-            arrays[each.name] = _array(each, ("permutation", *each.dims), lengths, chunk_lengths)
-    path = permutations_path(group_path(dataset))
+            dims = ("permutation", *each.dims) if permuted else each.dims
+            arrays[each.name] = _array(each, dims, lengths, chunk_lengths)
+    path = permutations_path(group_path(dataset)) if permuted else group_path(dataset)
     return Group(path, lengths, arrays, coordinates, {"dataset": dataset.label})
 
 
-def _array_and_chunk_lengths(
-    log: LogState,
-    dataset: Binding,
-    coordinates: dict[Variable, list[Any]],
-    splits: list[Part],
-    result_owners: list[str],
-) -> tuple[dict[str, int], dict[str, int]]:
-    """The length of each dimension in a group's arrays, and its length in their chunks."""
-    data = log.parts(data_owner(dataset.about["data_key"]))
-    results = [part for owner in result_owners for part in log.parts(owner)]
+def _largest_extent(parts: list[Part]) -> dict[str, int]:
     extent: dict[str, int] = {}
-    for part in (*data, *splits, *results):
+    for part in parts:
         for dim, length in part.extent.items():
             extent[dim] = max(length, extent.get(dim, 0))
-
-    n_features = extent["feature"]
-    lengths = extent | {each.name: len(values) for each, values in coordinates.items()}
-    lengths["rank"] = n_features
-    first_plan = next(
-        plan for plan in log.plans if plan.entry >= dataset.entry and dataset.label in plan.datasets
-    )
-    chunk_lengths = _chunk_lengths(
-        [first_plan.datasets[dataset.label]], len(first_plan.classifiers)
-    )
-    chunk_lengths |= data[0].extent | splits[0].extent | {"rank": n_features, "member": n_features}
-    return lengths, chunk_lengths
+    return extent
 
 
-def _chunk_lengths(extents: list[dict[str, Any]], n_classifiers: int) -> dict[str, int]:
-    """Chunk lengths that fit the first plan, and leave room for a small study to grow."""
+def _chunk_lengths(plan: Planned, datasets: list[str], leading: str | None) -> dict[str, int]:
+    """Chunk lengths that fit a first plan, and leave room for a small study to grow.
+
+    A chunk is made from the parts of all its datasets and algorithms. So it holds many of those
+    only if each has few cells.
+    """
+    extents = [plan.datasets[label] for label in datasets]
     k_values = {k for each in extents for k in each["k"]}
-    return {
-        "algorithm": 16,
+    lengths = {
         "repeat": max(10, *(each["repeats"] for each in extents)),
         "fold": max(each["folds"] for each in extents),
         "k": max(8, len(k_values)),
-        "classifier": max(2, n_classifiers),
-        "position": max(50, *k_values),
     }
+    most_rows = max(1, _CELLS_PER_CHUNK // math.prod(lengths.values()))
+    for dim in ("algorithm", leading) if leading else ("algorithm",):
+        lengths[dim] = min(_LABELS_TOGETHER, 2 ** int(math.log2(most_rows)))
+        most_rows //= lengths[dim]
+    return lengths | {"classifier": max(2, len(plan.classifiers)), "position": max(50, *k_values)}
 
 
 def _label_array(variable: Variable, lengths: dict[str, int]) -> Metadata:
@@ -165,8 +211,9 @@ def _array(
 ) -> Metadata:
     """An array's metadata. Chunks that are too large are halved, from the first axis on."""
     chunks = [max(1, chunk_lengths[dim]) for dim in dims]
+    most_values = _BYTES_PER_CHUNK // (4 if variable.dtype == "int32" else 8)
     for axis in range(len(chunks)):
-        while chunks[axis] > 1 and math.prod(chunks) > _VALUES_PER_CHUNK:
+        while chunks[axis] > 1 and math.prod(chunks) > most_values:
             chunks[axis] = math.ceil(chunks[axis] / 2)
     attributes: dict[str, Any] = {"long_name": variable.meaning}
     if variable.name == "status":
@@ -184,7 +231,8 @@ def _array(
         "data_type": variable.dtype,
         "fill_value": variable.fill,
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
-        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        # Chunks are named like 0.0, so that none can be taken for format 1's, named like c.0.0.
+        "chunk_key_encoding": {"name": "v2", "configuration": {"separator": "."}},
         "codecs": [encoding, {"name": "zstd", "configuration": {"level": 1, "checksum": True}}],
         "attributes": attributes,
     }
