@@ -1,7 +1,7 @@
-"""Submit the sbatch arguments given, and cancel the worker job that is held at the gate.
+"""Run commands that submit jobs, and each time cancel the job that is held at the gate.
 
-This runs beside SLURM, whose network the test itself cannot reach. It prints what became of the
-client's job and the cancelled one.
+This runs beside SLURM, whose network the test itself cannot reach. Its argument is JSON, with a
+command for each folder. In that folder it writes what became of each job.
 """
 
 import json
@@ -30,19 +30,22 @@ def wait_while(condition):
         time.sleep(0.2)
 
 
-def main():
-    gate = Path(os.environ["GATE"])
-    calls = gate / "calls"
+def cancel_midway(command):
+    calls = Path("calls")
     calls.touch()
-    client = slurm("sbatch", "--parsable", *sys.argv[1:])
-    wait_while(lambda: calls.read_text().count("\n") < 3 and state(client) in ACTIVE)
-    worker = calls.read_text().splitlines()[2].split()[0]
-    slurm("scancel", worker)
-    wait_while(lambda: state(worker) in ACTIVE)
-    (gate / "open").touch()
-    wait_while(lambda: slurm("squeue", "--noheader"))  # so no worker may outlive the client
-    print(json.dumps({"client": state(client), "worker": state(worker)}))
+    submitted = re.findall(r"\d+", slurm(*command))
+    wait_while(lambda: calls.read_text().count("\n") < 3 and state(submitted[-1]) in ACTIVE)
+    held = calls.read_text().splitlines()[2].split()[0]
+    slurm("scancel", held)
+    wait_while(lambda: state(held) in ACTIVE)
+    Path("open").touch()
+    wait_while(lambda: slurm("squeue", "--noheader"))  # so no worker may outlive its client
+    jobs = [line.split()[0] for line in calls.read_text().splitlines()]
+    Path("states.json").write_text(json.dumps({job: state(job) for job in [*jobs, submitted[-1]]}))
 
 
 if __name__ == "__main__":
-    main()
+    for folder, command in json.loads(sys.argv[1]).items():
+        os.chdir(folder)
+        os.environ["GATE"] = folder
+        cancel_midway(command)

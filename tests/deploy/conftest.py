@@ -21,8 +21,11 @@ from pathlib import Path
 def gap(X, y, row_ids):
     if gate := os.environ.get("GATE"):
         calls = Path(gate, "calls")
+        job = os.environ["SLURM_JOB_ID"]
+        if task := os.environ.get("SLURM_ARRAY_TASK_ID"):
+            job = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{task}"
         with calls.open("a") as log:
-            log.write(f"{os.environ['SLURM_JOB_ID']} {'-'.join(map(str, row_ids))}\\n")
+            log.write(f"{job} {'-'.join(map(str, row_ids))}\\n")
         while len(calls.read_text().splitlines()) >= 3 and not Path(gate, "open").exists():
             time.sleep(0.1)
     return abs(X[y == 0].mean(axis=0) - X[y == 1].mean(axis=0))

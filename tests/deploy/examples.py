@@ -22,8 +22,8 @@ def compose_commands():
     }
 
 
-def manifests(*kinds):
-    files = sorted((DEPLOY / "kubernetes").iterdir())
+def manifests(*kinds, folder="kubernetes"):
+    files = sorted((DEPLOY / folder).iterdir())
     found = [each for file in files for each in yaml.safe_load_all(file.read_text())]
     return [each for each in found if not kinds or each["kind"] in kinds]
 
@@ -36,6 +36,17 @@ def pods():
 
 def kubernetes_commands():
     return {role: pod["spec"]["containers"][0]["command"] for role, pod in pods().items()}
+
+
+def indexed_jobs():
+    """The indexed Job, and the one that finishes its work."""
+    jobs = {each["metadata"]["name"]: each for each in manifests(folder="kubernetes-indexed")}
+    return jobs["fsdask-shards"], jobs["fsdask-finish"]
+
+
+def container_of(job):
+    (container,) = job["spec"]["template"]["spec"]["containers"]
+    return container
 
 
 def substituted(texts, replacements):

@@ -10,6 +10,8 @@ from moto.server import ThreadedMotoServer
 from support import assert_same_results
 
 from deploy import examples
+from fsdask.archive.maintenance.status import read_status
+from fsdask.archive.storage.locations import open_storage
 
 
 def test_compose(study, local_archive, servers, tmp_path):
@@ -69,3 +71,14 @@ def test_kubernetes(study, local_archive, servers, secret, tmp_path):
         (tmp_path / stored.key).write_bytes(stored.get()["Body"].read())
     assert_same_results(local_archive, tmp_path / "my-study")
     assert {host for host, _ in servers.listening()} == {"127.0.0.1"}
+
+
+def test_a_pod_of_the_indexed_job_computes_its_share(study, secret):
+    boto3.Session().resource("s3").create_bucket(Bucket="my-bucket")
+    shards, _ = examples.indexed_jobs()
+    changes = {"$(SHARD)": 3, "/study/study.toml": study, "--workers=2": "--workers=1"}
+    run(substituted(examples.container_of(shards)["command"], changes), **secret)
+
+    cells = read_status(open_storage("s3://my-bucket/my-study")).cells
+    # Of 12 trials with two cells each, no shard of 16 has more than one.
+    assert (cells["done"].sum(), cells["pending"].sum()) == (2, 22)

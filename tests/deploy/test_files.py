@@ -37,7 +37,7 @@ def test_compose_fits_its_schema_until_a_key_is_misspelt():
 
 @pytest.mark.parametrize("version", KUBERNETES_VERSIONS)
 def test_kubernetes_fits_its_schemas_until_a_key_is_misspelt(version):
-    for manifest in examples.manifests():
+    for manifest in [*examples.manifests(), *examples.indexed_jobs()]:
         assert kubernetes_validate.validate(manifest, version, strict=True) == version
     (job,) = examples.manifests("Job")
     (container,) = job["spec"]["template"]["spec"]["containers"]
@@ -50,7 +50,11 @@ def test_kubernetes_fits_its_schemas_until_a_key_is_misspelt(version):
 def test_nothing_runs_as_root():
     assert int(dockerfile("USER")[-1]) > 0
     assert not any("user" in service for service in examples.compose()["services"].values())
-    assert all(pod["spec"]["securityContext"]["runAsNonRoot"] for pod in examples.pods().values())
+    pods = [
+        *examples.pods().values(),
+        *(job["spec"]["template"] for job in examples.indexed_jobs()),
+    ]
+    assert all(pod["spec"]["securityContext"]["runAsNonRoot"] for pod in pods)
 
 
 def test_the_image_copies_just_what_the_builder_is_sent():
@@ -99,20 +103,47 @@ def test_the_service_leads_to_the_scheduler():
     assert f"--scheduler={address}" in commands["client"]
 
 
-def test_the_job_gives_up_only_where_another_pod_cannot_help():
-    (job,) = examples.manifests("Job")
-    actions = {
+def actions_of(job):
+    return {
         Exit(status): rule["action"]
         for rule in job["spec"]["podFailurePolicy"]["rules"]
         for status in rule.get("onExitCodes", {}).get("values", [])
     }
-    assert actions == {
+
+
+@pytest.mark.parametrize("job", [*examples.manifests("Job"), examples.indexed_jobs()[1]])
+def test_the_job_gives_up_only_where_another_pod_cannot_help(job):
+    assert actions_of(job) == {
         Exit.MISTAKE: "FailJob",
         Exit.FAILED_TRIALS: "FailJob",
         Exit.TERMINATED: "Ignore",
     }
     assert job["spec"]["backoffLimit"] > 0
     assert job["spec"]["template"]["spec"]["restartPolicy"] == "Never"
+
+
+def test_one_shard_stops_the_others_only_for_a_mistake():
+    shards, _ = examples.indexed_jobs()
+    assert actions_of(shards) == {
+        Exit.MISTAKE: "FailJob",
+        Exit.FAILED_TRIALS: "FailIndex",
+        Exit.TERMINATED: "Ignore",
+    }
+    assert shards["spec"]["backoffLimitPerIndex"] > 0
+    assert not {"backoffLimit", "maxFailedIndexes"} & shards["spec"].keys()
+    assert shards["spec"]["template"]["spec"]["restartPolicy"] == "Never"
+
+
+def test_each_index_is_a_shard_of_the_run_that_finishes():
+    shards, finish = examples.indexed_jobs()
+    shard, plain = examples.container_of(shards), examples.container_of(finish)
+    (index,) = shard["env"]
+    assert shards["spec"]["completionMode"] == "Indexed"
+    assert "job-completion-index" in index["valueFrom"]["fieldRef"]["fieldPath"]
+    option = f"--shard=$({index['name']})/{shards['spec']['completions']}"
+    assert shard["command"] == [*plain["command"], option]
+    for container in (shard, plain):
+        assert f"--workers={container['resources']['requests']['cpu']}" in container["command"]
 
 
 def test_slurm_workers_retire_before_their_walltime():
