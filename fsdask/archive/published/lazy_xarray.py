@@ -21,7 +21,9 @@ def lazy_dataset(
             continue
         dims = arrays.dims(name)
         if dims == [name]:
-            coordinates[name] = xr.Variable(dims, arrays.read(name))
+            values = arrays.read(name)
+            described = None if values.dtype == object else metadata["attributes"]
+            coordinates[name] = xr.Variable(dims, values, described)
             continue
         chunks = {dim: arrays.chunk_length(name, dim) for dim in dims}
         encoding = {"chunks": tuple(chunks.values()), "preferred_chunks": chunks}

@@ -81,7 +81,10 @@ class StoredArrays:
 
     def dtype(self, name: str) -> np.dtype[Any]:
         kind = self.arrays[name]["data_type"]
-        return np.dtype(object if kind == "string" else kind)
+        if kind != "string":
+            return np.dtype(kind)
+        # The labels of an axis are objects, which all of xarray and pandas understand.
+        return np.dtype(object) if self.dims(name) == [name] else np.dtypes.StringDType()
 
     def chunk_length(self, name: str, dim: str) -> int:
         array = self.arrays[name]
