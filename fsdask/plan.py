@@ -172,13 +172,24 @@ def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:
     """The trials of a block that the stored records do not complete."""
     if block.measures_effects and stored.effects(block.reference.split.key) is None:
         yield Trial(block, block.reference, [], [], measures_effects=True)
+    # Most trials have nothing stored. They share these lists, which are then sent once a task.
+    all_cells = _remaining_cells(block, block.reference.split, Records((), nested=True))
+    all_depths = _depths(all_cells)
     for position in block.positions:
-        cells = _remaining_cells(block, position.split, stored)
-        depths = sorted({cell.selection for cell in cells if isinstance(cell.selection, int)})
+        if position.split.key in stored.finished:
+            continue
+        cells, depths = all_cells, all_depths
+        if stored.has_selections(position.split.key):
+            cells = _remaining_cells(block, position.split, stored)
+            depths = _depths(cells)
         if position.repeat is None:
             cells = []  # the reference has no test rows to score
         if depths or cells:
             yield Trial(block, position, depths, cells)
+
+
+def _depths(cells: list[Cell]) -> list[int]:
+    return sorted({cell.selection for cell in cells if isinstance(cell.selection, int)})
 
 
 def _remaining_cells(block: Block, split: Split, stored: Records) -> list[Cell]:

@@ -6,7 +6,7 @@ Records are never changed; they are not frozen only because a run makes millions
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,9 +88,14 @@ class Records:
 
     If there are several for the same thing, a success is preferred to a failure, and then the
     oldest. So a value that has been read once never changes.
+
+    Planning leaves out the records of splits whose trials it knows to have `finished` well.
     """
 
-    def __init__(self, records: Iterable[Record], nested: bool) -> None:
+    def __init__(
+        self, records: Iterable[Record], nested: bool, finished: Set[str] = frozenset()
+    ) -> None:
+        self.finished = finished
         self.any_failed = False
         self._nested = nested
         self._selections: defaultdict[str, list[SelectionRecord]] = defaultdict(list)
@@ -108,6 +113,9 @@ class Records:
 
     def effects(self, split: str) -> EffectRecord | None:
         return self._effects.get(split)
+
+    def has_selections(self, split: str) -> bool:
+        return split in self._selections
 
     def selection(self, split: str, k: int) -> SelectionRecord | None:
         """One that was made for k, or for a larger k if the algorithm is nested."""

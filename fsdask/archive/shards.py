@@ -2,6 +2,7 @@
 
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.entries import Entry
+from fsdask.archive.stored_work import stored_work
 from fsdask.archive.writer import Writer
 from fsdask.plan import Block, Shard, remaining_trials
 
@@ -17,7 +18,7 @@ def is_turn_to_publish(writer: Writer, shard: Shard, blocks: list[Block]) -> boo
     if all(about.get("shard", own) == own for about in log.runs.values()):
         return True
     # The last block is the likeliest to be unfinished.
-    trials = (remaining_trials(block, writer.stored(block)) for block in reversed(blocks))
+    trials = (remaining_trials(block, stored_work(log, block)) for block in reversed(blocks))
     return all(next(each, None) is None for each in trials)
 
 

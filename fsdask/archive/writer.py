@@ -20,9 +20,8 @@ from fsdask.archive.parts import NewPart, PermutedSplitRecord, SplitRecord, new_
 from fsdask.archive.published.records_to_arrays import REFERENCE, Splits
 from fsdask.archive.published.root import open_whole
 from fsdask.archive.storage.folder import Storage
-from fsdask.plan import WHOLE, Block, Shard
+from fsdask.plan import WHOLE, Shard
 from fsdask.record_columns import Columns, concatenate
-from fsdask.records import BULKY_FIELDS, Records
 from fsdask.seeds import digest
 from fsdask.study import Study
 from fsdask.study.datasets import StudyDataset
@@ -47,13 +46,6 @@ class Writer:
 
     def _news(self) -> Entry:
         return self._labels.news_for(self._log, _REMEDY, self._replace)
-
-    def stored(self, block: Block, failures: bool = True) -> Records:
-        """A block's records, without their bulky fields."""
-        records = self._log.records(*block.key, skip=BULKY_FIELDS)
-        if block.measures_effects:
-            records = chain(records, self._log.effects(block.data_key))
-        return Records((r for r in records if failures or not r.error), block.algorithm.nested)
 
     def versions_used(self) -> Versions:
         """The versions of the libraries that computed the stored results."""

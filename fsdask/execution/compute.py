@@ -1,6 +1,6 @@
 """Computing trials on a cluster, and handing their results to the archive."""
 
-import math
+import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,18 +10,21 @@ from distributed import Client
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.writer import Writer
 from fsdask.errors import RunError
+from fsdask.execution.cluster.backlog import Backlog
 from fsdask.execution.cluster.library_warning import VersionWatch
 from fsdask.execution.cluster.worker_watch import WorkerWatch
 from fsdask.execution.progress.display import Progress
 from fsdask.execution.progress.time_left import TimeLeft
 from fsdask.execution.result_recorder import Recorder
-from fsdask.execution.scheduling.remaining_work import RemainingWork, remaining_work
+from fsdask.execution.scheduling.remaining_work import RemainingWork, remaining_work, stored_for
 from fsdask.execution.scheduling.submitter import Submitter
 from fsdask.plan import WHOLE, Shard, remaining_trials
-from fsdask.records import SelectionRecord
 
 # A second round is needed when a lost worker's selection comes out differently the next time.
 _MOST_ROUNDS = 3
+_POLL_SECONDS = 0.1
+_REPORT_SECONDS = 0.5
+_STALLED_SECONDS = 60.0  # of waiting for the archive, after which idle workers may be given up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +40,7 @@ class Computation:
     def complete(self, client: Client, left: RemainingWork) -> RemainingWork:
         """Compute and store the work that is left of the shard. Return its failures."""
         writer = self.writer
-        total_cells = left.total_cells
+        first = left
         if client.dashboard_link:
             self.progress.say(f"Dashboard: {client.dashboard_link}")
         versions = VersionWatch(writer.versions_used(), self.warn)
@@ -49,38 +52,71 @@ class Computation:
                 trials = (
                     trial
                     for block in blocks
-                    for trial in remaining_trials(block, writer.stored(block, not retrying))
+                    for trial in remaining_trials(block, stored_for(block, writer, not retrying))
                 )
+                time_left = TimeLeft(left.workloads)
                 with (
-                    closing(Submitter(client, workers, trials, self.fuse)) as submitter,
                     closing(Recorder(writer, self.publisher, self.shard.count)) as recorder,
+                    closing(Submitter(client, workers, trials, time_left, self.fuse)) as submitter,
+                    closing(Backlog(client)) as backlog,
+                    self.progress,
                 ):
-                    self._follow(submitter, recorder, TimeLeft(left.workloads), versions)
+                    reporter = _Reporter(self, time_left, backlog, first.cells - left.cells)
+                    _keep_busy(submitter, recorder, reporter, versions)
+                    self.progress.update(time_left, final=True)
                 left = remaining_work(blocks, writer)  # they are cut down to the shard already
                 left.failures += failures
-                left.total_cells = total_cells
+                left.total_cells = first.total_cells
                 if not left.workloads:
                     return left
         raise RunError("what it stores cannot be read back; check the disk with 'fsdask verify'")
 
-    def _follow(
-        self, submitter: Submitter, recorder: Recorder, time_left: TimeLeft, versions: VersionWatch
+
+class _Reporter:
+    """Tells the user, the archive and the scheduler how far a round has come."""
+
+    def __init__(
+        self, computation: Computation, time_left: TimeLeft, backlog: Backlog, done_before: int
     ) -> None:
-        fuse_advised = self.fuse or time_left.has_timeout
-        with self.progress:
-            for arrivals in submitter:
-                for arrival in arrivals:
-                    versions.see(arrival.versions)
-                recorder.record(arrivals)
-                for arrival in arrivals:
-                    for record in arrival.records:
-                        if isinstance(record, SelectionRecord):
-                            seconds = 0.0 if math.isnan(record.seconds) else record.seconds
-                            time_left.selected(arrival.trial.block, seconds)
-                    if arrival.completes_trial:
-                        time_left.completed(arrival.trial)
-                if not fuse_advised and arrivals and time_left.overhead_dominates:
-                    fuse_advised = True
-                    self.progress.say("These selections are quick, so --fuse would save time.")
-                self.progress.update(time_left)
-            self.progress.update(time_left, final=True)
+        self._progress = computation.progress
+        self._appender = computation.writer.appender
+        self._time_left = time_left
+        self._backlog = backlog
+        self._done_before = done_before  # cells, in earlier rounds
+        self._fuse_advised = computation.fuse or time_left.has_timeout
+        self._started = self._reported_at = self._had_room_at = time.monotonic()
+        self._seconds_left: float | None = None
+
+    def report(self, has_room: bool) -> None:
+        now, time_left = time.monotonic(), self._time_left
+        if has_room:
+            self._had_room_at = now
+        if now - self._reported_at >= _REPORT_SECONDS or not time_left.trials_left:
+            self._reported_at = now
+            self._seconds_left = time_left.seconds_left(now - self._started)
+            is_stalled = now - self._had_room_at > _STALLED_SECONDS
+            seconds_of_work = 0.0 if is_stalled else time_left.seconds_of_work()
+            self._backlog.report(seconds_of_work, time_left.trials_left)
+            if not self._fuse_advised and time_left.overhead_dominates:
+                self._fuse_advised = True
+                self._progress.say("These selections are quick, so --fuse would save time.")
+        done_cells = self._done_before + time_left.done_cells
+        self._appender.note_progress(done_cells=done_cells, seconds_left=self._seconds_left)
+        self._progress.update(time_left)
+
+
+def _keep_busy(
+    submitter: Submitter, recorder: Recorder, reporter: _Reporter, versions: VersionWatch
+) -> None:
+    """While the recorder is full, nothing is submitted, and results wait on the workers."""
+    while True:
+        room = recorder.room(patience=_POLL_SECONDS)
+        if room and not submitter.top_up():
+            return
+        arrivals = submitter.collect(room, patience=_POLL_SECONDS) if room else []
+        for arrival in arrivals:
+            versions.see(arrival.versions)
+        try:
+            reporter.report(has_room=bool(room))  # first, for the entry that lists these results
+        finally:
+            recorder.record(arrivals)

@@ -5,15 +5,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
 
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.writer import Writer
 from fsdask.execution.scheduling.submitter import Arrival
-from fsdask.record_columns import encode_records
-from fsdask.records import Record
+from fsdask.record_columns import Columns
 
 FLUSH_SECONDS = 5.0  # bounds the finished work that a crash can lose
+FLUSH_BYTES = 8 * 2**20  # this much is stored at once, without waiting
+MOST_HELD_BYTES = 2 * FLUSH_BYTES  # of results that have arrived, and are not stored yet
 PUBLISH_SECONDS = 10.0
 PUBLISH_SHARE = 0.02  # of the run's time, at most
 
@@ -25,7 +25,10 @@ class Recorder:
         """`n_writers` runs write to the archive at once. With no publisher, it only stores."""
         self._writer = writer
         self._flush_seconds = FLUSH_SECONDS * max(1, n_writers / 8)  # they take turns at the log
-        self._arrivals: SimpleQueue[Arrival] = SimpleQueue()
+        self._changed = threading.Condition()  # guards the next three
+        self._waiting: list[Arrival] = []
+        self._waiting_bytes = 0
+        self._held_bytes = 0  # with those that are being stored
         self._stop = threading.Event()
         self._threads = ThreadPoolExecutor(2, thread_name_prefix="fsdask-recorder")
         self._loops = [self._threads.submit(self._keep_storing)]
@@ -33,15 +36,27 @@ class Recorder:
             self._loops.append(self._threads.submit(self._keep_publishing, publisher))
 
     def record(self, arrivals: Iterable[Arrival]) -> None:
-        for arrival in arrivals:
-            self._arrivals.put(arrival)
+        with self._changed:
+            for arrival in arrivals:
+                self._waiting.append(arrival)
+                self._waiting_bytes += arrival.n_bytes
+                self._held_bytes += arrival.n_bytes
+            self._changed.notify_all()
         for loop in self._loops:
             if loop.done():
                 loop.result()  # it has failed, as on a full disk
 
+    def room(self, patience: float) -> int:
+        """The bytes that it can take now. If it is full, it first waits that many seconds."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._held_bytes < MOST_HELD_BYTES, patience)
+            return max(0, MOST_HELD_BYTES - self._held_bytes)
+
     def close(self) -> None:
         """Return once all that was recorded is stored."""
-        self._stop.set()
+        with self._changed:
+            self._stop.set()
+            self._changed.notify_all()
         self._threads.shutdown()
         for loop in self._loops:
             loop.result()
@@ -49,21 +64,33 @@ class Recorder:
     def _keep_storing(self) -> None:
         stopping = False
         while not stopping:
-            stopping = self._stop.wait(self._flush_seconds)
-            records: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
-            versions = []
-            for _ in range(self._arrivals.qsize()):
-                arrival = self._arrivals.get()
-                if arrival.records:
-                    records[arrival.trial.block.key] += arrival.records
-                if arrival.versions not in versions:
-                    versions.append(arrival.versions)
-            self._writer.appender.note_versions(versions)
-            self._writer.store({key: [encode_records(each)] for key, each in records.items()})
+            with self._changed:
+                self._changed.wait_for(self._must_flush, self._flush_seconds)
+                stopping = self._stop.is_set()
+                arrivals, self._waiting = self._waiting, []
+                n_bytes, self._waiting_bytes = self._waiting_bytes, 0
+            self._store(arrivals)
+            arrivals.clear()
+            with self._changed:
+                self._held_bytes -= n_bytes
+                self._changed.notify_all()
+
+    def _must_flush(self) -> bool:
+        return self._stop.is_set() or self._waiting_bytes >= FLUSH_BYTES
+
+    def _store(self, arrivals: list[Arrival]) -> None:
+        pieces: defaultdict[tuple[str, str], list[Columns]] = defaultdict(list)
+        versions = []
+        for arrival in arrivals:
+            if arrival.columns:
+                pieces[arrival.block_key].append(arrival.columns)
+            if arrival.versions not in versions:
+                versions.append(arrival.versions)
+        self._writer.appender.note_versions(versions)
+        self._writer.store(pieces)
 
     def _keep_publishing(self, publisher: Publisher) -> None:
-        wait = PUBLISH_SECONDS
-        while not self._stop.wait(wait):
+        while not self._stop.is_set():
             started = time.monotonic()
             publisher.publish()
-            wait = max(PUBLISH_SECONDS, (time.monotonic() - started) / PUBLISH_SHARE)
+            self._stop.wait(max(PUBLISH_SECONDS, (time.monotonic() - started) / PUBLISH_SHARE))

@@ -8,10 +8,14 @@ import pytest
 from support import assert_same_results, cluster_of, signal_data, small_study, stored, wait_for
 
 import fsdask
+from fsdask.execution.progress.time_left import Done, TimeLeft
 from fsdask.execution.scheduling import batches
-from fsdask.execution.scheduling.batches import BatchResult, BatchSizer
+from fsdask.execution.scheduling.batches import Batcher, aim_seconds, bytes_per_trial
 from fsdask.execution.scheduling.graph import Graph
+from fsdask.execution.scheduling.remaining_work import remaining_work
+from fsdask.execution.scheduling.tasks import Fused
 from fsdask.plan import blocks_of, remaining_trials
+from fsdask.record_columns import encode_records
 from fsdask.records import Records
 
 TRIALS = 2 * (50 * 3 + 1)
@@ -33,7 +37,9 @@ def unfused(client, tmp_path_factory):
 
 @pytest.fixture
 def all_count_as_quick(monkeypatch):
-    monkeypatch.setattr(batches, "_AIM_SECONDS", 1e6)
+    monkeypatch.setattr(batches, "_SHORTEST_SECONDS", 1e6)
+    monkeypatch.setattr(batches, "_LONGEST_SECONDS", 1e6)
+    monkeypatch.setattr(batches, "_MOST_TRIALS", 32)
 
 
 @pytest.mark.usefixtures("all_count_as_quick")
@@ -45,7 +51,7 @@ def test_batches_give_the_results_of_a_task_per_cell(client, unfused, executed, 
 
 @pytest.mark.usefixtures("all_count_as_quick")
 def test_a_slow_batch_hands_back_its_other_trials(client, unfused, executed, tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "_MOST_SECONDS", -1)
+    monkeypatch.setattr(batches, "_patience", lambda _: -1)
     fsdask.run(long_study(), tmp_path, client, fuse=True)
     keys = executed.take()["trial"]
     assert len(keys) == len(set(keys)) == TRIALS
@@ -75,8 +81,8 @@ def test_a_batch_whose_worker_dies_is_done_again(unfused, tmp_path, monkeypatch)
     """With no failures allowed, Dask gives up on every task that was on the worker."""
     nodes, hung = Graph.nodes, []
 
-    def first_batch_hangs(graph, trials, suspect):
-        made = nodes(graph, trials, suspect)
+    def first_batch_hangs(graph, trials, *arguments):
+        made = nodes(graph, trials, *arguments)
         if len(trials) > 1 and not hung:
             hung.append(trials)
             made[0].dask[made[0].key].func = lambda _: (mark.touch(), signal.pause())
@@ -93,16 +99,49 @@ def test_a_batch_whose_worker_dies_is_done_again(unfused, tmp_path, monkeypatch)
     assert_same_results(tmp_path / "shaken", unfused)
 
 
+def batch_sizes(study, seconds_per_trial, aim):
+    """After two trials of the first block have been timed, unless their time is None."""
+    blocks = blocks_of(study)
+    time_left = TimeLeft(remaining_work(blocks, None).workloads)
+    if seconds_per_trial is not None:
+        seconds = 2 * seconds_per_trial
+        time_left.note(blocks[0], Done(2, 2, 4, seconds, selecting_seconds=seconds))
+    trials = [trial for block in blocks for trial in remaining_trials(block, Records((), True))]
+    batcher = Batcher(iter(trials), time_left)
+    made = list(iter(lambda: batcher.take(aim), []))
+    assert [id(trial) for batch in made for trial in batch] == [*map(id, trials)]
+    return [len(batch) for batch in made]
+
+
 @pytest.mark.parametrize(
     ("seconds", "sizes"),
     [(None, [1] * 26), (0.0, [13, 13]), (0.012, [8, 5, 2, 2, 2, 2, 2, 2, 1]), (0.2, [1] * 26)],
 )
 def test_a_batch_is_sized_by_the_latest_time_and_the_data(seconds, sizes):
-    blocks = blocks_of(small_study(datasets=two_datasets(), resampling={"repeats": 4}))
-    sizer = BatchSizer()
-    trials = [trial for block in blocks for trial in remaining_trials(block, Records((), True))]
-    if seconds is not None:
-        sizer.note(blocks[0], BatchResult([[], []], 2 * seconds))
-    made = list(sizer.batches(trials))
-    assert [len(batch) for batch in made] == sizes
-    assert [id(trial) for batch in made for trial in batch] == [*map(id, trials)]
+    study = small_study(datasets=two_datasets(), resampling={"repeats": 4})
+    assert batch_sizes(study, seconds, aim=0.1) == sizes
+
+
+def test_a_timing_serves_the_other_points_of_a_grid_but_no_other_selector():
+    algorithms = {"relieff": {"grid": {"neighbors": [1, 2]}}, "mrmr": {}}
+    assert batch_sizes(small_study(algorithms=algorithms), 0.01, aim=1) == [7, 7] + [1] * 7
+
+
+def test_tasks_are_long_while_much_is_left_and_shrink_towards_the_end():
+    aims = [aim_seconds(left, threads=10) for left in (1e6, 100, 40, 10, 1, 0)]
+    assert aims == [5, 5, 2, 0.5, 0.1, 0.1]
+    assert aim_seconds(0, threads=500) == 2  # or the client could not keep up
+
+
+@pytest.mark.parametrize("keep_rankings", [True, False])
+def test_the_results_of_a_batch_stay_small(keep_rankings):
+    study = small_study(
+        datasets={"d": signal_data(p=20_000)},
+        resampling={"repeats": 30},
+        keep_rankings=keep_rankings,
+    )
+    [block] = blocks_of(study)
+    *_, trial = remaining_trials(block, Records((), True))
+    n_bytes = sum(each.nbytes for each in encode_records(Fused(trial)(block.data)).values())
+    assert n_bytes <= bytes_per_trial(block)
+    assert 10 < max(batch_sizes(study, 0.0, aim=5)) <= 4 * 2**20 / n_bytes

@@ -16,7 +16,7 @@ from fsdask.execution.cluster import version_check
 
 installed_here = cache(version_check.installed)
 
-_POLL_SECONDS = 2.0
+_POLL_SECONDS = 1.0
 _PATIENCE_SECONDS = 10.0
 
 

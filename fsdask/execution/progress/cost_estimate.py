@@ -13,10 +13,10 @@ from scipy import sparse
 
 from fsdask.archive.writer import Writer
 from fsdask.execution.isolation.timeouts_and_crashes import Guard
-from fsdask.execution.scheduling.remaining_work import Workload
+from fsdask.execution.scheduling.remaining_work import Workload, stored_for
 from fsdask.execution.scheduling.tasks import Fused
 from fsdask.plan import Block, remaining_trials
-from fsdask.records import Record, Records
+from fsdask.records import Record
 
 LONGEST_SAMPLE_SECONDS = 60.0
 _SECONDS_PER_TASK = 0.003  # what Dask spends on one, in the client, scheduler and worker
@@ -58,7 +58,7 @@ def estimate(workloads: list[Workload], writer: Writer | None) -> CostEstimate:
 
 def _sample(block: Block, writer: Writer | None, total: CostEstimate) -> tuple[float, float]:
     """The seconds and bytes of the block's last remaining trial."""
-    *_, trial = remaining_trials(block, writer.stored(block) if writer else Records((), True))
+    *_, trial = remaining_trials(block, stored_for(block, writer))
     limit = min(block.timeout or math.inf, LONGEST_SAMPLE_SECONDS)
     guard = Guard(block.data_key, block.data, limit, None)
     records: list[Record] = Fused(trial).run(guard)

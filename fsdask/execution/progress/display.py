@@ -41,8 +41,9 @@ class Progress:
         self._drawn, elapsed = now, now - self._started
         fraction = 1.0 if final else time_left.fraction_done
         line = f"{time_left.done_cells:,} of {time_left.total_cells:,} cells in {_clock(elapsed)}"
-        if fraction and not final:
-            line += f", about {_clock(elapsed * (1 - fraction) / fraction)} left"
+        seconds_left = time_left.seconds_left(elapsed)
+        if seconds_left is not None and not final:
+            line += f", about {_clock(seconds_left)} left"
         if self._bar:
             self._bar.update(self._task, completed=fraction or 0, description=line, refresh=True)
         else:

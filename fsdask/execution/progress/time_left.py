@@ -1,57 +1,129 @@
 """Estimating how much of a run is left. It goes by time, as selectors differ a thousandfold."""
 
-from collections import defaultdict
-from dataclasses import replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from fsdask.execution.scheduling.remaining_work import Workload
-from fsdask.plan import Block, Trial
+from fsdask.plan import Block
 
-_SECONDS_PER_CELL = 0.004  # scoring and bookkeeping, roughly
+_OVERHEAD_PER_CELL = 0.004  # seconds, if each cell is a task
+# Old timings fade by this much with each new one. A worker's first trial loads or compiles code.
+_FADING = 0.9
+
+
+class Done(NamedTuple):
+    """What some trials of one block came to."""
+
+    trials: int
+    selections: int
+    cells: int
+    seconds: float  # on workers, in all
+    selecting_seconds: float
+
+
+@dataclass
+class _Rate:
+    """Seconds for a unit of work, going by the latest timings."""
+
+    seconds: float = 0.0
+    units: float = 0.0
+
+    def note(self, seconds: float, units: float, n_timings: int) -> None:
+        if units:
+            kept = _FADING**n_timings
+            self.seconds = kept * self.seconds + seconds
+            self.units = kept * self.units + units
+
+    def times(self, units: float) -> float:
+        return units * self.seconds / self.units if self.units else 0.0
+
+
+class _Pace:
+    """Selecting takes time in step with the size of the data. The rest goes by the cell."""
+
+    def __init__(self) -> None:
+        self.selecting = _Rate()
+        self.scoring = _Rate()
+
+    def note(self, block: Block, done: Done) -> None:
+        self.selecting.note(done.selecting_seconds, done.selections * block.n_values, done.trials)
+        self.scoring.note(max(0, done.seconds - done.selecting_seconds), done.cells, done.trials)
+
+    def seconds(self, values: int, cells: int) -> float:
+        return self.selecting.times(values) + self.scoring.times(cells)
 
 
 class TimeLeft:
-    """Assumes that an algorithm's time grows with the size of the data, at its latest rate."""
+    """Counts finished trials, and estimates the workers' time for the others."""
 
     def __init__(self, workloads: list[Workload]) -> None:
         self.total_cells = sum(each.cells for each in workloads)
         self.done_cells = 0
+        self.trials_left = sum(each.trials for each in workloads)
         self.has_timeout = any(each.block.timeout for each in workloads)
-        self._left = {each.block.key: replace(each) for each in workloads}
-        self._selecting = 0.0  # seconds so far
-        self._timed: defaultdict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])
-        self._rates: dict[str, float] = {}  # seconds per value of data, by algorithm
+        self._workloads = {each.block.key: each for each in workloads}
+        self._spent = 0.0
+        self._paces: defaultdict[str, _Pace] = defaultdict(_Pace)  # by algorithm, and by selector
+        self._selector_of = {each.block.algorithm_key: _selector(each.block) for each in workloads}
+        self._usual = _Pace()
+        self._values_left: Counter[str] = Counter()  # that selections are to read, by algorithm
+        self._cells_left: Counter[str] = Counter()
+        for each in workloads:
+            self._values_left[each.block.algorithm_key] += each.selections * each.block.n_values
+            self._cells_left[each.block.algorithm_key] += each.cells
 
-    def selected(self, block: Block, seconds: float) -> None:
-        self._selecting += seconds
-        self._left[block.key].selections -= 1
-        timed = self._timed[block.key]
-        timed[0] += seconds
-        timed[1] += block.n_values
-        self._rates[block.algorithm_key] = timed[0] / timed[1]
+    def note(self, block: Block, done: Done) -> None:
+        self.done_cells += done.cells
+        self.trials_left -= done.trials
+        self._spent += done.seconds
+        self._values_left[block.algorithm_key] -= done.selections * block.n_values
+        self._cells_left[block.algorithm_key] -= done.cells
+        if done.selections or done.cells:  # effects say nothing of an algorithm
+            self._paces[block.algorithm_key].note(block, done)
+            self._paces[_selector(block)].note(block, done)
+            self._usual.note(block, done)
 
-    def completed(self, trial: Trial) -> None:
-        self.done_cells += len(trial.cells)
+    def seconds_per_trial(self, block: Block) -> float | None:
+        """For the trials that were left of a block. None until the like of them has been timed."""
+        pace = self._pace(block.algorithm_key)
+        left = self._workloads[block.key]
+        if pace is None or (left.selections and not pace.selecting.units):
+            return None
+        if left.cells and not pace.scoring.units:
+            return None
+        return pace.seconds(left.selections * block.n_values, left.cells) / left.trials
+
+    def seconds_of_work(self) -> float:
+        """The time that one thread would need for all that is left. It is 0 before any timing."""
+        return sum(
+            (self._pace(algorithm) or self._usual).seconds(values, self._cells_left[algorithm])
+            for algorithm, values in self._values_left.items()
+        )
+
+    def seconds_left(self, elapsed: float) -> float | None:
+        """If the run goes on as it has for `elapsed` seconds. None until a result has arrived."""
+        fraction = self.fraction_done
+        return elapsed * (1 - fraction) / fraction if fraction else None
 
     @property
     def fraction_done(self) -> float | None:
         """The share of the run's time that has passed, or None until a result has arrived."""
-        if not self._rates and not self.done_cells:
-            return None
-        spent = self._selecting + self.done_cells * _SECONDS_PER_CELL
-        total = self._selecting + self._selecting_left() + self.total_cells * _SECONDS_PER_CELL
-        return min(1.0, spent / total) if spent else None
+        spent = self._spent + self.done_cells * _OVERHEAD_PER_CELL
+        left = self.seconds_of_work() + (self.total_cells - self.done_cells) * _OVERHEAD_PER_CELL
+        return spent / (spent + left) if spent else None
 
     @property
     def overhead_dominates(self) -> bool:
-        """Whether many cells remain, and a task for each costs more than all the selecting."""
+        """Whether many cells remain, and a task for each costs more than all the computing."""
         cells = self.total_cells - self.done_cells
-        waiting = [each.block for each in self._left.values() if each.selections]
-        timed = all(block.algorithm_key in self._rates for block in waiting)
-        return cells >= 5000 and timed and self._selecting_left() < cells * _SECONDS_PER_CELL
+        timed = all(self._pace(each) for each, values in self._values_left.items() if values)
+        return cells >= 5000 and timed and self.seconds_of_work() < cells * _OVERHEAD_PER_CELL
 
-    def _selecting_left(self) -> float:
-        usual = sum(self._rates.values()) / len(self._rates) if self._rates else 0.0
-        return sum(
-            max(0, each.selections) * each.block.n_values * self._rates.get(algorithm, usual)
-            for (_, algorithm), each in self._left.items()
-        )
+    def _pace(self, algorithm_key: str) -> _Pace | None:
+        """An algorithm's own, or else that of the other points of its grid."""
+        return self._paces.get(algorithm_key) or self._paces.get(self._selector_of[algorithm_key])
+
+
+def _selector(block: Block) -> str:
+    return block.algorithm.selector.name

@@ -1,59 +1,116 @@
-"""Running several quick trials as one task, since Dask spends as long on a task as they take."""
+"""Running many trials as one task, since Dask spends some milliseconds on each task."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, islice
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from distributed import Status, get_worker
+
+from fsdask.execution.progress.time_left import TimeLeft
 from fsdask.plan import Block, Trial
 from fsdask.records import Record
 from fsdask.study.trial_data import TrialData
 
-_AIM_SECONDS = 0.1
-_MOST_SECONDS = 1.0  # after which a task hands back the trials that it has not begun
-_MOST_TRIALS = 32
+_LONGEST_SECONDS = 5.0  # finished trials wait in their task, where a lost worker loses them
+_SHORTEST_SECONDS = 0.1
+_CLIENT_SECONDS_PER_TASK = 0.004  # with the scheduler's, and a margin
+_LEAST_PATIENCE_SECONDS = 1.0
+_MOST_TRIALS = 1000
+_MOST_BYTES = 4 * 2**20  # of a task's results
+_BYTES_PER_RECORD = 500  # beside its arrays
 
 
 class BatchResult(NamedTuple):
-    records: list[list[Record]]  # of each trial that was run, which is usually all
-    seconds: float
+    records: list[Record]
+    n_trials: int  # that were run, which is usually all
 
 
 class Batch:
-    def __init__(self, trials: list[Callable[[TrialData], list[Record]]]) -> None:
+    """Runs trials in turn. If they take far longer than expected, it leaves the rest undone."""
+
+    def __init__(
+        self, trials: list[Callable[[TrialData], list[Record]]], expected_seconds: float
+    ) -> None:
         self._trials = trials
-        self._most_seconds = _MOST_SECONDS
+        self._most_seconds = _patience(expected_seconds)
 
     def __call__(self, data: TrialData) -> BatchResult:
-        records = []
-        started = time.monotonic()
+        worker = get_worker()
+        state = worker.state.tasks[worker.get_current_task()]
+        deadline = time.monotonic() + self._most_seconds
+        records: list[Record] = []
+        n_trials = 0
         for trial in self._trials:
-            records.append(trial(data))
-            if time.monotonic() - started > self._most_seconds:
+            records += trial(data)
+            n_trials += 1
+            # Dask cannot stop a task, even if its client has gone or its worker is to close.
+            is_leaving = worker.status not in (Status.running, Status.paused)
+            if is_leaving or state.state == "cancelled" or time.monotonic() > deadline:
                 break
-        return BatchResult(records, time.monotonic() - started)
+        return BatchResult(records, n_trials)
 
 
-class BatchSizer:
-    """Sizes batches by each algorithm's latest trials. One not yet timed gets a task per trial."""
+def _patience(expected_seconds: float) -> float:
+    return max(_LEAST_PATIENCE_SECONDS, 2 * expected_seconds)
 
-    def __init__(self) -> None:
-        self._latest: dict[str, tuple[float, int]] = {}  # seconds a trial, and the data's size
 
-    def note(self, block: Block, result: BatchResult) -> None:
-        self._latest[block.algorithm_key] = result.seconds / len(result.records), block.n_values
+def aim_seconds(unsubmitted_seconds: float, threads: int) -> float:
+    """How long the next task should take: half of a thread's share of what is left.
 
-    def batches(self, trials: Iterable[Trial]) -> Iterator[list[Trial]]:
-        """Each batch is of one block, and is sized when it is asked for. Effects go alone."""
-        runs = groupby(trials, key=lambda each: (each.block.key, each.measures_effects))
-        for _, of_block in runs:
-            rest = iter(of_block)
-            for first in rest:
-                yield [first, *islice(rest, self._size(first.block) - 1)]
+    So tasks shrink towards the end, and the threads finish together. But they stay long enough
+    for the client to keep up with all the threads.
+    """
+    shortest = max(_SHORTEST_SECONDS, threads * _CLIENT_SECONDS_PER_TASK)
+    return min(_LONGEST_SECONDS, max(shortest, unsubmitted_seconds / (2 * threads)))
 
-    def _size(self, block: Block) -> int:
-        if block.algorithm_key not in self._latest:
+
+def bytes_per_trial(block: Block) -> int:
+    """A bound on the size of a trial's records, and of the rows that are sent for it."""
+    dataset = block.data.dataset
+    n_selections = 1 if block.algorithm.nested else len(block.sizes)
+    per_feature = 16 if block.keep_rankings else 4  # a rank, a weight, and a place in a group
+    per_selection = _BYTES_PER_RECORD + per_feature * dataset.n_features
+    per_score = _BYTES_PER_RECORD + dataset.n_samples * (4 + 8 * len(dataset.classes))
+    n_scores = len(block.sizes) * len(block.models)
+    return 8 * dataset.n_samples + n_selections * per_selection + n_scores * per_score
+
+
+class Batcher:
+    """Deals trials out in batches, in order. Each batch is of one block, and effects go alone."""
+
+    def __init__(self, trials: Iterator[Trial], time_left: TimeLeft) -> None:
+        self._trials = trials
+        self._time_left = time_left
+        self._next: deque[Trial] = deque()
+
+    def take(self, seconds: float) -> list[Trial]:
+        """Trials that should take that long, or one if there is no telling. None at the end."""
+        if not self._has(1):
+            return []
+        first = self._next.popleft()
+        batch = [first]
+        size = 1 if first.measures_effects else self._size(first.block, seconds)
+        self._has(size - 1)
+        while len(batch) < size and self._next and self._next[0].block is first.block:
+            if self._next[0].measures_effects:
+                break
+            batch.append(self._next.popleft())
+        return batch
+
+    def give_back(self, trials: list[Trial]) -> None:
+        """Have trials dealt again, before the others."""
+        self._next.extendleft(reversed(trials))
+
+    def _has(self, count: int) -> bool:
+        """Draw trials until that many are at hand. Return whether there were enough."""
+        self._next.extend(islice(self._trials, max(0, count - len(self._next))))
+        return len(self._next) >= count
+
+    def _size(self, block: Block, seconds: float) -> int:
+        per_trial = self._time_left.seconds_per_trial(block)
+        if per_trial is None or not seconds:
             return 1
-        seconds, n_values = self._latest[block.algorithm_key]
-        expected = seconds * max(1, block.n_values / n_values)
-        return max(1, int(_AIM_SECONDS / max(expected, _AIM_SECONDS / _MOST_TRIALS)))
+        by_time = seconds / per_trial if per_trial else _MOST_TRIALS
+        return max(1, int(min(by_time, _MOST_BYTES / bytes_per_trial(block), _MOST_TRIALS)))

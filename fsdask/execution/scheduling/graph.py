@@ -30,7 +30,7 @@ class Graph:
         self._run = uuid.uuid4().hex
         self._held: dict[str, Future[Any]] = {}
 
-    def nodes(self, trials: list[Trial], suspect: bool) -> list[Delayed]:
+    def nodes(self, trials: list[Trial], suspect: bool, expected_seconds: float) -> list[Delayed]:
         """The nodes whose results are the records of a trial, or of a fused batch of them.
 
         A `suspect` trial was on a worker that died, so it now runs in a child process.
@@ -38,7 +38,6 @@ class Graph:
         block = trials[0].block
         position = trials[0].position
         where = ("reference",) if position.repeat is None else (position.repeat, position.fold)
-        # Dask spreads a group of tasks evenly only if the group has few dependencies.
         token = digest(self._run, block.key)
         data = self._data(block, position.dataset)
         graph: dict[Any, Task] = {}
@@ -46,15 +45,20 @@ class Graph:
         def node(kind: str, task: Any, inputs: list[Delayed], *k: int) -> Delayed:
             key = (f"{kind}-{token}", position.dataset, block.label, *where, *k)
             # Calling dask.delayed would cost more than a cell does, looking into its arguments.
-            graph[key] = Task(key, PickledTask(task), data, *(TaskRef(each.key) for each in inputs))
+            # A "data producer" waits on the scheduler for the first free thread. Any other task
+            # goes at once to a worker that has its inputs, however long the queue there.
+            arguments = data, *(TaskRef(each.key) for each in inputs)
+            graph[key] = Task(key, PickledTask(task), *arguments, _data_producer=not inputs)
             return Delayed(key, graph)
 
+        user_selects = block.algorithm.is_user_code
+        user_scores = any(each.kind.is_user_code for each in block.models.values())
+        user_prepares = any(each.kind.is_user_code for each in block.data.steps)
+
         def guarded_if_needed(task: Select | Score | Fused) -> Any:
-            selects = block.algorithm.is_user_code and not isinstance(task, Score)
-            scores = any(each.kind.is_user_code for each in block.models.values())
-            prepares = any(each.kind.is_user_code for each in block.data.steps)
-            is_user_code = prepares or selects or (scores and not isinstance(task, Select))
-            needed = suspect or block.timeout or is_user_code
+            selects = user_selects and not isinstance(task, Score)
+            scores = user_scores and not isinstance(task, Select)
+            needed = suspect or block.timeout or user_prepares or selects or scores
             return Guarded(task, block.data_key, block.timeout) if needed else task
 
         if trials[0].measures_effects:
@@ -62,15 +66,15 @@ class Graph:
         # Dask learns a duration for each first word of a key, and selectors differ widely.
         method = "".join(filter(str.isalpha, block.algorithm.selector.name))
         if self._fuse or suspect or block.timeout:  # a timeout covers a whole trial
-            batch = Batch([guarded_if_needed(Fused(trial)) for trial in trials])
+            batch = Batch([guarded_if_needed(Fused(trial)) for trial in trials], expected_seconds)
             return [node(f"trial-{method}", batch, [])]
         [whole] = map(Fused, trials)
         made = {
             depth: node(f"select-{method}", guarded_if_needed(select), [], depth)
-            for depth, select in whole.selects.items()
+            for depth, select in whole.selects().items()
         }
         cells = []
-        for score in whole.scores:
+        for score in whole.scores():
             depth = score.cell.selection
             inputs = [made[depth]] if isinstance(depth, int) else []
             cells.append(node("cell", guarded_if_needed(score), inputs, score.cell.k))

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from fsdask.archive.stored_work import stored_work
 from fsdask.archive.writer import Writer
 from fsdask.plan import WHOLE, Block, Shard, remaining_trials, stored_failures
 from fsdask.records import Records
@@ -36,6 +37,11 @@ class RemainingWork:
         return "\n".join([heading, *lines])
 
 
+def stored_for(block: Block, writer: Writer | None, failures: bool = True) -> Records:
+    """What an archive, if there is one, holds of a block."""
+    return stored_work(writer.appender.log, block, failures) if writer else Records((), True)
+
+
 def remaining_work(
     blocks: list[Block], writer: Writer | None, retry_failed: bool = False, shard: Shard = WHOLE
 ) -> RemainingWork:
@@ -46,7 +52,7 @@ def remaining_work(
     found = RemainingWork()
     for block in shard.share_of(blocks):
         found.total_cells += block.n_cells
-        stored = writer.stored(block, failures=not retry_failed) if writer else Records((), True)
+        stored = stored_for(block, writer, failures=not retry_failed)
         left = Workload(block, trials=0, selections=0, cells=0)
         for trial in remaining_trials(block, stored):
             left.trials += 1

@@ -1,16 +1,22 @@
 """Sending tasks, data and results through the cluster as bytes, which Dask does not unpack."""
 
 import pickle
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fsdask.execution.cluster.worker_watch import installed_here
+from fsdask.execution.scheduling.batches import BatchResult
 from fsdask.library_versions import library_versions
+from fsdask.record_columns import Columns, decode_records, encode_records
+from fsdask.records import BULKY_FIELDS
 from fsdask.study.trial_data import TrialData
 
 
 class Answer(NamedTuple):
-    value: Any
+    columns: Columns  # the records, as the archive stores them
+    n_trials: int  # that a batch has run; 1 for any other task
+    seconds: float
     versions: dict[str, str]  # of the libraries on the worker that computed it
 
 
@@ -42,6 +48,12 @@ class PickledTask:
     def __call__(self, pickled: PickledData, *answers: bytes) -> bytes:
         if installed_here() != self._expected:
             raise RuntimeError(f"a worker has {installed_here()}, not {self._expected}")
-        inputs = [pickle.loads(each).value for each in answers]
+        started = time.perf_counter()
+        selections = [pickle.loads(each).columns for each in answers]
+        inputs = [record for each in selections for record in decode_records(each, BULKY_FIELDS)]
         value = pickle.loads(self._task)(pickled.data, *inputs)
-        return pickle.dumps(Answer(value, library_versions()))
+        if not isinstance(value, BatchResult):
+            value = BatchResult(value if isinstance(value, list) else [value], 1)
+        columns = encode_records(value.records)
+        seconds = time.perf_counter() - started
+        return pickle.dumps(Answer(columns, value.n_trials, seconds, library_versions()))

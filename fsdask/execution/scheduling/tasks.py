@@ -9,6 +9,7 @@ from fsdask.execution.scheduling.thread_limits import one_thread
 from fsdask.plan import Cell, Trial
 from fsdask.records import EffectRecord, Record, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
+from fsdask.selectors import Algorithm
 from fsdask.study.trial_data import TrialData
 from fsdask.trial import measure_effects, score_cell, select_on_split
 
@@ -32,11 +33,11 @@ class TrialStep(ABC):
 
 
 class Select(TrialStep):
-    def __init__(self, trial: Trial, depth: int) -> None:
-        self._split = trial.position.split
+    def __init__(self, split: Split, algorithm: Algorithm, depth: int, keep_rankings: bool) -> None:
+        self._split = split
+        self._algorithm = algorithm
         self._depth = depth
-        self._algorithm = trial.block.algorithm
-        self._keep_rankings = trial.block.keep_rankings
+        self._keep_rankings = keep_rankings
 
     def compute(self, data: TrialData, *inputs: SelectionRecord) -> SelectionRecord:
         return select_on_split(data, self._split, self._algorithm, self._depth, self._keep_rankings)
@@ -93,12 +94,25 @@ class MeasureEffects(TrialStep):
 
 
 class Fused:
-    """All the steps of a trial, as one task."""
+    """All the steps of a trial, as one task. It makes them on the worker, to spare the client."""
 
     def __init__(self, trial: Trial) -> None:
-        self.selects = {depth: Select(trial, depth) for depth in trial.depths}
-        self.scores = [Score(trial.position.split, cell) for cell in trial.cells]
-        self._effects = MeasureEffects(trial.position.split) if trial.measures_effects else None
+        self._split = trial.position.split
+        self._algorithm = trial.block.algorithm
+        self._keep_rankings = trial.block.keep_rankings
+        self._depths = trial.depths
+        self._cells = trial.cells
+        self._measures_effects = trial.measures_effects
+
+    def selects(self) -> dict[int, Select]:
+        """By depth."""
+        return {
+            depth: Select(self._split, self._algorithm, depth, self._keep_rankings)
+            for depth in self._depths
+        }
+
+    def scores(self) -> list[Score]:
+        return [Score(self._split, cell) for cell in self._cells]
 
     def __call__(self, data: TrialData) -> list[Record]:
         with one_thread():
@@ -106,11 +120,11 @@ class Fused:
 
     def run(self, call: Callable[..., Any]) -> list[Record]:
         """Run the steps in turn, each as `call(step, *inputs)`."""
-        selections = {depth: call(select) for depth, select in self.selects.items()}
+        selections = {depth: call(select) for depth, select in self.selects().items()}
         records: list[Record] = list(selections.values())
-        if self._effects:
-            records.append(call(self._effects))
-        for score in self.scores:
+        if self._measures_effects:
+            records.append(call(MeasureEffects(self._split)))
+        for score in self.scores():
             depth = score.cell.selection
             if not isinstance(depth, int):  # the cell has a stored selection
                 records += call(score)
