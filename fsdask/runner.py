@@ -40,7 +40,7 @@ def run(
     study : Study, str or path
         A study, or the path of a study file.
     archive : str or path
-        A folder, or a URL such as "s3://BUCKET/PREFIX". It is created if it does not exist.
+        A folder, or a URL that starts with "s3://", "gs://" or "az://". It is created if need be.
     client : distributed.Client, optional
         The client of a Dask cluster to run on. By default, a local cluster is started for the run.
         Give at most one of `client`, `workers` and `cluster`.

@@ -21,6 +21,7 @@ from fsdask.analysis.queries.answers import Question
 from fsdask.analysis.queries.labels import Labels, Positive, Sizes, one_label, select_cells
 from fsdask.analysis.queries.tidy_frame import tidy_frame
 from fsdask.analysis.subset import ResultSubset
+from fsdask.archive.maintenance.history import read_history
 from fsdask.archive.maintenance.status import ArchiveStatus, read_status
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.root import damage_explained
@@ -40,7 +41,7 @@ def open_results(archive: str | PathLike[str]) -> "Results":
     Parameters
     ----------
     archive : str or path
-        The archive's folder, or "s3://BUCKET/PREFIX".
+        The archive's folder, or a URL that starts with "s3://", "gs://" or "az://".
 
     Returns
     -------
@@ -75,7 +76,7 @@ class Results:
     Parameters
     ----------
     archive : str or path
-        The archive's folder, or "s3://BUCKET/PREFIX".
+        The archive's folder, or a URL that starts with "s3://", "gs://" or "az://".
 
     Examples
     --------
@@ -765,6 +766,35 @@ class Results:
         1       random        0       0
         """
         return read_status(self._storage)
+
+    def runs(self) -> pd.DataFrame:
+        """The history of the archive: what wrote to it, when, and how that went.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each run, numbered from 1 in the order in which they started.
+
+            - `kind`: "run", "merge", "repair", "drop" or "compact".
+            - `started`, `last_write`: times in UTC.
+            - `outcome`: "finished", "interrupted", "failed", "killed", "running" or "unknown".
+            - `host`, `command`, `shard`: where and how it was started.
+            - `cells`, `cells_to_compute`: those that it computed, and those that it set out to.
+            - `cells_per_second`, `seconds_left`: its rate, and the time left if it is running.
+            - `replaced`: a list of the labels that it replaced or dropped.
+            - `versions`: a dict of the versions of Python, fsdask and the libraries.
+            - `plugins`: a dict of the hash of each plug-in's code.
+
+            What an earlier release did not record is empty or missing.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> results = fsdask.open_results("wine-results")
+        >>> results.runs().loc[[1], ["kind", "outcome", "cells"]].values.tolist()
+        [['run', 'finished', 360]]
+        """
+        return read_history(self._storage)
 
 
 def current_reader(results: Results) -> PublishedReader:

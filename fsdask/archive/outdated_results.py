@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.archive.log.state import Binding, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding
 from fsdask.arrays import dense
 from fsdask.kernels.extreme_units import unit_exponents
 from fsdask.kernels.scaling import unit_range

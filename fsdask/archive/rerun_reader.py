@@ -11,7 +11,8 @@ from scipy import sparse
 from fsdask.archive import parts
 from fsdask.archive.log import entries
 from fsdask.archive.log.library_versions import Versions, combined, versions_used
-from fsdask.archive.log.state import Binding, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding
 from fsdask.archive.outdated_results import may_be_outdated
 from fsdask.archive.rerun_inputs import OWNER_PREFIX, decode_attachment
 from fsdask.archive.storage.folder import Storage

@@ -10,16 +10,21 @@ from fsdask.cli.app import Archive, Exit, Formats, OutputFormat, app, tell
 
 @app.command()
 def status(archive: Archive, output: Formats = OutputFormat.table) -> None:
-    """Count the cells that are done, pending and failed, and give the reasons for failures."""
-    from fsdask.archive.maintenance.status import read_status
+    """Count the cells that are done, pending and failed, and say whether a run is alive."""
+    from fsdask.archive.log.state import LogState
+    from fsdask.archive.maintenance.history import history_of
+    from fsdask.archive.maintenance.status import count_cells
     from fsdask.archive.storage.locations import open_storage
-    from fsdask.report.text import status, tables
+    from fsdask.report.text import history, status, tables
 
-    counts = read_status(open_storage(archive))
+    log = LogState.of_archive(open_storage(archive))
+    liveness = history.liveness(history_of(log))  # first, as counting may outlast a heartbeat
+    counts = count_cells(log)
     if output is OutputFormat.table:
-        print(status.as_text(counts))
+        print(status.as_text(counts), liveness, sep="\n\n")
     else:
         print(tables.WRITERS[output](status.long_table(counts)), end="")
+        tell(liveness)
 
 
 @app.command()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from fsdask.archive.log.state import Binding
+from fsdask.archive.log.summary import Binding
 from fsdask.archive.rerun_reader import RerunReader
 from fsdask.datasets import load_dataset
 from fsdask.datasets.dataset import content_keys

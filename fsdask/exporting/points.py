@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fsdask.archive.log.state import Binding
+from fsdask.archive.log.summary import Binding
 from fsdask.archive.rerun_reader import RerunReader
 from fsdask.exporting.grids import Point, values_in_label
 from fsdask.exporting.plugin_files import PluginFiles, Use, is_plugin

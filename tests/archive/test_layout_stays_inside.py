@@ -31,6 +31,7 @@ ALSO_PUBLIC = {
 }
 READERS = {
     "fsdask.archive.log.provenance",
+    "fsdask.archive.maintenance.history",
     "fsdask.archive.maintenance.status",
     "fsdask.archive.published.cells",
     "fsdask.archive.published.reader",

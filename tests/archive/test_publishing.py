@@ -1,7 +1,6 @@
 """results.zarr is written a change at a time, and must still be what the parts say."""
 
 import shutil
-import threading
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -238,20 +237,6 @@ def test_what_a_killed_run_left_over_newer_chunks_is_put_right(tmp_path, rng):
     assert_as_from_scratch(folder)
     names = [name.removeprefix("results.zarr/") for name in storage.written]
     assert groups_written(names) == {"datasets/0"}
-
-
-def test_a_pass_that_is_stopped_is_made_up_for(tmp_path, rng):
-    folder, study = tmp_path / "archive", study_of(12)
-    store(begin(folder, study), study, rng)
-    storage, stop = Watched(folder), threading.Event()
-    storage.before_write = lambda name: stop.set()
-    publisher = Publisher(storage)
-    publisher.publish(stop)
-    assert len(storage.written) <= 64
-    assert not is_published(LogState.open(storage))
-    assert publisher.finish(None)
-    assert is_published(LogState.open(storage))
-    assert_as_from_scratch(folder)
 
 
 def test_groups_in_memory_are_those_on_disk(tmp_path, rng):

@@ -9,7 +9,8 @@ from itertools import product
 from typing import Any
 
 from fsdask.archive.log.entries import Entry
-from fsdask.archive.log.state import Levels, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Levels
 from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
 from fsdask.seeds import digest

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fsdask.archive.log.library_versions import Versions, versions_used
-from fsdask.archive.log.state import Binding, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding
 from fsdask.selectors import SELECTORS
 from fsdask.targets import Target
 

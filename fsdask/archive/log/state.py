@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from fsdask.archive.log import entries
-from fsdask.archive.log.summary import AXES, Binding, Levels, Planned, Summary, checksum_of
+from fsdask.archive.log.summary import Summary, checksum_of
 from fsdask.archive.log.unread import fetch_unread
 from fsdask.archive.packs import PackReader
 from fsdask.archive.parts import (
@@ -26,8 +26,6 @@ from fsdask.archive.storage.folder import Storage
 from fsdask.errors import ArchiveError
 from fsdask.record_columns import decode_records
 from fsdask.records import Record
-
-__all__ = ["AXES", "Binding", "Levels", "LogState", "Planned"]
 
 
 class LogState(Summary):

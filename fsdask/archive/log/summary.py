@@ -241,16 +241,6 @@ class Summary:
         keys, algorithms = dataset.data_keys(permutation), self.bindings["algorithm"].values()
         return [[results_owner(key, each.key) for key in keys] for each in algorithms]
 
-    def all_result_owners(self, dataset: Binding, permuted: bool) -> list[str]:
-        """The same in one list, for the true labels or for all the permutations."""
-        numbers = range(self.n_permutations(dataset)) if permuted else [None]
-        return [owner for n in numbers for own in self.result_owners(dataset, n) for owner in own]
-
-    def extent(self, dataset: Binding) -> dict[str, int]:
-        """The most repeats and folds that were ever planned under a dataset's label."""
-        plans = [plan.datasets[dataset.label] for plan in self._plans_by_dataset[dataset.label]]
-        return {dim: max(each[f"{dim}s"] for each in plans) for dim in ("repeat", "fold")}
-
     def planned(
         self, dataset: Binding, algorithm: Binding, permutation: int | None = None
     ) -> Iterator[tuple[dict[str, Any], list[str]]]:

@@ -83,6 +83,7 @@ def compact(archive: str | PathLike[str], *, minimal: bool = False) -> None:
         in_use = {part.path for part in log.listed if part.name not in log.lost}
         storage.delete([f for f in files_before if _OWN_FILE.fullmatch(f) and f not in in_use])
         publisher = resumed_publisher(log)
+        publisher.remove_strays()
         publish_and_end(appender, publisher)
         log.checkpoint()
 

@@ -5,7 +5,8 @@ from os import PathLike
 from fsdask.archive.end_of_run import needs_publishing, publish_and_end, resumed_publisher
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.entries import Entry
-from fsdask.archive.log.state import AXES, Binding, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import AXES, Binding
 from fsdask.archive.opening import open_to_change
 from fsdask.errors import ArchiveError, unknown_name
 from fsdask.labels import matching

@@ -10,7 +10,8 @@ from fsdask.archive.end_of_run import publish_and_end, resumed_publisher
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.label_bindings import Bindings, Labels, new_bindings
 from fsdask.archive.log.library_versions import conflicts, versions_used
-from fsdask.archive.log.state import AXES, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import AXES
 from fsdask.archive.maintenance.needed_records import (
     RecordFilter,
     holds_records,

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.archive.log.state import Binding, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding
 from fsdask.archive.parts import (
     data_owner,
     effects_owner,

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fsdask.archive.log import entries
 from fsdask.archive.log.state import LogState
 from fsdask.archive.published.part_tables import PartTables
 from fsdask.archive.published.planned_cells import plans_by_dataset
@@ -46,8 +45,7 @@ class ArchiveStatus(NamedTuple):
 
 
 def read_status(storage: Storage) -> ArchiveStatus:
-    entries.require(storage)
-    return count_cells(LogState.open(storage))
+    return count_cells(LogState.of_archive(storage))
 
 
 def count_cells(log: LogState) -> ArchiveStatus:

@@ -31,6 +31,8 @@ _OF_DETAILS = {each.name for each in DETAILS}
 def faults_of_results(log: LogState, compare: bool) -> list[str]:
     """What is wrong with results.zarr. Its values are checked only with `compare`."""
     root = read_root(log.storage)
+    if root is None and not log.was_published:
+        return [f"{RESULTS_FOLDER} has not been written yet, as no run has finished."]
     if root is None:
         return [f"{RESULTS_FOLDER} is missing, or its root is damaged."]
     log.refresh()  # after the root, so that it is not behind it

@@ -4,7 +4,8 @@ import json
 from itertools import islice
 from typing import Any
 
-from fsdask.archive.log.state import Binding, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding
 from fsdask.archive.published.planned_cells import DatasetPlans, prefix_length
 from fsdask.archive.published.variables import RESULTS, Variable
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.archive.log.state import Binding, LogState, Planned
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding, Planned
 from fsdask.archive.parts import permutations_owner, results_owner, splits_owner
 from fsdask.arrays import Integers, Mask
 

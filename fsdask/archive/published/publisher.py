@@ -4,8 +4,7 @@ Chunks are written first, then the metadata, and last the root, which says how m
 covered. So a reader that looks in between, or after a crash, at worst sees missing values.
 """
 
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -30,10 +29,6 @@ _MOST_PASSES = 5
 
 class _LabelReplaced(Exception):
     """Another run replaced a label during this pass, so the pass must start again."""
-
-
-class _Stopped(Exception):
-    """The pass is no longer wanted."""
 
 
 class Publisher:
@@ -80,16 +75,11 @@ class Publisher:
             self._published = replace(self._published, covered=covered, in_doubt=True)
         return any(not self.publish() for _ in range(_MOST_PASSES))
 
-    def publish(self, stop: threading.Event | None = None) -> bool:
-        """Make one pass. Return whether there was anything to do.
-
-        The pass is given up as soon as `stop` is set. A later one makes up for it.
-        """
-        with suppress(_Stopped):
-            while True:
-                with suppress(_LabelReplaced):
-                    return self._publish_once(stop or threading.Event())
-        return True
+    def publish(self) -> bool:
+        """Make one pass. Return whether there was anything to do."""
+        while True:
+            with suppress(_LabelReplaced):
+                return self._publish_once()
 
     def remove_strays(self) -> None:
         """Publish, and delete every file that results.zarr does not use, temporary ones too."""
@@ -97,7 +87,7 @@ class Publisher:
         if self._published.members:
             self._delete_unused(strays.stored_files(self._storage, temporary=True))
 
-    def _publish_once(self, stop: threading.Event) -> bool:
+    def _publish_once(self) -> bool:
         log, before = self._log, self._published
         log.refresh()
         if log.content_length <= before.covered and not self._is_unfinished:
@@ -109,7 +99,7 @@ class Publisher:
 
         self._published = replace(before, in_doubt=True)  # in case the pass is not finished
         files = ChangedFiles(log, self._tables, before).below_root(layout)
-        write_files(self._storage, _until(stop, files), self._stop_if_replaced)
+        write_files(self._storage, files, self._stop_if_replaced)
         self._stop_if_replaced()
         self._write_root(layout, has_strays=bool(left_over))
         self._published = Published(log.content_length, layout.members, frozenset(log.lost))
@@ -155,14 +145,6 @@ class Publisher:
             of_latest = Layout.of(latest, latest.is_minimal).members
             files, members = strays.unused(files, of_latest), members | of_latest
         strays.delete(self._storage, files, members)
-
-
-def _until(stop: threading.Event, files: Iterable[File]) -> Iterator[File]:
-    for file in files:
-        if stop.is_set():
-            raise _Stopped
-        yield file
-        del file  # a chunk's values are large, and the next are about to be made
 
 
 def in_memory(log: LogState, dataset: str | None, permuted: bool = False) -> Store | None:

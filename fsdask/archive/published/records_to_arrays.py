@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.archive.log.state import Binding, LogState
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding
 from fsdask.archive.parts import SplitRecord
 from fsdask.archive.published.part_tables import PartTables, Table
 from fsdask.archive.published.planned_cells import DatasetPlans, Row

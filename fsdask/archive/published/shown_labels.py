@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from fsdask.archive.log.state import AXES, LogState, Planned
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import AXES, Planned
 from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.coordinates import root_coordinates
 from fsdask.arrays import Integers

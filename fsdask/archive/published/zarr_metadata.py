@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from fsdask.archive.log.state import Binding, LogState, Planned
+from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding, Planned
 from fsdask.archive.parts import Part, data_owner
 from fsdask.archive.published.coordinates import (
     group_axes,
