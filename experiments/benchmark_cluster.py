@@ -142,7 +142,7 @@ def on_large_cluster(shape: tuple[int, int], **sizes: int) -> dict[str, float]:
 def on_adaptive_cluster(fuse: bool) -> dict[str, float | None]:
     """6,000 trials of 50 ms. The workers are threads, as 20 processes would swamp two cores."""
     install_stubs(0.05, NARROW[1])
-    cluster = LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **CLUSTER)
+    cluster: Any = LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **CLUSTER)
     cluster.adapt(minimum=0, maximum=MOST_WORKERS)
     arguments = study(NARROW, splits=6000), "archive", Client(cluster)
     started = time.monotonic()
