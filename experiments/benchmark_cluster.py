@@ -6,12 +6,9 @@ measured. The part `lung` needs 4 GB of temporary disk space.
 """
 
 import argparse
-import json
 import logging
-import os
 import resource
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
@@ -23,7 +20,7 @@ from typing import Any
 
 import numpy as np
 from distributed import Client, LocalCluster
-from released import COMMIT, environments
+from released import COMMIT, call, environments
 
 import fsdask
 from fsdask.records import ScoreRecord, SelectionRecord
@@ -168,12 +165,8 @@ class Bench:
 
     def measure(self, version: str, function: Any, **arguments: Any) -> dict[str, Any]:
         """Call a function above in a new process, with that version of fsdask."""
-        folder = tempfile.mkdtemp(dir=self._scratch)
-        call = json.dumps([function.__name__, arguments])
-        command = [sys.executable, str(Path(__file__).resolve()), "--call", call]
-        environment = self._environments[version]
-        subprocess.run(command, cwd=folder, env=environment, check=True)
-        found: dict[str, Any] = json.loads(Path(folder, "found.json").read_text())
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        found: dict[str, Any] = call(self._environments[version], function, folder, **arguments)
         shutil.rmtree(folder)
         return found
 
@@ -221,12 +214,7 @@ def main() -> None:
     parts = ["narrow", "lung", "adapt"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--call", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.call:
-        name, arguments = json.loads(options.call)
-        Path("found.json").write_text(json.dumps(globals()[name](**arguments)))
-        os._exit(0)  # an adaptive run may still be going
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         for part in options.parts:

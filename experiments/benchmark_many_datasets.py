@@ -5,17 +5,14 @@ archive, and leaves out Python's imports. The comparisons of all archives must b
 """
 
 import argparse
-import json
-import pickle
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from released import COMMIT, environments
+from released import COMMIT, call, environments
 
 import fsdask
 
@@ -38,32 +35,24 @@ def build(archive: str, n_datasets: int) -> None:
     fsdask.run(study, archive, workers=2, fuse=True, progress=False)
 
 
-def timed(query: str, archive: str) -> None:
-    """Print the seconds and the CPU seconds. What `compare` gives is stored beside the archive."""
+def timed(query: str, archive: str) -> tuple[float, float, dict[str, Any]]:
+    """The seconds, the CPU seconds, and what `compare` gives."""
     open_results, write_report = fsdask.open_results, fsdask.write_report  # imported on first use
     start, cpu_start = time.perf_counter(), time.process_time()
     results = open_results(archive)
+    answer = {}
     if query == "compare":
         answer = vars(results.compare())
     else:
         write_report(results, f"{archive}.html")
-    print(json.dumps([time.perf_counter() - start, time.process_time() - cpu_start]))
-    if query == "compare":
-        Path(f"{archive}.pickle").write_bytes(pickle.dumps(answer))
-
-
-def call(environment: dict[str, str], archive: Path, *arguments: str) -> str:
-    command = [sys.executable, str(Path(__file__).resolve()), *arguments, "--archive", str(archive)]
-    output = subprocess.check_output(command, env=environment, cwd=archive.parent, text=True)
-    return output
+    return time.perf_counter() - start, time.process_time() - cpu_start, answer
 
 
 def count_files(folder: Path) -> int:
     return sum(path.is_file() for path in folder.rglob("*"))
 
 
-def check_same_comparison(archive: Path, other: Path) -> None:
-    ours, theirs = (pickle.loads(Path(f"{each}.pickle").read_bytes()) for each in (archive, other))
+def check_same_comparison(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
     for name, value in ours.items():
         if isinstance(value, pd.DataFrame):
             pd.testing.assert_frame_equal(value, theirs[name], check_exact=True)
@@ -71,31 +60,38 @@ def check_same_comparison(archive: Path, other: Path) -> None:
             assert value == theirs[name], name
 
 
-def measure(name: str, environment: dict[str, str], archive: Path, queries: list[str]) -> float:
-    """Print a row of the table, and return the seconds of `compare`."""
+def measure(
+    name: str, environment: dict[str, str], archive: Path, queries: list[str]
+) -> tuple[float, dict[str, Any]]:
+    """Print a row of the table, and return the seconds and the answer of `compare`."""
     stored = count_files(archive / "log") + count_files(archive / "parts")
     row = f"{name:<16}{count_files(archive):>8,}{stored:>12,}"
-    times = [json.loads(call(environment, archive, "--step", each)) for each in queries]
-    print(row + "".join(f"{wall:>10.1f}{cpu:>8.1f}" for wall, cpu in times), flush=True)
-    return float(times[0][0])
+    found = [
+        call(environment, timed, archive.parent, query=each, archive=archive.name)
+        for each in queries
+    ]
+    print(row + "".join(f"{wall:>10.1f}{cpu:>8.1f}" for wall, cpu, _ in found), flush=True)
+    seconds, _, answer = found[0]
+    return seconds, answer
 
 
 def benchmark(scratch: Path, n_datasets: int, with_report: bool) -> None:
     releases = environments(scratch)
     old, new = scratch / "old", scratch / "new"
-    call(releases[COMMIT], old, str(n_datasets), "--step", "build")
-    call(releases["now"], new, str(n_datasets), "--step", "build")
+    call(releases[COMMIT], build, scratch, archive=old.name, n_datasets=n_datasets)
+    call(releases["now"], build, scratch, archive=new.name, n_datasets=n_datasets)
     queries = ["compare", "report"] if with_report else ["compare"]
     headings = "".join(f"{each + ' s':>10}{'CPU s':>8}" for each in queries)
     print(f"{f'{n_datasets} datasets':<16}{'files':>8}{'log, parts':>12}{headings}")
-    before = measure(COMMIT, releases[COMMIT], old, queries)
+    before, expected = measure(COMMIT, releases[COMMIT], old, queries)
     speed_ups = []
     for name in ("now", "compacted", "minimal"):
         if name != "now":
             fsdask.compact(new, minimal=name == "minimal")
         own = ["compare"] if name == "compacted" else queries
-        speed_ups.append(f"{name} {before / measure(name, releases['now'], new, own):.1f}×")
-        check_same_comparison(new, old)
+        seconds, answer = measure(name, releases["now"], new, own)
+        speed_ups.append(f"{name} {before / seconds:.1f}×")
+        check_same_comparison(answer, expected)
     print(f"Speed-up of compare, with equal results: {', '.join(speed_ups)}")
     print(
         f"Targets for 500: {LEAST_SPEED_UP}×; under {MOST_FILES_OF_LOG_AND_PARTS} files of log and "
@@ -107,16 +103,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=int, nargs="?", default=500, help="how many")
     parser.add_argument("--no-report", action="store_true", help="it takes most of the time")
-    parser.add_argument("--step", help=argparse.SUPPRESS)
-    parser.add_argument("--archive", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.step == "build":
-        build(options.archive, options.datasets)
-    elif options.step:
-        timed(options.step, options.archive)
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            benchmark(Path(scratch), options.datasets, not options.no_report)
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark(Path(scratch), options.datasets, not options.no_report)
 
 
 if __name__ == "__main__":
