@@ -42,8 +42,12 @@ def client():
 
 
 @pytest.fixture
-def executed(client):
-    """The keys of the tasks that the scheduler sees finish during the test."""
+def executed(client, monkeypatch):
+    """The keys of the tasks that the scheduler sees finish during the test.
+
+    Each fused trial is a task of its own, so that trials can be counted.
+    """
+    monkeypatch.setattr("fsdask.execution.scheduling.batches._MOST_TRIALS", 1)
     recorder = TaskRecorder()
     client.cluster.scheduler.add_plugin(recorder, name="recorder")
     yield recorder

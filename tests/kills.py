@@ -171,11 +171,11 @@ class Torment:
             self.scenario.prepare(start, self.client)
             shutil.copytree(start, calm)
         for writer in itertools.chain(*self.scenario.phases):
-            began, n_writes = time.monotonic(), FORKSERVER.RawValue("i")
-            process = self._start(writer, calm, n_writes=n_writes)
+            began = time.monotonic()
+            process = self._start(writer, calm)
             process.join()
             assert process.exitcode == 0
-            self.lives[writer] = time.monotonic() - began, n_writes.value
+            self.lives[writer] = time.monotonic() - began, process.n_writes.value
         datasets = [None, *stored(calm)["dataset"].values]
         truth = fsdask.open_results(calm), {each: stored(calm, each) for each in datasets}
         while self.kills < kills:
@@ -192,9 +192,9 @@ class Torment:
     def kills(self):
         return self.landed["writer"] + self.landed["worker"]
 
-    def _start(self, writer, archive, fatal_write=None, n_writes=None):
+    def _start(self, writer, archive, fatal_write=None):
         environment = {name: value for name, value in os.environ.items() if name[:4] == "AWS_"}
-        address, n_writes = self.client.scheduler.address, n_writes or FORKSERVER.RawValue("i")
+        address, n_writes = self.client.scheduler.address, FORKSERVER.RawValue("i")
         arguments = writer, archive, address, environment, fatal_write, n_writes
         process = FORKSERVER.Process(target=write, args=arguments, daemon=True)
         process.start()

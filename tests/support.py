@@ -151,5 +151,12 @@ def background(*arguments, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+def damage(archive, part):
+    """Flip a bit of one part, and leave the others in its pack as they are."""
+    content = bytearray((archive / part.path).read_bytes())
+    content[part.offset + part.size // 2] ^= 1
+    (archive / part.path).write_bytes(content)
+
+
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

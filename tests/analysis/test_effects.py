@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from sklearn.preprocessing import FunctionTransformer, Normalizer
-from support import fsdask_command, small_study
+from support import damage, fsdask_command, small_study
 
 import fsdask
 from fsdask.archive.log.state import LogState
@@ -52,7 +52,7 @@ def assert_mann_whitneys(table, X, y=Y, among=("1",)):
 def effect_parts(archive):
     log = LogState.open(open_storage(archive))
     owners = [owner for owner in log.owners() if owner.startswith("effects/")]
-    return [archive / part.path for owner in owners for part in log.parts(owner)]
+    return [part for owner in owners for part in log.parts(owner)]
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +128,7 @@ def test_without_them_the_raw_figures_are_given_as_such_until_the_next_run(
     archive, client, executed, tmp_path
 ):
     [part] = effect_parts(archive)
-    part.unlink()
+    damage(archive, part)
     [fault] = fsdask.verify(archive, repair=True)
     assert fault.endswith("it held the effects of 'd'.")
 

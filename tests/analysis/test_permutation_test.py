@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
-from support import signal_data, small_study
+from support import damage, signal_data, small_study
 from typer.testing import CliRunner
 
 import fsdask
@@ -122,7 +122,7 @@ def test_merging_carries_them_and_a_run_mends_them(original, client, executed, t
     log = LogState.open(open_storage(merged))
     for owner in log.result_owners(log.bindings["dataset"]["d"], 1)[0]:
         for part in log.parts(owner):
-            (merged / part.path).unlink()
+            damage(merged, part)
     assert "'f_statistic' on 'd', permutation 1" in fsdask.verify(merged, repair=True)[0]
     assert fsdask.open_results(merged).status().cells["pending"].tolist() == [12, 0]
     xr.testing.assert_equal(run(merged, client, permutations=N).null("accuracy"), expected)

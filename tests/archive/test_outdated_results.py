@@ -40,7 +40,9 @@ def test_only_results_in_doubt_get_the_warning(
     )
     with monkeypatch.context() as patch:
         if first_release:
-            patch.setattr("fsdask.archive.writer.bindings_of", as_first_release_bound_them)
+            patch.setattr(
+                "fsdask.archive.log.label_bindings.bindings_of", as_first_release_bound_them
+            )
         fsdask.run(study, tmp_path, client, fuse=True, progress=False)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -21,6 +21,8 @@ from archive.made_up_runs import (
 from support import files_in, signal_data, small_study
 
 import fsdask
+from fsdask.archive.end_of_run import publish_and_end
+from fsdask.archive.log import group_axes
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.state import LogState
 from fsdask.archive.maintenance.status import read_status
@@ -107,6 +109,7 @@ def random_study(rng):
 @pytest.mark.parametrize("seed", range(4))
 def test_any_sequence_of_runs_shows_what_the_parts_hold(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(zarr_metadata, "_LABELS_TOGETHER", 2)
+    monkeypatch.setattr(group_axes, "_FEW_OTHER_GROUPS", seed // 2)
     if seed % 2:  # the arrays of a group then differ in how many rows a chunk holds
         monkeypatch.setattr(zarr_metadata, "_BYTES_PER_CHUNK", 4000)
     rng, folder = np.random.default_rng(seed), tmp_path / "archive"
@@ -121,11 +124,12 @@ def test_any_sequence_of_runs_shows_what_the_parts_hold(seed, tmp_path, monkeypa
                 if rng.random() < 0.6:
                     publisher.publish()
                 store(writer, study, rng, share=rng.choice([0.05, 0.6]), trouble=0.2)
-            assert publisher.finish(writer.appender.log.in_doubt_since(writer.appender.run))
-            writer.appender.end()
+            publish_and_end(writer.appender, publisher)
             assert_as_from_scratch(folder)
     log = LogState.open(Folder(folder))
-    resumed(Folder(folder)).finish(log.in_doubt_since())
+    last = LogAppender(log)
+    last.begin({})
+    publish_and_end(last, resumed(Folder(folder)))
     assert_as_from_scratch(folder)
     assert_shows_the_parts(folder)
     assert fsdask.verify(folder) == []
@@ -167,6 +171,18 @@ def test_adding_an_algorithm_to_one_dataset_writes_few_files(tmp_path, rng):
     written = finished(tmp_path, small_study(datasets={"d7": tiny(7)}, algorithms=NESTED[:2]), rng)
     assert groups_written(written) == {"datasets/7"}
     assert len(written) <= 42
+    assert fsdask.verify(tmp_path) == []
+
+
+@pytest.mark.parametrize("n_datasets", [4, 5])
+def test_xarray_opens_one_tree_if_the_archive_is_small_or_compacted(n_datasets, tmp_path, rng):
+    finished(tmp_path, study_of(n_datasets), rng)
+    finished(tmp_path, small_study(datasets={"d1": tiny(1)}, algorithms=NESTED[:2], k=[7]), rng)
+    if n_datasets == 5:
+        assert 7 not in xr.open_groups(tmp_path / "results.zarr")["/datasets/0"]["k"]
+        fsdask.compact(tmp_path)
+    tree = xr.open_datatree(tmp_path / "results.zarr")
+    assert (tree["datasets/0"]["predictions"].sel(k=7) == -1).all()
     assert fsdask.verify(tmp_path) == []
 
 
@@ -287,7 +303,7 @@ def test_a_migration_can_be_killed_anywhere_and_shows_the_same_values(format_1):
     before = {path: group.load() for path, group in groups_in(format_1).items()}
     log = LogState.open(Folder(format_1))
     appender = LogAppender(log)
-    appender.begin({}, {}, [])
+    appender.begin({})
     # Among the chunks, among the documents, and as the old chunks are deleted.
     for is_fatal in (
         lambda name: "/scores/" in name,

@@ -22,7 +22,7 @@ def test_runs_queries_merges_and_repairs_on_s3(bucket, client, executed, tmp_pat
     everything = b"".join(each.get()["Body"].read() for each in objects.all())
     assert not any(secret.encode() in everything for secret in s3.SECRETS.values())
 
-    objects.filter(Prefix="some prefix/archive/results.zarr/accuracy/c").delete()
+    objects.filter(Prefix="some prefix/archive/results.zarr/accuracy/0").delete()
     assert fsdask.verify(archive, repair=True) == [
         "results.zarr/accuracy does not match the parts."
     ]

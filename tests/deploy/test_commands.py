@@ -1,6 +1,7 @@
 """The commands of the Compose and Kubernetes files finish a study as plain processes."""
 
 import os
+from urllib.request import urlopen
 
 import boto3
 import pytest
@@ -52,6 +53,7 @@ def secret(monkeypatch):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     yield variables
+    urlopen(f"{variables['AWS_ENDPOINT_URL']}/moto-api/reset", b"").close()  # its state is global
     server.stop()
 
 

@@ -36,7 +36,7 @@ def unfused(client, tmp_path_factory):
 
 
 @pytest.fixture
-def all_count_as_quick(monkeypatch):
+def all_count_as_quick(monkeypatch, executed):  # after that fixture, which allows no batches
     monkeypatch.setattr(batches, "_SHORTEST_SECONDS", 1e6)
     monkeypatch.setattr(batches, "_LONGEST_SECONDS", 1e6)
     monkeypatch.setattr(batches, "_MOST_TRIALS", 32)

@@ -52,7 +52,7 @@ def test_a_stored_plan_with_models_that_do_not_suit_is_finished_without_them(
         first, second = plans_of(study)
         return [first | {"datasets": first["datasets"] | second["datasets"]}]
 
-    monkeypatch.setattr("fsdask.archive.writer.plans_of", as_format_1_may_hold_it)
+    monkeypatch.setattr("fsdask.archive.log.label_bindings.plans_of", as_format_1_may_hold_it)
     cells = fsdask.run(mixed_study(), tmp_path, client, fuse=True).status().cells
     assert cells["pending"].tolist() == [0, 0]
 

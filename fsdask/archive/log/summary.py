@@ -6,6 +6,7 @@ from typing import Any
 
 from fsdask.archive.log.activity import Activity
 from fsdask.archive.log.entries import FORMAT_VERSION, Entry
+from fsdask.archive.log.group_axes import GroupAxes
 from fsdask.archive.log.part_list import PartList
 from fsdask.archive.parts import Part, data_owner, results_owner, splits_owner
 from fsdask.models import MODELS
@@ -105,6 +106,7 @@ class Summary:
         self.plans: list[Planned] = []
         self.activity: dict[str, Activity] = {}  # by run
         self.listed = PartList()
+        self.axes = GroupAxes()
         self._plans_by_dataset: dict[str, list[Planned]] = {}
 
     def as_json(self) -> dict[str, Any]:
@@ -114,6 +116,7 @@ class Summary:
             "plans": [vars(plan) | {"algorithms": sorted(plan.algorithms)} for plan in self.plans],
             "activity": {run: vars(each) for run, each in self.activity.items()},
             "listed": self.listed.as_json(),
+            "axes": vars(self.axes),
         }
 
     def restore(self, stored: dict[str, Any]) -> None:
@@ -126,11 +129,13 @@ class Summary:
             new._add_plan(plan, plan["entry"])
         new.activity = {run: Activity(**each) for run, each in stored["activity"].items()}
         new.listed = PartList.from_json(stored["listed"])
+        new.axes = GroupAxes(stored["axes"])
         vars(self).update(vars(new))
 
     def apply(self, entry: Entry, format: int = FORMAT_VERSION) -> None:
         number = self.length
         self._note_labels(entry, number)
+        self._note_axes(entry, number, format)
         self.listed.apply(entry, number)
         self._note_run(entry, number, format)
         self.format = format
@@ -162,6 +167,17 @@ class Summary:
             self.sizes += sorted(sizes - {*self.sizes})
         if entry.get("replaces"):
             self.last_replacement = number
+
+    def _note_axes(self, entry: Entry, number: int, format: int) -> None:
+        planned = [each for plan in entry.get("plans", ()) for each in plan["datasets"].items()]
+        if not planned and "bindings" not in entry and "extends_groups" not in entry:
+            return
+        for _, extent in planned:
+            self.axes.grow({"repeat": extent["repeats"], "fold": extent["folds"]})
+        self.axes.grow({axis: len(self.bindings[axis]) for axis in ("algorithm", "classifier")})
+        self.axes.grow({"k": len(self.sizes), "position": max(self.sizes, default=0)})
+        is_for_all = format == 1 or "extends_groups" in entry
+        self.axes.extend(self.bindings["dataset"] if is_for_all else dict(planned), number)
 
     def _add_plan(self, plan: dict[str, Any], number: int) -> None:
         added = Planned(

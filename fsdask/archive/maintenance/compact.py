@@ -69,7 +69,7 @@ def compact(archive: str | PathLike[str], *, minimal: bool = False) -> None:
 
     def changes() -> Entry:
         _refuse_live_runs(log)
-        return {"repacked": {}, "minimal": minimal or log.is_minimal}
+        return {"repacked": {}, "extends_groups": True, "minimal": minimal or log.is_minimal}
 
     with LogAppender(log) as appender:
         appender.begin({"compacted": True}, changes)

@@ -106,6 +106,7 @@ class ChangedFiles:
         yield from self._splits(group, plans, permuted)
         touched = yield from self._results(group, rows)
         touched |= self._log.changed_since(plans.splits_owner(permuted), self._published.covered)
+        touched |= self._log.axes.last_change[plans.dataset.label] >= self._published.covered
 
         doubtful = touched and self._published.in_doubt
         yield from self._labels(group, all_of_them=doubtful)

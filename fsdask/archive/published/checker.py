@@ -10,7 +10,6 @@ from itertools import islice
 from fsdask.archive.log.state import LogState
 from fsdask.archive.published.changed_files import ChangedFiles, Document, File, Published
 from fsdask.archive.published.chunks import Chunk, Grid, is_of_format_1
-from fsdask.archive.published.coordinates import shared_axes
 from fsdask.archive.published.part_tables import PartTables
 from fsdask.archive.published.root import HAS_STRAYS, LOST_PARTS, read_root
 from fsdask.archive.published.strays import stored_files
@@ -51,7 +50,7 @@ def _differences(log: LogState, root: Metadata) -> Iterator[str]:
     with suppress(LookupError, TypeError, ValueError):  # a damaged root is reported below
         members = root["consolidated_metadata"]["metadata"]
         if is_of_format_1(members["status"]):
-            layout = _as_in_format_1(log, layout, members)
+            layout = _as_in_format_1(layout, members)
     attributes = dict(root["attributes"])
     for name in (LOST_PARTS, HAS_STRAYS):
         attributes.pop(name, None)
@@ -98,9 +97,8 @@ def _as_empty_chunks(files: Iterable[str], layout: Layout) -> Iterator[Chunk]:
                 yield Chunk(grid, position, None)
 
 
-def _as_in_format_1(log: LogState, layout: Layout, members: dict[str, Metadata]) -> Layout:
-    """The layout with the chunks that are stored, and with groups whose axes are the root's."""
-    axes = shared_axes(log)
+def _as_in_format_1(layout: Layout, members: dict[str, Metadata]) -> Layout:
+    """The layout with the chunks that are stored."""
     stored: defaultdict[str, dict[str, Metadata]] = defaultdict(dict)  # arrays by group and name
     for path, metadata in members.items():
         if "shape" in metadata:
@@ -108,8 +106,7 @@ def _as_in_format_1(log: LogState, layout: Layout, members: dict[str, Metadata])
             stored[group][name] = metadata
 
     def as_stored(group: Group) -> Group:
-        coordinates = group.coordinates | axes
-        lengths = group.lengths | {each.dims[0]: len(own) for each, own in coordinates.items()}
+        lengths = group.lengths
         # There, results that were planned only for other labels of the same data count too.
         arrays = {name: each for name, each in stored[group.path].items() if name in _OF_DETAILS}
         for name, wanted in group.arrays.items():
@@ -118,7 +115,7 @@ def _as_in_format_1(log: LogState, layout: Layout, members: dict[str, Metadata])
             shape = [max(lengths[dim], n) if dim == "member" else lengths[dim] for dim, n in dims]
             chunks = {key: found[key] for key in ("chunk_grid", "chunk_key_encoding")}
             arrays[name] = wanted | chunks | {"shape": shape}
-        return replace(group, lengths=lengths, arrays=arrays, coordinates=coordinates)
+        return replace(group, arrays=arrays)
 
     datasets = [
         DatasetLayout(each.plans, *(own and as_stored(own) for own in (each.group, each.permuted)))

@@ -4,9 +4,10 @@ import json
 from itertools import islice
 from typing import Any
 
+from fsdask.archive.log.group_axes import Lengths
 from fsdask.archive.log.state import LogState
 from fsdask.archive.log.summary import Binding
-from fsdask.archive.published.planned_cells import DatasetPlans, prefix_length
+from fsdask.archive.published.planned_cells import DatasetPlans
 from fsdask.archive.published.variables import RESULTS, Variable
 
 Coordinates = dict[Variable, list[Any]]
@@ -22,66 +23,36 @@ def permutations_path(dataset_path: str) -> str:
     return dataset_path.replace("datasets/", "permutations/")
 
 
-def shared_axes(log: LogState) -> Coordinates:
-    """The axes that the root has in common with the groups, at their full length."""
-    extents = [each for plan in log.plans for each in plan.datasets.values()]
-    return _axes(
-        algorithms=list(log.bindings["algorithm"]),
-        n_repeats=max(each["repeats"] for each in extents),
-        n_folds=max(each["folds"] for each in extents),
-        sizes=log.sizes,
-        classifiers=list(log.bindings["classifier"]),
-        largest_k=max(log.sizes),
-    )
-
-
 def group_axes(of_dataset: DatasetPlans, permuted: bool) -> Coordinates:
-    """The axes of a dataset's group, or of that of its permutations.
-
-    Each is the shortest start of the root's that holds the group's own plans. So a plan for other
-    datasets leaves the group as it is.
-    """
-    log, positions = of_dataset.log, of_dataset.positions
-    plans = of_dataset.current(permuted)
-    sizes = {k for plan in plans for k in plan.datasets[of_dataset.dataset.label]["k"]}
-    n_algorithms = prefix_length([positions.algorithm[x] for x in p.algorithms] for p in plans)
-    n_models = prefix_length([positions.classifier[x] for x in p.classifiers] for p in plans)
-    axes = _axes(
-        algorithms=list(islice(positions.algorithm, n_algorithms)),
-        n_repeats=of_dataset.most("repeats", plans),
-        n_folds=of_dataset.most("folds", plans),
-        sizes=log.sizes[: prefix_length([[positions.k[k] for k in sizes]])],
-        classifiers=list(islice(positions.classifier, n_models)),
-        largest_k=max(sizes),
-    )
+    """The axes of a dataset's group, or of that of its permutations."""
+    log = of_dataset.log
+    axes = _shared_axes(log, log.axes.of_group[of_dataset.dataset.label])
     if permuted:
-        axes[_axis("permutation", "int64")] = list(range(of_dataset.most("permutations", plans)))
+        n_permutations = of_dataset.most("permutations", of_dataset.current(permuted))
+        axes[_axis("permutation", "int64")] = list(range(n_permutations))
     return axes
 
 
-def _axes(
-    *,
-    algorithms: list[str],
-    n_repeats: int,
-    n_folds: int,
-    sizes: list[int],
-    classifiers: list[str],
-    largest_k: int,
-) -> Coordinates:
+def _shared_axes(log: LogState, lengths: Lengths) -> Coordinates:
+    """The axes that the root has in common with the groups, each cut to a length."""
+
+    def labels(axis: str) -> list[str]:
+        return list(islice(log.bindings[axis], lengths[axis]))
+
     return {
-        _axis("algorithm", "string"): algorithms,
-        _axis("repeat", "int64"): list(range(n_repeats)),
-        _axis("fold", "int64"): list(range(n_folds)),
-        _axis("k", "int64"): list(sizes),
-        _axis("classifier", "string"): classifiers,
-        _axis("position", "int64"): list(range(largest_k)),
+        _axis("algorithm", "string"): labels("algorithm"),
+        _axis("repeat", "int64"): list(range(lengths["repeat"])),
+        _axis("fold", "int64"): list(range(lengths["fold"])),
+        _axis("k", "int64"): log.sizes[: lengths["k"]],
+        _axis("classifier", "string"): labels("classifier"),
+        _axis("position", "int64"): list(range(lengths["position"])),
     }
 
 
 def root_coordinates(log: LogState) -> Coordinates:
     """The axes of the root, with facts about each dataset and algorithm."""
     datasets = list(log.bindings["dataset"].values())
-    coordinates = shared_axes(log)
+    coordinates = _shared_axes(log, log.axes.of_root)
     coordinates[_axis("dataset", "string")] = [each.label for each in datasets]
     paths = [group_path(each) for each in datasets]
     for name, dtype, meaning, values in (

@@ -101,11 +101,11 @@ class DatasetPlans:
         asked = [plan.datasets[self.dataset.label] for plan in plans]
         columns = [[self.positions.k[k] for k in each["k"]] for each in asked]
         models = [self._models(plan) for plan in plans]
-        n_repeats, n_sizes = self.most("repeats", plans), prefix_length(columns)
+        n_repeats, n_sizes = self.most("repeats", plans), _prefix_length(columns)
         cells = PlannedCells(
             n_folds=self.most("folds", plans),
             sizes=np.zeros((n_repeats, n_sizes), dtype=bool),
-            models=np.zeros((n_repeats, n_sizes, prefix_length(models)), dtype=bool),
+            models=np.zeros((n_repeats, n_sizes, _prefix_length(models)), dtype=bool),
             entries=np.full(n_repeats, -1),
         )
         for plan, extent, own_columns, own_models in zip(
@@ -169,7 +169,7 @@ def plans_by_dataset(log: LogState) -> list[DatasetPlans]:
     return [DatasetPlans(log, positions, each, plans[each.label]) for each in datasets]
 
 
-def prefix_length(positions: Iterable[list[int]]) -> int:
+def _prefix_length(positions: Iterable[list[int]]) -> int:
     """The length of the shortest start of an axis that holds all the positions."""
     return 1 + max((index for own in positions for index in own), default=-1)
 

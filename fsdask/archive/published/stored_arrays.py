@@ -1,8 +1,8 @@
 """The arrays of a Zarr group as queries see them, on the axes that the whole archive shares.
 
-A stored axis may end early, as a dataset's group grows only when its own results do. It may also
-hold labels that are dropped or not published yet. So each array is read through a table of where
-its shown labels are stored, and has its fill value beyond its end.
+A stored axis may end early, as a dataset's group need not grow when other datasets' results do. It
+may also hold labels that are dropped or not published yet. So each array is read through a table of
+where its shown labels are stored, and has its fill value beyond its end.
 """
 
 from collections.abc import Mapping

@@ -73,5 +73,5 @@ def read_exported(file: File, options: Options) -> RawData:
             roles={
                 role: column(name) for role, name in _VARIABLE_OF_ROLE.items() if name in arrays
             },
-            classes=texts("classes").tolist(),
+            class_order=texts("classes").tolist(),
         )

@@ -43,8 +43,8 @@ def assemble(raw: RawData, options: Options, sheet: Fields | None = None) -> Dat
     labels, rows, trusted = chosen_labels(labels, options.classes, options.missing)
     if len(rows) < n_samples:
         reading["left out by classes"] = f"{n_samples - len(rows):,} samples"
-    if raw.classes and options == Options(format=options.format, positive=options.positive):
-        y, classes = encode_as_listed(labels, raw.classes)
+    if raw.class_order and options == Options(format=options.format, positive=options.positive):
+        y, classes = encode_as_listed(labels, raw.class_order)
     else:
         y, classes = encode_texts(labels.texts, labels.place, trusted)
     names = distinct(raw.feature_names)

@@ -82,7 +82,7 @@ class RawData:
     ids: Column | None = None
     id_name: str = ""  # what the source calls its ids
     roles: dict[str, Column] = field(default_factory=dict)  # found without being named
-    classes: Sequence[str] = ()  # in order, where the source is known to list them exactly
+    class_order: Sequence[str] = ()  # where the source is known to list the classes exactly
     dropped: frozenset[str] = frozenset()  # the names in `drop` that the reader has dealt with
     reading: dict[str, str] = field(default_factory=dict)  # see Dataset.reading
 

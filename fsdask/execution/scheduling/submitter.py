@@ -139,6 +139,7 @@ class Submitter:
         self._finished.clear()
         for attempt in list(self._open):
             self._drop(attempt)
+        self._graph.renew()  # lets go of the data, which a traceback would keep on the cluster
 
     def _next_attempts(self, threads: int) -> Iterator[_Attempt]:
         while self._to_retry:
