@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 import xarray as xr
-from support import (
+from support import damage, (
     assert_same_answers,
     assert_same_results,
     files_in,
@@ -187,9 +187,7 @@ def test_compacting_gives_way_to_a_run_that_starts(grown, archive, client, execu
 def test_compacting_keeps_a_damaged_pack_until_it_is_given_up(grown, archive, client):
     log = LogState.open(open_storage(archive))
     part = next(part for part in log.listed if part.owner.startswith("results/"))
-    content = np.fromfile(archive / part.path, dtype=np.uint8)
-    content[part.offset + 50] ^= 1
-    content.tofile(archive / part.path)
+    damage(archive, part)
     with pytest.raises(fsdask.ArchiveError, match=f"{part.file} is damaged.*--repair"):
         fsdask.compact(archive)
     assert (archive / part.path).exists()

@@ -7,6 +7,7 @@ import pytest
 from support import signal_data, small_study
 
 import fsdask
+from fsdask.archive.log import label_bindings
 from fsdask.archive.log.label_bindings import bindings_of
 
 
@@ -40,9 +41,7 @@ def test_only_results_in_doubt_get_the_warning(
     )
     with monkeypatch.context() as patch:
         if first_release:
-            patch.setattr(
-                "fsdask.archive.log.label_bindings.bindings_of", as_first_release_bound_them
-            )
+            patch.setattr(label_bindings, "bindings_of", as_first_release_bound_them)
         fsdask.run(study, tmp_path, client, fuse=True, progress=False)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

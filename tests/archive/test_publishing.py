@@ -237,7 +237,7 @@ def test_files_are_written_in_the_order_that_readers_rely_on(tmp_path, rng):
 
 def test_what_a_killed_run_left_over_newer_chunks_is_put_right(tmp_path, rng):
     folder = tmp_path / "archive"
-    finished(folder, study_of(3), rng)
+    finished(folder, study_of(5), rng)
     stale = study_of(1, algorithms=NESTED[:2])
     first_entry = LogState.open(Folder(folder)).length
     begin(folder, stale)  # and it never ends

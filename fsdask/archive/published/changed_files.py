@@ -151,7 +151,9 @@ class ChangedFiles:
             yield from (chunk for chunk in chunks if chunk.values is not None)
 
     def _splits(self, group: Group, plans: DatasetPlans, permuted: bool) -> Iterator[Chunk]:
-        is_new = self._log.changed_since(plans.splits_owner(permuted), self._published.covered)
+        covered = self._published.covered
+        is_new = self._log.changed_since(plans.splits_owner(permuted), covered)
+        is_new |= plans.has_more_splits_since(covered)  # another label may have stored them
         variables = PERMUTED_INPUTS if permuted else SPLITS
         changed = [each for each in variables if is_new or self._is_reshaped(group, each.name)]
         if not changed:

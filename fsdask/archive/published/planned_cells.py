@@ -58,6 +58,11 @@ class DatasetPlans:
         """The most "repeats", "folds" or "permutations" that any of the plans asks for."""
         return max((plan.datasets[self.dataset.label].get(what, 0) for plan in plans), default=0)
 
+    def has_more_splits_since(self, entry: int) -> bool:
+        earlier = [plan for plan in self.ever if plan.entry < entry]
+        extents = "repeats", "folds", "permutations"
+        return any(self.most(what, self.ever) > self.most(what, earlier) for what in extents)
+
     def splits_owner(self, permuted: bool) -> str:
         return (permutations_owner if permuted else splits_owner)(self.dataset.key)
 
