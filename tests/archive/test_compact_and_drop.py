@@ -1,11 +1,11 @@
 import shutil
 
-import numpy as np
 import pytest
 import xarray as xr
-from support import damage, (
+from support import (
     assert_same_answers,
     assert_same_results,
+    damage,
     files_in,
     fsdask_command,
     signal_data,
