@@ -112,7 +112,8 @@ def on_large_cluster(shape: tuple[int, int], **sizes: int) -> dict[str, float]:
     ):
         client.run(install_stubs, seconds, shape[1])
         planned = study(shape, **sizes)
-        tasks_module()  # so that no import is timed
+        tasks_module()  # this and the next line, so that no import is timed
+        run = fsdask.run
         clock = [(time.time(), time.process_time())]
 
         def keep_time() -> None:
@@ -121,7 +122,7 @@ def on_large_cluster(shape: tuple[int, int], **sizes: int) -> dict[str, float]:
                 clock.append((time.time(), time.process_time()))
 
         threading.Thread(target=keep_time, daemon=True).start()
-        fsdask.run(planned, "archive", client, fuse=True, progress=False)
+        run(planned, "archive", client, fuse=True, progress=False)
         cpu_seconds = time.process_time() - clock[0][1]
         peak_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         starts = np.concatenate(list(client.run(stub_starts).values()))

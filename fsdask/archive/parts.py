@@ -5,7 +5,6 @@ import io
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
@@ -46,12 +45,9 @@ class NewPart:
     owner: str
     content: bytes
     extent: Extent
+    sha256: str
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
     entry: int = -1
-
-    @cached_property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -110,7 +106,8 @@ def new_part(owner: str, arrays: Arrays, extent: Extent) -> NewPart:
             np.save(member, values, allow_pickle=False)
             packing = ZIP_STORED if name in _INCOMPRESSIBLE else ZIP_DEFLATED
             npz.writestr(ZipInfo(f"{name}.npy"), member.getbuffer(), packing, compresslevel=1)
-    return NewPart(owner, buffer.getvalue(), extent)
+    content = buffer.getvalue()
+    return NewPart(owner, content, extent, hashlib.sha256(content).hexdigest())
 
 
 def largest_extent(parts: Iterable[Part]) -> Extent:
@@ -173,11 +170,15 @@ def by_owner(columns: Columns, data_key: str, algorithm_key: str) -> Iterator[tu
         yield results_owner(data_key, algorithm_key), own
 
 
-def extent_of_results(columns: Columns) -> Extent:
+def incompressible_bytes(columns: Columns) -> int:
+    return sum(columns[name].nbytes for name in _INCOMPRESSIBLE if name in columns)
+
+
+def results_part(owner: str, columns: Columns) -> NewPart:
     extent = {}
     for name, column in _EXTENT_FIELDS.items():
         if f"{column}.lengths" in columns:
             extent[name] = int(columns[f"{column}.lengths"].max())
         elif column in columns and not np.isnan(columns[column]).all():
             extent[name] = 1
-    return extent
+    return new_part(owner, columns, extent)

@@ -57,7 +57,7 @@ class Repacker:
         log = self._log
         parts = [part for part in log.listed if part.path in paths and part.name not in log.lost]
         self.replace(
-            ([part], NewPart(part.owner, content, part.extent, part.name, part.entry))
+            ([part], NewPart(part.owner, content, part.extent, part.sha256, part.name, part.entry))
             for part, content in log.contents_of(parts)
         )
 

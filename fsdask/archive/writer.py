@@ -86,17 +86,19 @@ class Writer:
             self._log, self._labels.bindings, "Another run replaced it while this one ran."
         )
 
-    def store(self, results: Mapping[tuple[str, str], list[Columns]]) -> None:
+    def store(self, results: Mapping[tuple[str, str], list[Columns | NewPart]]) -> None:
         """Make records durable. They are given by the key of their block."""
+        finished = []
         by_owner = defaultdict(list)
         for block_key, pieces in results.items():
             for piece in pieces:
+                if isinstance(piece, NewPart):
+                    finished.append(piece)
+                    continue
                 for owner, columns in parts.by_owner(piece, *block_key):
                     by_owner[owner].append(columns)
-        joined = ((owner, concatenate(pieces)) for owner, pieces in by_owner.items())
-        self.appender.store(
-            new_part(owner, each, parts.extent_of_results(each)) for owner, each in joined
-        )
+        joined = (parts.results_part(owner, concatenate(own)) for owner, own in by_owner.items())
+        self.appender.store(chain(finished, joined))
 
     def _missing_inputs(self) -> Iterator[NewPart]:
         return chain(self._missing_data(), self._missing_splits())

@@ -64,7 +64,12 @@ class Computation:
                     reporter = _Reporter(self, time_left, backlog, first.cells - left.cells)
                     _keep_busy(submitter, recorder, reporter, versions)
                     self.progress.update(time_left, final=True)
-                left = remaining_work(blocks, writer)  # they are cut down to the shard already
+                unsure = [
+                    each.block
+                    for each in left.workloads
+                    if each.has_failures or each.block.key in submitter.irregular
+                ]
+                left = remaining_work(unsure, writer)  # they are cut down to the shard already
                 left.failures += failures
                 left.total_cells = first.total_cells
                 if not left.workloads:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from fsdask.archive.parts import NewPart
 from fsdask.archive.published.publisher import Publisher
 from fsdask.archive.writer import Writer
 from fsdask.execution.scheduling.submitter import Arrival
@@ -79,11 +80,11 @@ class Recorder:
         return self._stop.is_set() or self._waiting_bytes >= FLUSH_BYTES
 
     def _store(self, arrivals: list[Arrival]) -> None:
-        pieces: defaultdict[tuple[str, str], list[Columns]] = defaultdict(list)
+        pieces: defaultdict[tuple[str, str], list[Columns | NewPart]] = defaultdict(list)
         versions = []
         for arrival in arrivals:
-            if arrival.columns:
-                pieces[arrival.block_key].append(arrival.columns)
+            if arrival.records:
+                pieces[arrival.block_key].append(arrival.records)
             if arrival.versions not in versions:
                 versions.append(arrival.versions)
         self._writer.appender.note_versions(versions)

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -156,7 +157,8 @@ def test_a_reader_follows_parts_through_several_moves(tmp_path):
 def test_parts_of_any_size_come_back_from_packs(tmp_path):
     rng = np.random.default_rng(0)
     sizes = [*rng.integers(1, 2**18, 60), 2**18, 2**18 + 1, packs.PACK_BYTES + 1, 1]
-    parts = [NewPart("bytes", rng.bytes(size), {}) for size in rng.permutation(sizes)]
+    contents = [rng.bytes(size) for size in rng.permutation(sizes)]
+    parts = [NewPart("bytes", each, {}, sha256(each).hexdigest()) for each in contents]
     writer_of(tmp_path).store(parts)
     stored = [content for _, content in opened(tmp_path).contents("bytes")]
     assert stored == [part.content for part in parts]

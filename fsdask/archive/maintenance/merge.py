@@ -152,7 +152,7 @@ def _new_inputs(owner: str, sources: Holders, target: LogState) -> Iterator[NewP
         for part, content in source.contents(owner):
             if part.sha256 not in held:
                 held.add(part.sha256)
-                yield NewPart(owner, content, part.extent)
+                yield NewPart(owner, content, part.extent, part.sha256)
 
 
 def _new_records(owner: str, sources: Holders, target: LogState) -> Iterator[NewPart]:
@@ -164,6 +164,6 @@ def _new_records(owner: str, sources: Holders, target: LogState) -> Iterator[New
             stored = load_arrays(content)
             columns = record_filter.needed(stored, splits, model_keys(source))
             if columns is stored:
-                yield NewPart(owner, content, part.extent)
+                yield NewPart(owner, content, part.extent, part.sha256)
             elif columns.keys() - {"owner"}:
                 yield new_part(owner, columns, part.extent)

@@ -48,7 +48,8 @@ class Graph:
             # A "data producer" waits on the scheduler for the first free thread. Any other task
             # goes at once to a worker that has its inputs, however long the queue there.
             arguments = data, *(TaskRef(each.key) for each in inputs)
-            graph[key] = Task(key, PickledTask(task), *arguments, _data_producer=not inputs)
+            pickled = PickledTask(task, block.key)
+            graph[key] = Task(key, pickled, *arguments, _data_producer=not inputs)
             return Delayed(key, graph)
 
         user_selects = block.algorithm.is_user_code

@@ -17,6 +17,7 @@ class Workload:
     trials: int
     selections: int
     cells: int
+    has_failures: bool = False  # among its stored trials
 
 
 @dataclass
@@ -53,7 +54,7 @@ def remaining_work(
     for block in shard.share_of(blocks):
         found.total_cells += block.n_cells
         stored = stored_for(block, writer, failures=not retry_failed)
-        left = Workload(block, trials=0, selections=0, cells=0)
+        left = Workload(block, trials=0, selections=0, cells=0, has_failures=stored.any_failed)
         for trial in remaining_trials(block, stored):
             left.trials += 1
             left.selections += len(trial.depths)

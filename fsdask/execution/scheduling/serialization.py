@@ -5,6 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fsdask.archive.parts import NewPart, incompressible_bytes, results_owner, results_part
 from fsdask.execution.cluster.worker_watch import installed_here
 from fsdask.execution.scheduling.batches import BatchResult
 from fsdask.library_versions import library_versions
@@ -12,11 +15,16 @@ from fsdask.record_columns import Columns, decode_records, encode_records
 from fsdask.records import BULKY_FIELDS
 from fsdask.study.trial_data import TrialData
 
+# Results of this size travel as a finished part, which the client stores without looking into it.
+_OWN_PART_BYTES = 2**19
+
 
 class Answer(NamedTuple):
-    columns: Columns  # the records, as the archive stores them
+    records: Columns | NewPart
     n_trials: int  # that a batch has run; 1 for any other task
+    is_complete: bool  # whether it holds whole trials, and none has failed
     seconds: float
+    selecting_seconds: float
     versions: dict[str, str]  # of the libraries on the worker that computed it
 
 
@@ -38,22 +46,34 @@ class PickledTask:
     It comes before unpacking, since a plug-in's bytecode would crash another Python.
     """
 
-    def __init__(self, task: Callable[..., Any]) -> None:
+    def __init__(self, task: Callable[..., Any], block_key: tuple[str, str]) -> None:
         self._task = pickle.dumps(task)
+        self._block_key = block_key
         self._expected = installed_here()
 
-    def __dask_tokenize__(self) -> bytes:
-        return self._task  # Dask would otherwise pickle it twice more
+    def __dask_tokenize__(self) -> int:
+        return hash(self._task)  # Dask would otherwise pickle it twice more
 
     def __call__(self, pickled: PickledData, *answers: bytes) -> bytes:
         if installed_here() != self._expected:
             raise RuntimeError(f"a worker has {installed_here()}, not {self._expected}")
         started = time.perf_counter()
-        selections = [pickle.loads(each).columns for each in answers]
+        selections = [pickle.loads(each).records for each in answers]
         inputs = [record for each in selections for record in decode_records(each, BULKY_FIELDS)]
         value = pickle.loads(self._task)(pickled.data, *inputs)
-        if not isinstance(value, BatchResult):
+        is_batch = isinstance(value, BatchResult)
+        if not is_batch:
             value = BatchResult(value if isinstance(value, list) else [value], 1)
-        columns = encode_records(value.records)
-        seconds = time.perf_counter() - started
-        return pickle.dumps(Answer(columns, value.n_trials, seconds, library_versions()))
+        records: Columns | NewPart
+        records = columns = encode_records(value.records)
+        if is_batch and incompressible_bytes(columns) >= _OWN_PART_BYTES:
+            records = results_part(results_owner(*self._block_key), columns)
+        answer = Answer(
+            records=records,
+            n_trials=value.n_trials,
+            is_complete=is_batch and not any(each.error for each in value.records),
+            seconds=time.perf_counter() - started,
+            selecting_seconds=float(np.nansum(columns.get("selections.seconds", 0))),
+            versions=library_versions(),
+        )
+        return pickle.dumps(answer)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from distributed import Client, Future, KilledWorker, as_completed
 
+from fsdask.archive.parts import NewPart
 from fsdask.errors import OutOfMemory, RunError
 from fsdask.execution.cluster.worker_watch import WorkerWatch
 from fsdask.execution.progress.time_left import Done, TimeLeft
@@ -34,7 +34,7 @@ class Arrival:
     """The records that one node has made, as its worker encoded them."""
 
     block_key: tuple[str, str]
-    columns: Columns
+    records: Columns | NewPart
     n_bytes: int
     versions: dict[str, str]  # of the worker's libraries
 
@@ -86,6 +86,8 @@ class Submitter:
         self._by_key: dict[Any, _Attempt] = {}
         self._to_retry: deque[_Attempt] = deque()
         self._suspects: set[tuple[str, str]] = set()  # blocks whose tasks were on dying workers
+        # The blocks of which a trial has failed or come in pieces. Those are read back.
+        self.irregular: set[tuple[str, str]] = set()
 
     def top_up(self) -> bool:
         """Submit more trials if the workers will soon need them. Return whether any are left."""
@@ -188,7 +190,9 @@ class Submitter:
         attempt = self._by_key.pop(key)
         attempt.waiting.remove(key)
         attempt.seconds += answer.seconds
-        attempt.selecting_seconds += float(np.nansum(answer.columns.get("selections.seconds", 0)))
+        attempt.selecting_seconds += answer.selecting_seconds
+        if not answer.is_complete:
+            self.irregular.add(attempt.block.key)
         if not attempt.waiting:
             self._open.remove(attempt)
             trials = attempt.trials[: answer.n_trials]
@@ -201,7 +205,7 @@ class Submitter:
                 selecting_seconds=attempt.selecting_seconds,
             )
             self._time_left.note(attempt.block, done)
-        return Arrival(attempt.block.key, answer.columns, len(result), answer.versions)
+        return Arrival(attempt.block.key, answer.records, len(result), answer.versions)
 
     def _recover(self, attempt: _Attempt, error: Exception) -> None:
         """Try again after workers died or ran out of memory, this time in a child process.
