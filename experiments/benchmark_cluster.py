@@ -182,7 +182,7 @@ class Bench:
         return found
 
     def narrow(self) -> None:
-        for version, datasets in ((COMMIT, 1), ("now", 10)):
+        for version, datasets in ((COMMIT, 1), ("now", 30)):
             self.large(
                 version, "narrow", shape=NARROW, splits=600, datasets=datasets, algorithms=10
             )

@@ -151,10 +151,10 @@ def background(*arguments, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def damage(archive, part):
+def damage(archive, part, at=None):
     """Flip a bit of one part, and leave the others in its pack as they are."""
     content = bytearray((archive / part.path).read_bytes())
-    content[part.offset + part.size // 2] ^= 1
+    content[part.offset + (at or part.size // 2)] ^= 1
     (archive / part.path).write_bytes(content)
 
 

@@ -75,6 +75,13 @@ class PackReader:
                     content = content[start : start + part.size]
                 yield content
 
+    def read_slice(self, part: Part, start: int, stop: int) -> bytes | None:
+        """Some of those bytes of one part."""
+        if _request_for(part).is_block:
+            [content] = self.read([part])
+            return content and content[start:stop]
+        return self._storage.read_range(part.path, part.offset + start, part.offset + stop)
+
     def _fetch_all(self, requests: list[_Request]) -> dict[_Request, bytes | None]:
         if sum(each not in self._blocks for each in requests) < 2:
             return {each: self._fetch(each) for each in requests}

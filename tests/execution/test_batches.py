@@ -8,6 +8,8 @@ import pytest
 from support import assert_same_results, cluster_of, signal_data, small_study, stored, wait_for
 
 import fsdask
+from fsdask.archive.log.state import LogState
+from fsdask.archive.storage.locations import open_storage
 from fsdask.execution.progress.time_left import Done, TimeLeft
 from fsdask.execution.scheduling import batches
 from fsdask.execution.scheduling.batches import Batcher, aim_seconds, bytes_per_trial
@@ -145,3 +147,14 @@ def test_the_results_of_a_batch_stay_small(keep_rankings):
     n_bytes = sum(each.nbytes for each in encode_records(Fused(trial)(block.data)).values())
     assert n_bytes <= bytes_per_trial(block)
     assert 10 < max(batch_sizes(study, 0.0, aim=5)) <= 4 * 2**20 / n_bytes
+
+
+@pytest.mark.usefixtures("all_count_as_quick")
+def test_parts_that_workers_finish_give_the_same_results(client, tmp_path):
+    study = small_study(datasets={"d": signal_data(p=30_000)}, resampling={"repeats": 8})
+    fsdask.run(study, tmp_path / "unfused", client)
+    fsdask.run(study, tmp_path / "fused", client, fuse=True)
+    log = LogState.open(open_storage(tmp_path / "fused"))
+    results = [part for part in log.listed if part.owner.startswith("results/")]
+    assert len(results) > len({part.entry for part in results})  # the client makes one an entry
+    assert_same_results(tmp_path / "fused", tmp_path / "unfused")

@@ -3,11 +3,13 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from fsdask.archive.log import entries
 from fsdask.archive.log.summary import Summary, checksum_of
 from fsdask.archive.log.unread import fetch_unread
 from fsdask.archive.packs import PackReader
+from fsdask.archive.part_members import Member
 from fsdask.archive.parts import (
     Arrays,
     Part,
@@ -146,9 +148,13 @@ class LogState(Summary):
     def read(self, owner: str) -> Iterator[Arrays]:
         return (load_arrays(content) for _, content in self.contents(owner))
 
-    def read_part(self, part: Part) -> Arrays | None:
-        """One part's arrays, or None if it is missing or damaged."""
-        return next((load_arrays(content) for _, content in self.contents_of([part])), None)
+    def read_member(self, part: Part, member: Member) -> Any:
+        """One array of a part that was read before, or None if it has been lost since."""
+        values = member.decode(self._packs.read_slice(part, member.start, member.stop))
+        if values is None:  # the part has moved, or is damaged
+            for _, content in self.contents_of([part]):
+                return member.decode(content[member.start : member.stop])
+        return values
 
     def records(
         self, data_key: str, algorithm_key: str, skip: Iterable[str] = ()

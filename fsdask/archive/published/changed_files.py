@@ -24,6 +24,7 @@ from fsdask.archive.published.variables import (
     Variable,
 )
 from fsdask.archive.published.zarr_metadata import EMPTY_GROUP, Group, Layout, Metadata
+from fsdask.arrays import Mask
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,11 @@ File = Chunk | Document
 
 
 class _Change(NamedTuple):
-    """What has changed in a row. A split is given as [repeat, fold]."""
+    """What has changed in a row. The masks are by (repeat, fold)."""
 
-    values: list[list[int]]
-    status: list[list[int]]
+    values: Mask
+    status: Mask
     reference: bool
-
-    def places(self, variable: Variable) -> list[list[int]]:
-        if "repeat" not in variable.dims:
-            return [[]] if self.reference else []
-        return self.status if variable.name == "status" else self.values
 
 
 class ChangedFiles:
@@ -212,7 +208,7 @@ class ChangedFiles:
         has_new_parts |= has_records and log.changed_since(row.splits_owner, since)
         if self._is_replaced(row, since) or (has_new_parts and self._may_lose_values(since)):
             extent = (row.of_dataset.most(what, row.ever) for what in ("repeats", "folds"))
-            everywhere = np.argwhere(np.ones(tuple(extent))).tolist()
+            everywhere = np.ones(tuple(extent), dtype=bool)
             return _Change(everywhere, everywhere, True)
         if not row.current or not (has_new_parts or row.current[-1].entry >= since):
             return None
@@ -221,10 +217,9 @@ class ChangedFiles:
         if not has_new_parts and not replanned.any():
             return None
         if not has_records:
-            return _Change([], np.argwhere(replanned).tolist(), False)
+            return _Change(np.zeros_like(replanned), replanned, False)
         changed, reference = tile.trials(row).changed_since(since)
-        places = (np.argwhere(each).tolist() for each in (changed, changed | replanned))
-        return _Change(next(places), next(places), reference)
+        return _Change(changed, changed | replanned, reference)
 
     def _is_replaced(self, row: Row, since: int) -> bool:
         """Whether one of a row's labels may have been replaced or dropped since that entry."""
@@ -286,11 +281,13 @@ def _changed_chunks(
     starts = set()
     for index, change in changes.items():
         of_row = _chunk_of(index, grid.chunk_shape)
-        places = change.places(variable)
         if "repeat" in variable.dims:
-            repeats, folds = grid.chunk_shape[len(index) : len(index) + 2]
-            starts |= {(*of_row, repeat // repeats, fold // folds) for repeat, fold in places}
-        elif places:
+            changed = change.status if variable.name == "status" else change.values
+            repeats, folds = np.nonzero(changed)
+            n_repeats, n_folds = grid.chunk_shape[len(index) : len(index) + 2]
+            chunks = zip((repeats // n_repeats).tolist(), (folds // n_folds).tolist(), strict=True)
+            starts |= {(*of_row, *each) for each in set(chunks)}
+        elif change.reference:
             starts.add(of_row)
     for start in sorted(starts):
         yield from grid.positions(start)

@@ -9,10 +9,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fsdask.archive.log.state import LogState
-from fsdask.archive.parts import Arrays, Part, load_arrays
+from fsdask.archive.part_members import Member, members_of
+from fsdask.archive.parts import Part
 from fsdask.arrays import Integers, Mask
 from fsdask.records import BULKY_FIELDS
 
@@ -20,7 +20,9 @@ Columns = dict[str, Any]
 
 _BULKY = {*BULKY_FIELDS, "train", "test", "y"}
 _UNUSED = {"owner", "splits.seed"}
-_NARROWER = {"scores.k": np.int32, "scores.fingerprint": np.uint32}
+_NARROWER = {"scores.fingerprint": np.uint32} | dict.fromkeys(
+    ("scores.k", "scores.predictions.lengths", "scores.scores.lengths"), np.int32
+)
 _SMALL_COLUMNS_BYTES = 32 * 2**20
 _BULKY_COLUMNS_BYTES = 16 * 2**20
 _BYTES_PER_ARRAY = 200  # what Python needs, apart from the values
@@ -44,27 +46,21 @@ class PartTables:
         parts = log.parts(owner)
         found = {part.name: self._small.get(self._key(part)) for part in parts}
         missing = [part for part in parts if found[part.name] is None]
-        loaded: Iterable[tuple[Part, Arrays | None]]
-        if len(missing) == len(parts):
-            loaded = ((part, load_arrays(content)) for part, content in log.contents(owner))
-        else:
-            loaded = ((part, log.read_part(part)) for part in missing)
-        for part, arrays in loaded:
-            if arrays is not None:
-                found[part.name] = self._small.put(self._key(part), _small_columns(arrays))
+        for part, content in log.contents_of(missing):
+            found[part.name] = self._small.put(self._key(part), _small_columns(content))
         return [(part, columns) for part in parts if (columns := found[part.name]) is not None]
 
     def _key(self, part: Part) -> Hashable:
         return part.name, part.name in self._log.lost  # once it is lost, it is looked at again
 
-    def bulky_columns(self, part: Part) -> Columns:
-        columns = self._bulky.get(part.name)
-        if columns is None:
-            self._bulky.make_room()
-            arrays = self._log.read_part(part) or {}
-            columns = {name: arrays[name] for name in arrays if _is_bulky(name)}
-            self._bulky.put(part.name, columns)
-        return columns
+    def bulky_column(self, part: Part, member: Member) -> Any:
+        """It is None if the part has been lost since its small columns were read."""
+        key = part.name, member.start
+        cached = self._bulky.get(key)
+        if cached is None:
+            values = self._log.read_member(part, member)
+            cached = self._bulky.put(key, {} if values is None else {"values": values})
+        return cached.get("values")
 
 
 class Table:
@@ -150,16 +146,17 @@ class Table:
         limits = np.broadcast_to(width if most is None else most, numbers.shape).ravel()
         name = f"{self._name}.{field}"
         for part, columns, places, rows in self._locate(numbers):
-            if field in _BULKY:
-                columns = self._source.bulky_columns(part)
-            if name not in columns:
+            joined = columns.get(name)
+            if isinstance(joined, Member):
+                joined = self._source.bulky_column(part, joined)
+            if joined is None:
                 continue
             lengths = np.maximum(columns[f"{name}.lengths"], 0)
             starts = (np.cumsum(lengths) - lengths)[rows]
             wanted = np.minimum(np.minimum(lengths[rows], limits[places]), width)
             for length in set(wanted.tolist()) - {0}:
                 same = wanted == length
-                windows = sliding_window_view(columns[name], length)
+                windows = _windows(joined, length)
                 values[places[same], :length] = windows[starts[same]]
         return values.reshape(*numbers.shape, width)
 
@@ -173,17 +170,25 @@ class Table:
             yield *self._parts[index], places, flat[places] - self._starts[index]
 
 
-def _is_bulky(column: str) -> bool:
-    return column.removesuffix(".lengths").partition(".")[2] in _BULKY
+def _windows(column: Any, length: int) -> Any:
+    """What `sliding_window_view` gives, without its checks, which are slow."""
+    shape = len(column) - length + 1, length
+    return np.ndarray(shape, column.dtype, column, strides=column.strides * 2)
 
 
-def _small_columns(arrays: Arrays) -> Columns:
-    """A column of text becomes its distinct texts, and each record's index into those."""
-    columns = {}
-    for name in arrays:
-        if name in _UNUSED or _is_bulky(name):
+def _small_columns(content: bytes) -> Columns:
+    """A column of text becomes its distinct texts, and each record's index into those.
+
+    In place of a bulky column, there is the `Member` that says where it is.
+    """
+    columns: Columns = {}
+    for name, member in members_of(content).items():
+        if name in _UNUSED:
             continue
-        values = arrays[name]
+        if name.partition(".")[2] in _BULKY:
+            columns[name] = member
+            continue
+        values = member.decode(content[member.start : member.stop])
         if values.dtype.kind == "U":
             starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))  # of equal runs
             texts, codes = np.unique(values[starts], return_inverse=True)
@@ -209,15 +214,12 @@ class _Cache:
         return self._held.get(key)
 
     def put(self, key: Hashable, columns: Columns) -> Columns:
-        self.make_room()
+        while self._n_bytes > self._most_bytes:
+            self._n_bytes -= _size(self._held.popitem(last=False)[1])
         self._held[key] = columns
         self._n_bytes += _size(columns)
         return columns
 
-    def make_room(self) -> None:
-        while self._n_bytes > self._most_bytes:
-            self._n_bytes -= _size(self._held.popitem(last=False)[1])
-
 
 def _size(columns: Columns) -> int:
-    return sum(_BYTES_PER_ARRAY + each.nbytes for each in columns.values())
+    return sum(_BYTES_PER_ARRAY + getattr(each, "nbytes", 0) for each in columns.values())

@@ -142,9 +142,11 @@ class StoredTrials:
             for batch in _batches(made, 2**18 // k + 1):
                 numbers = selections[batch, column]
                 top = self._selections.vectors("features", numbers, k, np.int64(-1))
-                counts = np.count_nonzero(top >= 0, axis=1).tolist()
-                pairs = zip(top.astype("<i8", copy=False), counts, strict=True)
-                fingerprints[batch, column] = [zlib.crc32(each[:n]) for each, n in pairs]
+                rows = top.astype("<i8", copy=False).tobytes()
+                starts = 8 * k * np.arange(len(top))
+                stops = starts + 8 * np.count_nonzero(top >= 0, axis=1)
+                spans = zip(starts.tolist(), stops.tolist(), strict=True)
+                fingerprints[batch, column] = [zlib.crc32(rows[a:b]) for a, b in spans]
         return fingerprints
 
     def _made(self, selections: Any) -> Any:

@@ -1,0 +1,36 @@
+"""One column of a part is read on its own, even if the part has moved or is damaged."""
+
+import numpy as np
+import pytest
+from support import damage
+
+from fsdask.archive.log.appender import LogAppender
+from fsdask.archive.log.state import LogState
+from fsdask.archive.part_members import members_of
+from fsdask.archive.parts import new_part
+from fsdask.archive.repacking import Repacker
+from fsdask.archive.storage.folder import Folder
+
+
+@pytest.mark.parametrize("length", [10, 100_000])  # a small part is read with its neighbours
+@pytest.mark.parametrize("name", ["selections.weights", "scores.predictions"])  # one is deflated
+def test_a_column_is_followed_to_its_new_pack_but_never_misread(tmp_path, length, name):
+    values = np.random.default_rng(0).random(length)
+    new = new_part("results/a/b", {name: values}, {})
+    member = members_of(new.content)[name]
+    appender = LogAppender(LogState.open(Folder(tmp_path)))
+    appender.begin({})
+    appender.store([new_part("results/a/a", {"first": values[:3]}, {}), new])
+    [part] = appender.log.parts(new.owner)
+    early, late = (LogState.open(Folder(tmp_path)) for _ in range(2))
+    np.testing.assert_array_equal(early.read_member(part, member), values)
+
+    Repacker(appender, since=appender.log.length).move_out_of({part.path})
+    assert not (tmp_path / part.path).exists()
+    np.testing.assert_array_equal(late.read_member(part, member), values)
+
+    [moved] = appender.log.parts(new.owner)
+    damage(tmp_path, moved, at=member.stop - 2)
+    log = LogState.open(Folder(tmp_path))
+    assert log.read_member(moved, member) is None
+    assert list(log.damaged) == [part.name]
