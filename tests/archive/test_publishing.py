@@ -190,10 +190,15 @@ def test_adding_a_dataset_reads_and_writes_nothing_of_those_in_other_chunks(
     tmp_path, rng, small_chunks, monkeypatch
 ):
     finished(tmp_path, study_of(4), rng)
-    owners, contents = [], LogState.contents
+    owners, contents_of = [], LogState.contents_of
+
+    def noted(log, parts):
+        owners.extend(part.owner for part in parts)
+        return contents_of(log, parts)
+
     begin(tmp_path, study_of(5))
     with monkeypatch.context() as patch:
-        patch.setattr(LogState, "contents", lambda log, o: owners.append(o) or contents(log, o))
+        patch.setattr(LogState, "contents_of", noted)
         resumed(storage := Watched(tmp_path)).publish()
     new = LogState.open(storage).bindings["dataset"]["d4"]
     assert {owner.split("/")[1] for owner in owners} == {new.key, new.about["data_key"]}

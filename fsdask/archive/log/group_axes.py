@@ -5,18 +5,18 @@ rewrites some ten files. So in a large archive, a study extends only the groups 
 """
 
 from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass, field
 
 _FEW_OTHER_GROUPS = 3
 
 Lengths = dict[str, int]  # by axis
 
 
+@dataclass
 class GroupAxes:
-    def __init__(self, stored: dict[str, Any] | None = None) -> None:
-        self.of_root: Lengths = stored["of_root"] if stored else {}
-        self.of_group: dict[str, Lengths] = stored["of_group"] if stored else {}  # by dataset
-        self.last_change: dict[str, int] = stored["last_change"] if stored else {}  # its entry
+    of_root: Lengths = field(default_factory=dict)
+    of_group: dict[str, Lengths] = field(default_factory=dict)  # by dataset
+    last_change: dict[str, int] = field(default_factory=dict)  # by dataset, a log entry
 
     def grow(self, lengths: Lengths) -> None:
         """Make the root's axes at least so long."""

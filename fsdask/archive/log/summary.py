@@ -129,7 +129,7 @@ class Summary:
             new._add_plan(plan, plan["entry"])
         new.activity = {run: Activity(**each) for run, each in stored["activity"].items()}
         new.listed = PartList.from_json(stored["listed"])
-        new.axes = GroupAxes(stored["axes"])
+        new.axes = GroupAxes(**stored["axes"])
         vars(self).update(vars(new))
 
     def apply(self, entry: Entry, format: int = FORMAT_VERSION) -> None:

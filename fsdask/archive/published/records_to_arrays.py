@@ -60,7 +60,12 @@ def split_rows(log: LogState, dataset: Binding, lengths: dict[str, int]) -> dict
     """The whole arrays of a dataset's splits, by name. `lengths` are those of its group."""
     splits = StoredSplits(PartTables(log), DatasetPlans.of(log, dataset), permuted=False)
     region = slice(1), slice(lengths["repeat"]), slice(lengths["fold"]), slice(None)
-    return {each.name: splits.values(each, region, lengths)[0] for each in SPLITS}
+    arrays = {}
+    for each in SPLITS:
+        own = splits.values(each, region, lengths)[0]
+        arrays[each.name] = np.full([lengths[dim] for dim in each.dims], each.missing)
+        arrays[each.name][: own.shape[0], : own.shape[1]] = own
+    return arrays
 
 
 class StoredTrials:
