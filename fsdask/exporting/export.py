@@ -6,6 +6,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from os import PathLike
 from pathlib import Path
 
@@ -32,6 +33,17 @@ _LOCAL_DETAIL = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+# What a line that matches each pattern seems to do.
+_SUSPECT_LINES = {
+    _LOCAL_DETAIL: (
+        "hold a password, or a path on the author's machine. A file that a plug-in reads is not "
+        "exported."
+    ),
+    re.compile(r"\b(environ|getenv|argv)\b\s*[.\[(]"): (
+        "read an environment variable or the command line. Their values are not exported, so a "
+        "rerun may differ."
+    ),
+}
 
 
 def export(archive: str | PathLike[str], to: str | PathLike[str]) -> list[Path]:
@@ -71,8 +83,8 @@ def export(archive: str | PathLike[str], to: str | PathLike[str]) -> list[Path]:
     >>> [path.name for path in fsdask.export("wine-results", to="for-readers")]
     ['study.toml']
     """
-    folder = _checked_folder(to)
     storage = open_storage(archive)
+    folder = _checked_folder(to, storage)
     reader = RerunReader(storage)
     notes: list[str] = []
     with _whole_or_nothing(folder):
@@ -137,13 +149,10 @@ def _study_texts(
 
 
 def _notes_on_local_details(texts: dict[str, str]) -> Iterator[str]:
-    for name, text in texts.items():
-        lines = [at for at, line in enumerate(text.split("\n"), 1) if _LOCAL_DETAIL.search(line)]
+    for (name, text), (pattern, meaning) in product(texts.items(), _SUSPECT_LINES.items()):
+        lines = [at for at, line in enumerate(text.split("\n"), 1) if pattern.search(line)]
         if lines:
-            yield (
-                f"line {lines[0]} of {name} seems to hold a password, or a path on the author's "
-                "machine. A file that a plug-in reads is not exported."
-            )
+            yield f"line {lines[0]} of {name} seems to {meaning}"
 
 
 def _notes_on_results(storage: Storage, reader: RerunReader) -> Iterator[str]:
@@ -157,6 +166,12 @@ def _notes_on_results(storage: Storage, reader: RerunReader) -> Iterator[str]:
                 f"the archive has {cells[state].sum():,} {state} cells. Where a rerun finishes "
                 "those, its means will differ from the archive's."
             )
+    for option, default in {"keep_rankings": True, "keep_permuted_rankings": False}.items():
+        if len({study.get(option, default) for study in reader.studies}) > 1:
+            yield (
+                f"the archive's runs differ in {option}. A rerun may keep more rankings, and then "
+                "gives other values for ranks, and for the measures of ranks and weights."
+            )
     for library, versions in conflicts(reader.versions()).items():
         yield (
             f"the results come from several versions of {library}: {', '.join(versions)}. "
@@ -164,13 +179,17 @@ def _notes_on_results(storage: Storage, reader: RerunReader) -> Iterator[str]:
         )
 
 
-def _checked_folder(to: str | PathLike[str]) -> Path:
+def _checked_folder(to: str | PathLike[str], storage: Storage) -> Path:
     name = os.fspath(to)
     if not name or "://" in name:
         raise ArchiveError(f"cannot export to {name!r}. Give the path of a folder on this machine.")
     folder = Path(name).expanduser()
     if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise ArchiveError(f"{folder} is not an empty folder. Export to a new or empty one.")
+    for parent in filter(Path.is_file, folder.parents):
+        raise ArchiveError(f"cannot export to {folder}, since {parent} is a file. Name a folder.")
+    if folder.resolve().is_relative_to(Path(storage.location).resolve()):
+        raise ArchiveError(f"{folder} is inside the archive. Export to a folder beside it.")
     return folder
 
 

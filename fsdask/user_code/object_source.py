@@ -241,15 +241,15 @@ class ObjectSource:
         definition = class_definition(cls)
         node, methods = definition.node, methods_of(cls)
         self.module.claim(node.name, cls)
+        unwritten = _data_attributes(cls)
         for statement in node.body:
             match statement:
                 case ast.FunctionDef(name) if name in methods and not statement.decorator_list:
                     self._give_defaults(definition, statement, methods[name])
                 case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-                    if statement.value and is_scalar(vars(cls).get(name, cls)):
-                        statement.value = self._as_node(
-                            definition, vars(cls)[name], statement.value
-                        )
+                    if statement.value and name in _data_attributes(cls):
+                        value = unwritten.pop(name, vars(cls)[name])
+                        statement.value = self._as_node(definition, value, statement.value)
         for method in methods.values():
             self._need_globals(method, definition)
             for name, value in _closure(method).items():
@@ -263,6 +263,9 @@ class ObjectSource:
         self._bind_all([outer, body], namespace, definition.imported)
         self.module.has_annotations |= _has_annotations(node)
         self.module.add(text)
+        for name, value in unwritten.items():
+            if not name.startswith("_"):  # Python and libraries add attributes of their own
+                self.module.assign(f"{node.name}.{name}", self._expression(value))
         return node.name
 
     def _give_defaults(
@@ -358,6 +361,15 @@ def _namespace(module: str | None, functions: Iterable[FunctionType]) -> dict[st
     for function in functions:
         namespace |= function.__globals__ | _closure(function)
     return namespace
+
+
+def _data_attributes(cls: type) -> dict[str, Any]:
+    """A class's own values, as opposed to its methods, its fields and an enum's members."""
+    return {
+        name: value
+        for name, value in vars(cls).items()
+        if not (callable(value) or hasattr(value, "__get__") or cls in type(value).__mro__)
+    }
 
 
 def _has_annotations(node: ast.AST) -> bool:

@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from importlib.metadata import version
 from types import ModuleType
+from typing import ClassVar
 
 import numba
 import numpy as np
@@ -89,6 +90,17 @@ class Scaled:
         return gap(X * self.factor + 1, y) ** self.exponent
 
 
+class Configured:
+    signs: ClassVar = {"all": 1.0}
+
+    def __call__(self, X, y):
+        return gap(X, y) * self.signs["all"] + self.offsets[0]
+
+
+Configured.signs["all"] = -1.0
+Configured.offsets = [2.0]
+
+
 class Root:
     def score(self, X, y):
         return gap(X, y) ** 0.5
@@ -115,6 +127,7 @@ OBJECTS = {
     "second lambda": PAIR[1],
     "bound default": [lambda X, y, n=n: gap(X**n, y) for n in (3, 4)][0],  # noqa: RUF015
     "callable": Scaled(1.5),
+    "changed class": Configured(),
     "method": Root().score,
     "own estimator": Spread(ddof=1),
     "pipeline": make_pipeline(MinMaxScaler(), SelectKBest(lambda X, y: f_classif(X**2, y), k=3)),
@@ -325,6 +338,14 @@ def test_code_with_no_true_source_is_named(tmp_path, monkeypatch, recwarn):
     for reason, warning in zip(reasons, recwarn.list[:3], strict=True):
         assert reason in str(warning.message)
     assert texts_in(tmp_path / "export") == {}
+
+
+def test_a_module_that_reads_the_environment_is_noted(tmp_path):
+    text = "import os\nSIGN = int(os.getenv('SIGN', 1))\ndef f(X, y):\n    return SIGN * X.std(0)\n"
+    study = study_in(tmp_path, 'mine.selector = "signed:f"', signed=text)
+    with pytest.warns(fsdask.FsdaskWarning) as notes:
+        exported(study, tmp_path)
+    assert "line 2 of signed.py seems to read an environment" in str(notes[0].message)
 
 
 def test_a_path_in_a_plugin_is_noted(tmp_path, recwarn):

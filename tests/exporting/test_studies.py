@@ -115,6 +115,13 @@ def test_runs_that_add_up_to_one_study_give_one_file(client, tmp_path):
     }
 
 
+def test_runs_that_differ_in_keeping_rankings_are_noted(client, tmp_path):
+    run(tiny(keep_rankings=False), tmp_path / "a", client)
+    run(tiny(resampling={"repeats": 2, "folds": 2}), tmp_path / "a", client)
+    with pytest.warns(fsdask.FsdaskWarning, match="runs differ in keep_rankings"):
+        fsdask.export(tmp_path / "a", to=tmp_path / "export")
+
+
 def test_a_ragged_archive_gets_no_cell_more_or_less(client, tmp_path):
     archive = tmp_path / "archive"
     both = {"d": (X, Y), "e": (X[:, ::-1], Y)}
@@ -166,6 +173,9 @@ def test_a_folder_that_is_in_use_is_refused(archive, tmp_path):
     (tmp_path / "notes").write_text("mine")
     for place in (tmp_path, tmp_path / "notes"):
         with pytest.raises(fsdask.ArchiveError, match="not an empty folder"):
+            fsdask.export(archive, to=place)
+    for place, message in {tmp_path / "notes/x": "is a file", archive / "log/x": "inside"}.items():
+        with pytest.raises(fsdask.ArchiveError, match=message):
             fsdask.export(archive, to=place)
     with pytest.raises(fsdask.ArchiveError, match="no archive"):
         fsdask.export(tmp_path / "absent", to=tmp_path / "new")
