@@ -116,6 +116,8 @@ def assert_same_answers(expected, results):
     for name in ("accuracy", "balanced_accuracy", "nogueira", "sim_m_v", "spearman"):
         xr.testing.assert_equal(results.summary(name), expected.summary(name))
     pd.testing.assert_frame_equal(results.status().cells, expected.status().cells)
+    pd.testing.assert_frame_equal(results.to_frame(), expected.to_frame())
+    assert str(results.compare()) == str(expected.compare())
     root = expected.to_xarray()
     algorithm, k = root["algorithm"].values[0], root["k"].values[0]
     for dataset in root["dataset"].values:

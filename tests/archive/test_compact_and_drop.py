@@ -1,5 +1,6 @@
 import shutil
 
+import pandas as pd
 import pytest
 import xarray as xr
 from support import (
@@ -18,6 +19,7 @@ from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.state import LogState
 from fsdask.archive.repacking import Repacker
 from fsdask.archive.storage.locations import open_storage
+from fsdask.archive.writer import Writer
 from fsdask.records import ScoreRecord
 
 X, Y = signal_data()
@@ -159,6 +161,22 @@ def test_a_drop_that_is_unclear_or_would_leave_nothing_is_refused(client, tmp_pa
     assert (list(accuracy["algorithm"]), list(accuracy["classifier"])) == (["mrmr"], ["svm"])
     with pytest.raises(fsdask.ArchiveError, match="dropped already"):
         fsdask.drop(tmp_path, "svm", kind="algorithm")
+
+
+def test_repeating_a_drop_reaches_no_further(archive, client):
+    fsdask.run(study(algorithms=["relieff"]), archive, client, fuse=True)
+    assert fsdask.drop(archive, "relieff") == ["relieff"]
+    with pytest.raises(fsdask.ArchiveError, match="dropped already"):
+        fsdask.drop(archive, "relieff")
+
+
+def test_labels_that_are_not_published_yet_change_no_answer(grown, archive, tmp_path):
+    larger = study(algorithms=["mrmr"], classifiers=["svm", "random_forest"], k=[2, 3])
+    Writer(open_storage(archive), larger).begin()
+    results, expected = fsdask.open_results(archive), fsdask.open_results(grown)
+    pd.testing.assert_frame_equal(results.to_frame(), expected.to_frame())
+    assert str(results.compare()) == str(expected.compare())
+    fsdask.write_report(results, tmp_path / "report.html")
 
 
 def test_compacting_is_refused_while_a_run_is_alive(archive):

@@ -1,8 +1,9 @@
 """What the log's entries add up to: the labels, the planned cells, the parts and the runs."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from fsdask.archive.log.activity import Activity
 from fsdask.archive.log.entries import FORMAT_VERSION, Entry
@@ -186,6 +187,20 @@ class Summary:
         self.plans.append(added)
         for label in added.datasets:
             self._plans_by_dataset.setdefault(label, []).append(added)
+
+    def with_only(self, bindings: dict[str, dict[str, Binding]]) -> Self:
+        """A copy that is as if no other labels had been bound or planned."""
+        other = copy(self)
+        other.bindings, other.plans, other._plans_by_dataset = bindings, [], {}
+        datasets, algorithms, classifiers = (bindings[axis] for axis in AXES)
+        for plan in self.plans:
+            kept = {
+                "datasets": {name: own for name, own in plan.datasets.items() if name in datasets},
+                "algorithms": [name for name in plan.algorithms if name in algorithms],
+                "classifiers": [name for name in plan.classifiers if name in classifiers],
+            }
+            other._add_plan(kept, plan.entry)
+        return other
 
     def _note_run(self, entry: Entry, number: int, format: int) -> None:
         run, time = entry["run"], entry["time"]

@@ -79,9 +79,10 @@ def _find(
     found = {}
     for axis in axes:
         bound = log.bindings[axis]
-        tables = {b.label: b.about["table"] for b in bound.values() if b.is_dropped == dropped}
-        if labels := matching(pattern, tables):
-            found[axis] = [bound[label] for label in labels]
+        # Dropped labels are matched too, so that repeating a drop never reaches further.
+        labels = matching(pattern, {label: each.about["table"] for label, each in bound.items()})
+        if bindings := [bound[label] for label in labels if bound[label].is_dropped == dropped]:
+            found[axis] = bindings
     return found
 
 

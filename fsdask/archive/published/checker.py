@@ -40,7 +40,7 @@ def faults_of_results(log: LogState, compare: bool) -> list[str]:
         different = list(dict.fromkeys(_differences(log, root)))
     log.refresh()  # a run may be writing
     if root["attributes"]["log_entries"] < log.content_length:
-        return [f"{RESULTS_FOLDER} lags behind the log, as it does while a run is writing."]
+        return [f"{RESULTS_FOLDER} lags behind the log, as it does until a run or an array ends."]
     return [f"{RESULTS_FOLDER}/{path} does not match the parts." for path in different]
 
 

@@ -5,14 +5,13 @@ They come from the log, which has them all, so that no coordinate of results.zar
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import xarray as xr
 
 from fsdask.archive.log.state import LogState
-from fsdask.archive.log.summary import AXES, Planned
+from fsdask.archive.log.summary import AXES
 from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.coordinates import root_coordinates
 from fsdask.arrays import Integers
@@ -23,15 +22,13 @@ class ShownLabels:
         """`lengths` are those of the published axes. The log's may be longer."""
         self._whole_log = log
         self.places: dict[str, Integers] = {}  # by axis, where each shown label is stored
-        self.log = copy(log)  # as if there were no other labels; not for reading results
-        self.log.bindings = {}
+        shown = {}
         for axis in AXES:
             published = list(log.bindings[axis].values())[: lengths[axis]]
             kept = {place: each for place, each in enumerate(published) if not each.is_dropped}
             self.places[axis] = np.array(list(kept), dtype=np.int64)
-            self.log.bindings[axis] = {each.label: each for each in kept.values()}
-        plans = (self._shown_part(plan) for plan in log.plans)
-        self.log.plans = list(plans)
+            shown[axis] = {each.label: each for each in kept.values()}
+        self.log = log.with_only(shown)  # not for reading results, as its axes have moved
 
         extents = []
         self.n_permutations: dict[str, int] = {}  # by dataset
@@ -62,15 +59,6 @@ class ShownLabels:
                 axis: {label: each.about["table"] for label, each in own.items()}
                 for axis, own in self.log.bindings.items()
             },
-        )
-
-    def _shown_part(self, plan: Planned) -> Planned:
-        shown = self.log.bindings
-        return replace(
-            plan,
-            datasets={name: own for name, own in plan.datasets.items() if name in shown["dataset"]},
-            algorithms=frozenset(name for name in plan.algorithms if name in shown["algorithm"]),
-            classifiers=[name for name in plan.classifiers if name in shown["classifier"]],
         )
 
     @cached_property

@@ -111,17 +111,23 @@ class Folder:
         self, name: str, content: bytes, move: Callable[[Path, Path], None], durable: bool
     ) -> None:
         path = self._path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
         temporary = path.with_name(f".{uuid.uuid4().hex}")
         try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             with temporary.open("wb") as file:
                 file.write(content)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
             move(temporary, path)
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EROFS):
+                raise
+            problem = f"cannot write to {self.location} ({error.strerror})"
+            raise PermissionError(f"{problem}. Get permission, or work on a copy.") from None
         finally:
-            temporary.unlink(missing_ok=True)
+            with suppress(OSError):  # it has been renamed, or was never made
+                temporary.unlink()
         if durable:  # the new name must outlast a power cut too
             _sync_folder(path.parent)
 
