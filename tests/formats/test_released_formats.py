@@ -1,6 +1,7 @@
 """Archives that earlier releases wrote must open, whole, and extend without recomputing.
 
-Each format_N.zip was written once, by `formats.studies.study`, and is never regenerated.
+Each format_N.zip was written once, by `formats.studies.study`, and is never regenerated. That of
+format 2 was compacted after its first repeat, so its log has checkpoints.
 """
 
 import shutil
