@@ -1,7 +1,7 @@
 """Many tiny datasets: the time of `compare` and of the report, and the number of files.
 
 Each release writes an archive of its own. Each timing has a fresh process, includes opening the
-archive, and leaves out Python's imports. The comparisons of all archives must be equal.
+archive, and leaves out Python's imports. All comparisons must give equal figures.
 """
 
 import argparse
@@ -53,11 +53,9 @@ def count_files(folder: Path) -> int:
 
 
 def check_same_comparison(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
-    for name, value in ours.items():
-        if isinstance(value, pd.DataFrame):
-            pd.testing.assert_frame_equal(value, theirs[name], check_exact=True)
-        else:
-            assert value == theirs[name], name
+    """Only the figures and ranks, as some verdicts of the release have since been corrected."""
+    for name in ("front", "ranks", "agreement"):
+        pd.testing.assert_frame_equal(ours[name], theirs[name], check_exact=True)
 
 
 def measure(
@@ -84,15 +82,17 @@ def benchmark(scratch: Path, n_datasets: int, with_report: bool) -> None:
     headings = "".join(f"{each + ' s':>10}{'CPU s':>8}" for each in queries)
     print(f"{f'{n_datasets} datasets':<16}{'files':>8}{'log, parts':>12}{headings}")
     before, expected = measure(COMMIT, releases[COMMIT], old, queries)
-    speed_ups = []
+    speed_ups, answers = [], []
     for name in ("now", "compacted", "minimal"):
         if name != "now":
             fsdask.compact(new, minimal=name == "minimal")
         own = ["compare"] if name == "compacted" else queries
         seconds, answer = measure(name, releases["now"], new, own)
         speed_ups.append(f"{name} {before / seconds:.1f}×")
+        answers.append(answer)
+    for answer in answers:
         check_same_comparison(answer, expected)
-    print(f"Speed-up of compare, with equal results: {', '.join(speed_ups)}")
+    print(f"Speed-up of compare, with equal figures: {', '.join(speed_ups)}")
     print(
         f"Targets for 500: {LEAST_SPEED_UP}×; under {MOST_FILES_OF_LOG_AND_PARTS} files of log and "
         f"parts once compacted; under {MOST_FILES_IF_MINIMAL:,} files in all if minimal."
