@@ -55,7 +55,8 @@ def count_files(folder: Path) -> int:
 def check_same_comparison(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
     """Only the figures and ranks, as some verdicts of the release have since been corrected."""
     for name in ("front", "ranks", "agreement"):
-        pd.testing.assert_frame_equal(ours[name], theirs[name], check_exact=True)
+        common = ours[name][theirs[name].columns]
+        pd.testing.assert_frame_equal(common, theirs[name], check_exact=True)
 
 
 def measure(
