@@ -241,14 +241,16 @@ class ObjectSource:
         definition = class_definition(cls)
         node, methods = definition.node, methods_of(cls)
         self.module.claim(node.name, cls)
-        unwritten = _data_attributes(cls)
+        attributes = _data_attributes(cls)
+        written = set()
         for statement in node.body:
             match statement:
                 case ast.FunctionDef(name) if name in methods and not statement.decorator_list:
                     self._give_defaults(definition, statement, methods[name])
                 case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-                    if statement.value and name in _data_attributes(cls):
-                        value = unwritten.pop(name, vars(cls)[name])
+                    if statement.value and name in attributes:
+                        written.add(name)
+                        value = attributes[name]
                         statement.value = self._as_node(definition, value, statement.value)
         for method in methods.values():
             self._need_globals(method, definition)
@@ -263,8 +265,9 @@ class ObjectSource:
         self._bind_all([outer, body], namespace, definition.imported)
         self.module.has_annotations |= _has_annotations(node)
         self.module.add(text)
-        for name, value in unwritten.items():
-            if not name.startswith("_"):  # Python and libraries add attributes of their own
+        for name, value in attributes.items():
+            # Python and libraries add private attributes of their own.
+            if name not in written and not name.startswith("_"):
                 self.module.assign(f"{node.name}.{name}", self._expression(value))
         return node.name
 

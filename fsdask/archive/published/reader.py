@@ -22,18 +22,14 @@ from fsdask.archive.published.coordinates import group_path, permutations_path
 from fsdask.archive.published.groups_from_parts import PartsSource, laid_out
 from fsdask.archive.published.guarded_store import GuardedStore
 from fsdask.archive.published.lazy_xarray import lazy_dataset
+from fsdask.archive.published.planned_cells import DatasetPlans
 from fsdask.archive.published.results_reader import ResultsReader
 from fsdask.archive.published.root import read_root, repair_advice
 from fsdask.archive.published.shown_labels import ShownLabels
 from fsdask.archive.published.stored_arrays import Source, StoredArrays, ZarrSource
 from fsdask.archive.published.stored_dataset import StoredDataset
 from fsdask.archive.published.variables import Status
-from fsdask.archive.published.zarr_metadata import (
-    RESULTS_FOLDER,
-    Metadata,
-    dataset_group,
-    permutations_group,
-)
+from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata, group_of
 from fsdask.archive.storage.folder import Storage
 from fsdask.errors import ArchiveError
 from fsdask.records import EffectRecord, Records
@@ -205,7 +201,7 @@ class PublishedReader(ResultsReader):
                 return None
             arrays = self._on_shown_axes(ZarrSource(self._store, path, own), own)
         else:
-            group = (permutations_group if permuted else dataset_group)(self._log, binding)
+            group = group_of(DatasetPlans.of(self._log, binding), permuted)
             if group is None:
                 return None
             source = PartsSource(self._log, group, permuted, self.cache)

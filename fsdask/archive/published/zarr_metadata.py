@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any
 
 from fsdask.archive.log.state import LogState
-from fsdask.archive.log.summary import Binding, Planned
-from fsdask.archive.parts import Part, data_owner
+from fsdask.archive.log.summary import Planned
+from fsdask.archive.parts import data_owner, largest_extent
 from fsdask.archive.published.coordinates import (
     group_axes,
     group_path,
@@ -132,17 +132,8 @@ def root_group(log: LogState) -> Group:
     return Group("", lengths, arrays, coordinates, attributes)
 
 
-def dataset_group(log: LogState, dataset: Binding) -> Group | None:
-    """A dataset's group, or None until its data and splits have been stored."""
-    return group_of(DatasetPlans.of(log, dataset), permuted=False)
-
-
-def permutations_group(log: LogState, dataset: Binding) -> Group | None:
-    """The group of a dataset's permutations, or None if none have their splits stored."""
-    return group_of(DatasetPlans.of(log, dataset), permuted=True)
-
-
 def group_of(of_dataset: DatasetPlans, permuted: bool) -> Group | None:
+    """A dataset's group, or that of its permutations. None until its data and splits are stored."""
     log, dataset = of_dataset.log, of_dataset.dataset
     plans = of_dataset.current(permuted)
     splits = log.parts(of_dataset.splits_owner(permuted))
@@ -151,7 +142,7 @@ def group_of(of_dataset: DatasetPlans, permuted: bool) -> Group | None:
     data = log.parts(data_owner(dataset.about["data_key"]))
     rows = of_dataset.permuted_rows if permuted else of_dataset.rows
     owners = [owner for row in rows if row.current for owner in row.owners]
-    lengths = _largest_extent([*data, *splits, *(each for o in owners for each in log.parts(o))])
+    lengths = largest_extent([*data, *splits, *(each for o in owners for each in log.parts(o))])
     coordinates = group_axes(of_dataset, permuted)
     lengths |= {each.name: len(values) for each, values in coordinates.items()}
     lengths["rank"] = n_features = lengths["feature"]
@@ -170,14 +161,6 @@ def group_of(of_dataset: DatasetPlans, permuted: bool) -> Group | None:
             arrays[each.name] = _array(each, dims, lengths, chunk_lengths)
     path = permutations_path(group_path(dataset)) if permuted else group_path(dataset)
     return Group(path, lengths, arrays, coordinates, {"dataset": dataset.label})
-
-
-def _largest_extent(parts: list[Part]) -> dict[str, int]:
-    extent: dict[str, int] = {}
-    for part in parts:
-        for dim, length in part.extent.items():
-            extent[dim] = max(length, extent.get(dim, 0))
-    return extent
 
 
 def _chunk_lengths(plan: Planned, datasets: list[str], leading: str | None) -> dict[str, int]:
