@@ -3,6 +3,7 @@
 Both `fsdask.run` and the command `fsdask run` go through `run_study`.
 """
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -72,7 +73,7 @@ def run_study(
         retry_failed=retry_failed,
     )
     try:
-        with _waiting_out_outages(storage, job.progress.say):
+        with _old_objects_frozen(), _waiting_out_outages(storage, job.progress.say):
             return job.run()
     except (OSError, RunError) as error:
         raise RunError(
@@ -84,6 +85,19 @@ def run_study(
 def _left_open(client: Client) -> AbstractContextManager[Client]:
     """The user's client, which is theirs to close."""
     return nullcontext(client)
+
+
+@contextmanager
+def _old_objects_frozen() -> Iterator[None]:
+    """Have the garbage collector skip the modules and the study: it holds up the scheduler."""
+    if gc.get_freeze_count():  # by the caller, or by a run in another thread
+        yield
+        return
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextmanager

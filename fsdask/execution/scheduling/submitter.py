@@ -12,6 +12,7 @@ from distributed import Client, Future, KilledWorker, as_completed
 
 from fsdask.archive.parts import NewPart
 from fsdask.errors import OutOfMemory, RunError
+from fsdask.execution.cluster.gathering import gather
 from fsdask.execution.cluster.worker_watch import WorkerWatch
 from fsdask.execution.progress.time_left import Done, TimeLeft
 from fsdask.execution.scheduling.batches import Batcher, aim_seconds, bytes_per_trial
@@ -44,6 +45,7 @@ class _Attempt:
     trials: list[Trial]  # of one block; several only if they are fused
     expected_seconds: float  # 0 if there is no telling
     number: int = 1
+    is_probe: bool = False  # a lone trial, whose timing will let the next ones be batched
     guarded: bool = False
     # Held until the trial is complete, or the cluster would forget a selection that its cells
     # may need again.
@@ -59,6 +61,8 @@ class _Attempt:
     @property
     def load(self) -> float:
         """Its share of what one thread should have in flight."""
+        if self.is_probe:
+            return 1.0
         by_time = self.expected_seconds / _SECONDS_PER_THREAD or 1.0
         return min(max(by_time, 1 / _MOST_PER_THREAD), 1 / _FEWEST_PER_THREAD)
 
@@ -151,7 +155,7 @@ class Submitter:
         while trials := self._batcher.take(aim_seconds(unsubmitted, threads) if self._fuse else 0):
             seconds = len(trials) * (self._time_left.seconds_per_trial(trials[0].block) or 0.0)
             unsubmitted -= seconds
-            yield _Attempt(trials, seconds)
+            yield _Attempt(trials, seconds, is_probe=self._fuse and not seconds)
 
     def _submit(self, attempts: list[_Attempt]) -> None:
         for attempt in attempts:
@@ -174,7 +178,7 @@ class Submitter:
     def _gather(self, futures: list[Future[Any]]) -> Iterator[tuple[Future[Any], Any]]:
         """Each future with its result, or with the exception in place of one."""
         try:
-            results = self._client.gather(futures) if futures else []
+            results = gather(self._client, futures) if futures else []
         except Exception as error:
             if len(futures) == 1:
                 yield futures[0], error
