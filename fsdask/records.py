@@ -28,6 +28,7 @@ class SelectionRecord:
     weights: Floats | None = None
     group_sizes: Integers | None = None
     group_members: Integers | None = None  # one group after another
+    choice: Integers | None = None  # of `tuned`: one number, the index of its chosen candidate
 
     def top(self, k: int) -> Integers:
         """The best k features. A selection that failed has none."""

@@ -62,6 +62,7 @@ def select_on_split(
         weights=chosen.weights if keep_rankings else None,
         group_sizes=np.array([len(group) for group in chosen.groups]) if chosen.groups else None,
         group_members=np.concatenate(chosen.groups) if chosen.groups else None,
+        choice=None if chosen.choice is None else np.array([chosen.choice]),
     )
 
 

@@ -45,6 +45,8 @@ class Dataset:
         The categories of each categorical feature. The code 1 stands for `levels[name][1]`.
     sample_table : SampleTable
         All that is known of each sample, such as age and site. It includes the `annotations`.
+    covariates : tuple of str
+        The columns of `sample_table` that every model gets beside the selected features.
 
     Examples
     --------
@@ -65,6 +67,7 @@ class Dataset:
     reading: Mapping[str, str] = field(default_factory=dict)
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     sample_table: SampleTable = field(default_factory=SampleTable)
+    covariates: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         # `dataclasses.replace` may have changed the samples or the roles, and left the table.

@@ -42,6 +42,9 @@ class StepKind:
     apply_function: Apply
     parameters: Parameters
     sparse: bool = False  # takes a CSR matrix as it is
+    # The arrays of its state whose last axis is the output column, `kept` aside. None if a value
+    # depends on the other features of its row.
+    by_column: tuple[str, ...] | None = None
     version: int | str = 1
     is_user_code: bool = False
     portable: Portable | None = None  # the user's code
@@ -50,7 +53,7 @@ class StepKind:
 STEPS: Registry[StepKind] = Registry("preprocessing step", StudyError)
 
 
-def step(*, apply: Apply, sparse: bool = False) -> Callable[[Fit], Fit]:
+def step(*, apply: Apply, **traits: Any) -> Callable[[Fit], Fit]:
     """Declare the fit function of a built-in step, under that function's name."""
 
     def declare(fit: Fit) -> Fit:
@@ -59,7 +62,7 @@ def step(*, apply: Apply, sparse: bool = False) -> Callable[[Fit], Fit]:
             fit_function=fit,
             apply_function=apply,
             parameters=Parameters(fit, leading=1, supplied=SUPPLIED),
-            sparse=sparse,
+            **traits,
         )
         STEPS.add(kind.name, kind)
         return fit
@@ -94,7 +97,14 @@ class Step:
 
 
 def fit_steps(
-    steps: Sequence[Step], X: Any, *, y: Labels, categorical: Mask, feature_names: Texts, seed: int
+    steps: Sequence[Step],
+    X: Any,
+    *,
+    y: Labels,
+    categorical: Mask,
+    feature_names: Texts,
+    seed: int,
+    batch: Texts | None = None,
 ) -> tuple[list[State], Any, Integers]:
     """Fit each step on the output of the one before.
 
@@ -113,7 +123,12 @@ def fit_steps(
 
 
 def apply_steps(
-    steps: Sequence[Step], states: Sequence[State], X: Any, *, feature_names: Texts
+    steps: Sequence[Step],
+    states: Sequence[State],
+    X: Any,
+    *,
+    feature_names: Texts,
+    batch: Texts | None = None,
 ) -> Any:
     """X after every step, given the states from `fit_steps`. The names are for error messages."""
     columns: Integers = np.arange(X.shape[1])

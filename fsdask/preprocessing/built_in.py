@@ -23,7 +23,7 @@ def _apply_impute(state: State, X: Matrix) -> Matrix:
     return np.where(np.isnan(X), state["fill"], X)
 
 
-@step(apply=_apply_impute)
+@step(apply=_apply_impute, by_column=("fill",))
 def impute(
     X: Matrix,
     *,
@@ -71,7 +71,7 @@ def _apply_log(state: State, X: Any) -> Any:
     return _with_values(X, np.where(numeric, logarithms, values))
 
 
-@step(apply=_apply_log, sparse=True)
+@step(apply=_apply_log, sparse=True, by_column=("categorical",))
 def log(
     X: Any,
     *,
@@ -87,7 +87,7 @@ def _apply_standardise(state: State, X: Matrix) -> Matrix:
     return (np.ldexp(X, -state["exponents"]) - state["mean"]) / state["sd"]
 
 
-@step(apply=_apply_standardise)
+@step(apply=_apply_standardise, by_column=("exponents", "mean", "sd"))
 def standardise(X: Matrix, *, categorical: Mask) -> State:
     """Gives each feature mean 0 and standard deviation 1 (of divisor n) in the training rows."""
     exponents = unit_exponents(X)
@@ -149,7 +149,7 @@ def _apply_filter(state: State, X: Any) -> Any:
     return X[:, state["kept"]]
 
 
-@step(apply=_apply_filter, sparse=True)
+@step(apply=_apply_filter, sparse=True, by_column=())
 def variance_filter(
     X: Any,
     *,
@@ -171,7 +171,7 @@ def variance_filter(
     return {"kept": kept}
 
 
-@step(apply=_apply_filter, sparse=True)
+@step(apply=_apply_filter, sparse=True, by_column=())
 def missing_filter(X: Any, *, most: Share = 0.2) -> State:
     """Keeps the features that are missing in at most this share of the training rows."""
     missing = np.bincount((X != X).nonzero()[1], minlength=X.shape[1])

@@ -131,6 +131,8 @@ class Selection:
         `features[i]`.
     error_bound : float or None
         An upper bound on the expected number of false selections, if the selector gives one.
+    choice : int or None
+        The index of the candidate that `tuned` chose, from 0.
 
     Examples
     --------
@@ -146,6 +148,7 @@ class Selection:
     weights: Floats | None = None
     groups: tuple[Integers, ...] | None = None
     error_bound: float | None = None
+    choice: int | None = None
 
 
 def widened(chosen: Selection, columns: Integers, rest: Integers) -> Selection:
