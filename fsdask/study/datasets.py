@@ -14,6 +14,7 @@ from fsdask.preprocessing import read_steps
 from fsdask.resampling import Split, reference_split
 from fsdask.study.data_paths import expanded, located
 from fsdask.study.draw_splits import count_splits, draw_grid
+from fsdask.study.features_of import read_names, with_only
 from fsdask.study.resampling import ResamplingDesign, overridden, read_designs
 from fsdask.study.tables_and_grids import add_once, as_table, by_label, known_keys, point_label
 from fsdask.study.trial_data import TrialData, check_preprocessing
@@ -22,7 +23,7 @@ _FEW_DESIGNS = 20
 _FEW_ROWS = 100_000  # in all the splits of a repeat together
 _SOURCE_KEYS = ("path", "builtin", "data")
 _LOAD_KEYS = tuple(inspect.signature(load_dataset).parameters)[1:]
-_KEYS = (*_SOURCE_KEYS, *_LOAD_KEYS, "resampling", "preprocess")
+_KEYS = (*_SOURCE_KEYS, *_LOAD_KEYS, "features_of", "resampling", "preprocess")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Source:
     designs: list[ResamplingDesign]
     reference: Split
     sizes: list[int]  # the study's k, without those above the number of features
+    n_unshared: int  # the features that `features_of` left out
 
     @property
     def data(self) -> Dataset:
@@ -51,6 +53,7 @@ class StudyDataset:
     splits: list[list[Split]]  # by repeat, then fold
     reference: Split
     sizes: list[int]
+    n_unshared: int = 0
 
     @property
     def data(self) -> Dataset:
@@ -87,6 +90,10 @@ def read_sources(
                 designs = read_designs(own, seed, f"{place}.resampling", mistakes)
         if len(keys) < len(table):
             continue  # loading without the misspelt key would report the same mistake again
+        if keys.get("features_of") is not None:  # read once, however many files a glob matches
+            other = keys.pop("features_of")
+            with mistakes.at(f"{place}.features_of"):
+                keys["features_of"] = read_names(other, folder)
         files: dict[str, dict[str, Any]] = {}
         with mistakes.at(place):
             files = expanded(label, keys, folder)
@@ -112,6 +119,7 @@ def with_splits(sources: list[Source], mistakes: Mistakes) -> dict[str, StudyDat
                     splits=splits,
                     reference=source.reference,
                     sizes=source.sizes,
+                    n_unshared=source.n_unshared,
                 )
                 add_once(datasets, point_label(source.label, design.point), dataset)
     return datasets
@@ -143,6 +151,9 @@ def _read_source(
 ) -> Source:
     steps = read_steps(keys.get("preprocess", ()), folder)
     dataset = _load(label, keys, folder).without_unused_annotations()
+    n_loaded = dataset.n_features
+    if keys.get("features_of") is not None:
+        dataset = with_only(dataset, keys["features_of"])
     if sizes and min(sizes) > dataset.n_features:
         problem = f"the smallest k is {min(sizes)}, but it has {dataset.n_features} features."
         mistakes.add(f"datasets.{label}", f"{problem} Add a smaller k.")
@@ -151,7 +162,7 @@ def _read_source(
     reference = reference_split(dataset.n_samples, seed)
     check_preprocessing(trial_data, reference)
     usable = [k for k in sizes if k <= dataset.n_features]
-    return Source(label, trial_data, designs, reference, usable)
+    return Source(label, trial_data, designs, reference, usable, n_loaded - dataset.n_features)
 
 
 def _as_keys(entry: Any) -> dict[str, Any]:

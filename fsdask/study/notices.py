@@ -32,6 +32,11 @@ def study_notices(
 
 def _about_data(source: str, dataset: StudyDataset, sizes: list[int]) -> Iterator[str]:
     data = dataset.data
+    if dataset.n_unshared:
+        yield (
+            f"features_of keeps {data.n_features:,} of the "
+            f"{data.n_features + dataset.n_unshared:,} features of {source!r}."
+        )
     if dataset.sizes != sizes:
         left_out = ", ".join(map(str, sizes[len(dataset.sizes) :]))
         yield f"{source!r} has {data.n_features} features, so k = {left_out} is left out for it."
