@@ -1,5 +1,7 @@
 """The built-in classifiers. Each has an apply function, followed by its fit function."""
 
+from typing import Literal
+
 import numpy as np
 
 from fsdask.arrays import Floats, Labels, Matrix, State
@@ -19,6 +21,14 @@ from fsdask.parameters import Count, Positive, Rounds
 
 # SciPy and scikit-learn are imported where they are used, since every worker loads this module.
 
+ClassWeight = Literal["balanced"] | None
+
+
+def _class_weights(y: Labels, class_weight: ClassWeight) -> Floats:
+    """The weight of a row of each class. If balanced, every class has the same total."""
+    sizes = np.bincount(y)
+    return len(y) / (len(sizes) * sizes) if class_weight else np.ones(len(sizes))
+
 
 def _apply_svm(state: State, X: Matrix) -> tuple[Labels, Floats]:
     decisions = to_unit_range(state["bounds"], X) @ state["weights"].T + state["intercepts"]
@@ -26,14 +36,16 @@ def _apply_svm(state: State, X: Matrix) -> tuple[Labels, Floats]:
 
 
 @classifier("svm", apply=_apply_svm)
-def svm(X: Matrix, y: Labels, *, bounds: Matrix, C: Positive = 1.0) -> State:
+def svm(
+    X: Matrix, y: Labels, *, bounds: Matrix, C: Positive = 1.0, class_weight: ClassWeight = None
+) -> State:
     """Linear support vector machine, one against one, on inputs scaled to [0, 1].
 
     The state has a row of weights and an intercept for each pair of classes.
     """
     X = to_unit_range(bounds, X)
     n_classes = int(y.max()) + 1
-    cost = np.full(len(X), C)
+    cost = C * _class_weights(y, class_weight)[y]
     duals = np.zeros((n_classes * (n_classes - 1) // 2, len(X)))
     if is_tall(*X.shape):
         weights, intercepts = fit_pairs(X, y, cost, duals)
@@ -61,13 +73,22 @@ def _apply_knn(state: State, X: Matrix) -> tuple[Labels, Floats]:
 
     model = KNeighborsClassifier(state["neighbors"]).fit(state["rows"], state["labels"])
     X = to_unit_range(state["bounds"], X)
-    return model.predict(X), model.predict_proba(X)
+    if "class_weights" not in state:
+        return model.predict(X), model.predict_proba(X)
+    votes = model.predict_proba(X) * state["class_weights"]
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    return shares.round(12).argmax(axis=1), shares  # rounding error must not break a tie
 
 
 @classifier("knn", apply=_apply_knn, stores_rows=True)
-def nearest_neighbours(X: Matrix, y: Labels, *, bounds: Matrix, neighbors: Count = 5) -> State:
+def nearest_neighbours(
+    X: Matrix, y: Labels, *, bounds: Matrix, neighbors: Count = 5, class_weight: ClassWeight = None
+) -> State:
     """A vote of the nearest training rows in Euclidean distance, on inputs scaled to [0, 1]."""
-    return nearest_neighbour(X, y, bounds=bounds) | {"neighbors": min(neighbors, len(X))}
+    state = nearest_neighbour(X, y, bounds=bounds) | {"neighbors": min(neighbors, len(X))}
+    if class_weight:
+        state["class_weights"] = _class_weights(y, class_weight)
+    return state
 
 
 def _apply_logistic(state: State, X: Matrix) -> tuple[Labels, Floats]:
@@ -81,7 +102,7 @@ def _apply_logistic(state: State, X: Matrix) -> tuple[Labels, Floats]:
 
 
 @classifier("logistic", apply=_apply_logistic)
-def logistic(X: Matrix, y: Labels, *, C: Positive = 1.0) -> State:
+def logistic(X: Matrix, y: Labels, *, C: Positive = 1.0, class_weight: ClassWeight = None) -> State:
     """Multinomial logistic regression with an L2 penalty, on standardised inputs.
 
     The state has a column of weights and an intercept for each class, or for the second of two.
@@ -89,7 +110,8 @@ def logistic(X: Matrix, y: Labels, *, C: Positive = 1.0) -> State:
     from sklearn.linear_model import LogisticRegression
 
     scaling = fit_standardising(X)
-    model = LogisticRegression(C=C, tol=1e-6, max_iter=10_000).fit(standardise(scaling, X), y)
+    model = LogisticRegression(C=C, tol=1e-6, max_iter=10_000, class_weight=class_weight)
+    model.fit(standardise(scaling, X), y)
     return scaling | {"weights": model.coef_.T.copy(), "intercepts": model.intercept_}
 
 
@@ -107,12 +129,13 @@ def _apply_naive_bayes(state: State, X: Matrix) -> tuple[Labels, Floats]:
 
 
 @classifier("naive_bayes", apply=_apply_naive_bayes)
-def naive_bayes(X: Matrix, y: Labels, *, bounds: Matrix) -> State:
+def naive_bayes(X: Matrix, y: Labels, *, bounds: Matrix, class_weight: ClassWeight = None) -> State:
     """Gaussian naive Bayes, on inputs scaled to [0, 1]."""
     from sklearn.naive_bayes import GaussianNB
 
     model = GaussianNB().fit(to_unit_range(bounds, X), y)
-    return {"priors": model.class_prior_, "means": model.theta_, "variances": model.var_}
+    priors = model.class_prior_ * _class_weights(y, class_weight)
+    return {"priors": priors, "means": model.theta_, "variances": model.var_}
 
 
 def _apply_random_forest(state: State, X: Matrix) -> tuple[Labels, Floats]:
@@ -121,10 +144,14 @@ def _apply_random_forest(state: State, X: Matrix) -> tuple[Labels, Floats]:
 
 
 @classifier("random_forest", apply=_apply_random_forest)
-def random_forest(X: Matrix, y: Labels, *, seed: int, trees: Rounds = 100) -> State:
+def random_forest(
+    X: Matrix, y: Labels, *, seed: int, trees: Rounds = 100, class_weight: ClassWeight = None
+) -> State:
     """A random forest of fully grown trees, each split choosing among √k features."""
     from sklearn.ensemble import RandomForestClassifier
 
     units = fit_tree_units(X)
-    forest = RandomForestClassifier(trees, max_features="sqrt", random_state=seed)
+    forest = RandomForestClassifier(
+        trees, max_features="sqrt", random_state=seed, class_weight=class_weight
+    )
     return units | forest_as_arrays(forest.fit(to_tree_units(units, X), y))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -9,7 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
-from support import signal_data
+from sklearn.utils.class_weight import compute_sample_weight
+from support import signal_data, small_study
 
 import fsdask
 from fsdask.models import MODELS, Model, find_model
@@ -47,6 +49,64 @@ def test_scores_stay_aligned_when_a_class_is_not_trained_on(name):
     assert predictions.tolist() == [0, 2]
     assert np.isnan(scores[:, 1]).all()
     assert np.nanargmax(scores, axis=1).tolist() == [0, 2]
+
+
+def imbalanced(n, classes):
+    """Each class is a third as common as the one before."""
+    rng = np.random.default_rng(0)
+    shares = 3.0 ** -np.arange(classes)
+    y = rng.choice(classes, size=n, p=shares / shares.sum())
+    return MinMaxScaler().fit_transform(rng.normal(size=(n, 4)) + 0.6 * y[:, np.newaxis]), y
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("n", [90, 400])  # the svm has a solver for each
+def test_a_balanced_svm_is_scikit_learns(n, classes):
+    X, y = imbalanced(n, classes)
+    theirs = SVC(kernel="linear", C=2, tol=1e-7, class_weight="balanced").fit(X, y)
+    ours = named("svm", C=2.0, class_weight="balanced")
+    predictions, scores = ours.predict(X, y, X, "abc"[:classes])
+    assert_array_equal(predictions, theirs.predict(X))
+    assert_allclose(
+        scores[:, 1] if classes == 2 else scores, theirs.decision_function(X), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", ["logistic", "naive_bayes", "random_forest", "knn"])
+def test_balanced_probabilities_are_scikit_learns(name, classes):
+    X, y = imbalanced(90, classes)
+    new = np.random.default_rng(1).random((50, 4))
+    weights = compute_sample_weight("balanced", y)
+    if name == "knn":
+        nearest = KNeighborsClassifier(5).fit(X, y).kneighbors(new)[1]
+        votes = [np.bincount(y[rows], weights[rows], classes) for rows in nearest]
+        expected = votes / np.sum(votes, axis=1, keepdims=True)
+    elif name == "naive_bayes":
+        expected = GaussianNB().fit(X, y, sample_weight=weights).predict_proba(new)
+    else:
+        theirs = {
+            "logistic": make_pipeline(
+                StandardScaler(), LogisticRegression(tol=1e-6, class_weight="balanced")
+            ),
+            "random_forest": RandomForestClassifier(
+                random_state=MODELS[name].own_seed(0), class_weight="balanced"
+            ),
+        }
+        expected = theirs[name].fit(X, y).predict_proba(new)
+    predictions, scores = named(name, class_weight="balanced").predict(X, y, new, "abc"[:classes])
+    assert_allclose(scores, expected, atol=1e-7)
+    assert_array_equal(predictions, expected.argmax(axis=1))
+    assert np.abs(scores - named(name).predict(X, y, new, "abc"[:classes])[1]).max() > 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("1nn", "balanced", "unknown parameter 'class_weight'"), ("svm", "even", "be 'balanced'")],
+)
+def test_a_class_weight_that_means_nothing_is_refused(name, value, message):
+    with pytest.raises(fsdask.StudyError, match=message):
+        small_study(classifiers={name: {"params": {"class_weight": value}}})
 
 
 def test_equally_near_rows_all_vote():
