@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from fsdask.errors import Mistakes, StudyError, unknown_name
 
 MOST_ROUNDS = 100_000
+MOST_GRID_POINTS = 10_000
 _LONGEST_RANGE = 2 * 10**7  # the rows of the largest dataset
 
 Count = Annotated[int, Field(ge=1)]
@@ -184,3 +186,27 @@ def plain(name: str, value: Any, most: int = _LONGEST_RANGE) -> Any:
         f"{name} = {value!r} cannot be recorded. Use finite numbers, text, true or false, "
         "or lists and tables of them."
     )
+
+
+def grid_points(grid: Mapping[str, Any], fixed: Collection[str]) -> list[dict[str, Any]]:
+    """Every combination of a grid's values. An empty grid has one point.
+
+    >>> grid_points({"b": [1, 2], "a": ["x"]}, fixed=[])
+    [{'a': 'x', 'b': 1}, {'a': 'x', 'b': 2}]
+    """
+    axes = {}
+    for name, values in sorted(grid.items()):
+        if name in fixed:
+            raise StudyError(f"{name!r} has both a fixed value and a grid. Keep one.")
+        if isinstance(values, range):
+            values = plain(f"grid.{name}", values, most=MOST_GRID_POINTS)
+        if not isinstance(values, list | tuple | np.ndarray) or not len(values):
+            raise StudyError(f"grid.{name} = {values!r}, but it should be a list of values.")
+        axes[name] = values.tolist() if isinstance(values, np.ndarray) else values
+    count = math.prod(map(len, axes.values()))
+    if count > MOST_GRID_POINTS:
+        raise StudyError(
+            f"the grid has {count:,} points, and the limit is {MOST_GRID_POINTS:,}. "
+            "Use fewer values."
+        )
+    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]

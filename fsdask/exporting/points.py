@@ -18,6 +18,9 @@ def method_point(binding: Binding, section: str, plugins: PluginFiles) -> Point:
     keys = _method_keys(binding.definition, use, plugins)
     params = keys.get("params", {})
     values = values_in_label(binding.label, use.table, binding.about["grid"], params)
+    if keys.get("selector") == "tuned" and values.keys() & {"members", "grid"}:
+        # Its definition has the candidates written out, which the label's values would undo.
+        return Point(binding.label, binding.label, keys, {})
     for name, value in values.items():
         references = plugins.references_in(binding.definition["params"].get(name), use)
         if not all(json.dumps(each) in json.dumps(value) for each in references):

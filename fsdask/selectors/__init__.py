@@ -18,6 +18,7 @@ from fsdask.selectors.filters import unsupervised
 from fsdask.selectors.feature_groups import kmeans
 from fsdask.selectors.meta import chain_and_ensemble
 from fsdask.selectors.meta import stabilising
+from fsdask.selectors.meta import tuning
 from fsdask.selectors.feature_groups import dense_and_consensus
 
 # isort: on

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -195,6 +196,10 @@ class Selector:
     portable: Portable | None = None  # a plug-in's code itself
     # The most that it can select under given parameters, if there is such a limit.
     most: Callable[[Settings], int | None] | None = None
+    # How many times one selection runs a member, where no parameter such as `resamples` says so.
+    member_runs: Callable[[Settings], int] | None = None
+    # Writes out any shorthand in the given parameters, before they are checked and enter a key.
+    expand: Callable[[Settings, Path | None], Settings] | None = None
     # The checks below run before any work starts, and raise a StudyError.
     # Do the parameters go together?
     validate: Callable[[Settings], None] | None = None

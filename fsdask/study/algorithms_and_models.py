@@ -7,11 +7,11 @@ from typing import Any
 
 from fsdask.errors import Mistakes, unknown_name
 from fsdask.models import Model, find_model
-from fsdask.parameters import Parameters, plain
+from fsdask.parameters import Parameters, grid_points, plain
 from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.selectors.core.resolve import PLUGIN_KEYS, find_selector
-from fsdask.study.tables_and_grids import add_once, as_table, by_label, grid_points, point_label
+from fsdask.study.tables_and_grids import add_once, as_table, by_label, point_label
 
 
 @dataclass(frozen=True)
@@ -85,5 +85,5 @@ def _settings(
         elif key not in keys:
             mistakes.add(place, unknown_name("key", key, keys))
     fixed = as_table(table.get("params", {}), "params")
-    for point in grid_points(table.get("grid", {}), fixed):
+    for point in grid_points(as_table(table.get("grid", {}), "grid"), fixed):
         yield point, fixed | point

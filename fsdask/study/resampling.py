@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from fsdask.errors import Mistakes, StudyError
-from fsdask.parameters import Count, Parameters, plain
+from fsdask.parameters import Count, Parameters, grid_points, plain
 from fsdask.resampling import SCHEMES, Resampling
-from fsdask.study.tables_and_grids import as_table, grid_points, known_keys
+from fsdask.study.tables_and_grids import as_table, known_keys
 
 DEFAULT_SCHEME = "kfold"
 
@@ -39,7 +39,7 @@ def read_designs(
     fixed = known_keys(table, allowed, place, mistakes)
     fixed.pop("scheme", None)
     designs = []
-    for point in grid_points(fixed.pop("grid", {}), fixed):
+    for point in grid_points(as_table(fixed.pop("grid", {}), "grid"), fixed):
         if "scheme" in point:
             raise StudyError("a grid cannot vary 'scheme'. List the dataset once for each scheme.")
         settings = fixed | point

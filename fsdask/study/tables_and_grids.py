@@ -1,20 +1,14 @@
 """Reading a study's TOML: labelled tables, their options, and grids of values."""
 
 import json
-import math
 import reprlib
 import tomllib
 from collections.abc import Collection, Mapping
-from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from fsdask.errors import Mistakes, StudyError, raise_if_machine_fault, unknown_name
-from fsdask.parameters import plain
 
-MOST_GRID_POINTS = 10_000
 NONE_IN_TOML = {"python": "None"}  # TOML has no such value, and some parameters take it
 Entry = TypeVar("Entry")
 
@@ -89,30 +83,6 @@ def by_label(section: Any, name: str) -> dict[str, Any]:
         if not isinstance(label, str) or not label.strip() or not label.isprintable():
             raise StudyError(f"{name} has the label {label!r}. Use printable text, not blank.")
     return entries
-
-
-def grid_points(grid: Any, fixed: Collection[str]) -> list[dict[str, Any]]:
-    """Every combination of a grid's values. An empty grid has one point.
-
-    >>> grid_points({"b": [1, 2], "a": ["x"]}, fixed=[])
-    [{'a': 'x', 'b': 1}, {'a': 'x', 'b': 2}]
-    """
-    axes = {}
-    for name, values in sorted(as_table(grid, "grid").items()):
-        if name in fixed:
-            raise StudyError(f"{name!r} has both a fixed value and a grid. Keep one.")
-        if isinstance(values, range):
-            values = plain(f"grid.{name}", values, most=MOST_GRID_POINTS)
-        if not isinstance(values, list | tuple | np.ndarray) or not len(values):
-            raise StudyError(f"grid.{name} = {values!r}, but it should be a list of values.")
-        axes[name] = values.tolist() if isinstance(values, np.ndarray) else values
-    count = math.prod(map(len, axes.values()))
-    if count > MOST_GRID_POINTS:
-        raise StudyError(
-            f"the grid has {count:,} points, and the limit is {MOST_GRID_POINTS:,}. "
-            "Use fewer values."
-        )
-    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
 def point_label(label: str, point: Mapping[str, Any]) -> str:

@@ -22,7 +22,8 @@ from fsdask.archive.log.state import LogState
 from fsdask.archive.storage.locations import open_storage
 from fsdask.exporting.grids import Point, as_sections, values_in_label
 from fsdask.exporting.toml_text import study_text
-from fsdask.study.tables_and_grids import grid_points, point_label, read_study_file
+from fsdask.parameters import grid_points
+from fsdask.study.tables_and_grids import point_label, read_study_file
 
 X, Y = signal_data(n=18, p=8)
 ONCE = {"repeats": 1, "folds": 2}

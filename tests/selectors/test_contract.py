@@ -26,6 +26,7 @@ QUICK = {
     "kmeans_groups": {"restarts": 3},
     "stability_selection": {"pairs": 3, "threshold": 0.0, "base": {"selector": "lasso", "k": 3}},
     "consensus_groups": {"resamples": 3},
+    "tuned": {"members": ["f_statistic", "relieff"], "folds": 2},
 }
 MORE = [
     ("mrmr", {"combination": "difference"}),
@@ -72,7 +73,7 @@ def strong_data(classes=2, p=10):
     return X, y
 
 
-@pytest.mark.parametrize("name", [name for name in SELECTORS if name not in ("chain", "ensemble")])
+@pytest.mark.parametrize("name", sorted(set(SELECTORS) - {"chain", "ensemble", "tuned"}))
 def test_it_needs_no_parameters(name):
     X, y = strong_data(p=8)
     X[:, 0] += 5 * y

@@ -14,6 +14,7 @@ PARAMS = {
     "kmeans_groups": {"clusters": 4, "restarts": 2},
     "stability_selection": {"pairs": 3, "base": {"selector": "f_statistic", "k": 4}},
     "consensus_groups": {"resamples": 2},
+    "tuned": {"members": ["f_statistic", "t_test"]},
     "hill_climbing": {"steps": 5},
     "simulated_annealing": {"steps": 5},
     "genetic": {"population": 3, "generations": 2},
@@ -74,7 +75,7 @@ def test_a_selector_that_stops_short_of_k_declares_it(name, params):
     "name", [name for name in SELECTORS if SELECTORS[name].parameters.accepts("positive")]
 )
 def test_a_positive_class_is_checked_against_the_dataset_before_the_run(name):
-    algorithms = {name: {"params": {"metric": "f1", "positive": "ill"}}}
+    algorithms = {name: {"params": PARAMS.get(name, {}) | {"metric": "f1", "positive": "ill"}}}
     with pytest.raises(fsdask.StudyError, match="unknown positive class 'ill'"):
         small_study(datasets={"d": signal_data(p=6)}, algorithms=algorithms)
 

@@ -127,6 +127,7 @@ ranks would give one as good. ρ is the smallest of these chances, over all j |"
         "These aim to improve the stability of a simpler selector. "
         "[The survey](../explanation/survey.md) measures whether they do.",
     ),
+    "tuning": ("Tuning", ""),
 }
 _OUTPUTS = {
     "weights": "weights and a full ranking",

@@ -33,6 +33,8 @@ class Algorithm:
     def checked(
         cls, selector: Selector, params: Mapping[str, Any], folder: Path | None = None
     ) -> "Algorithm":
+        if selector.expand:
+            params = selector.expand(params, folder)
         params = selector.parameters.check(params, folder=folder)
         if selector.validate:
             selector.validate(selector.parameters.defaults | params)
@@ -42,13 +44,15 @@ class Algorithm:
             raise StudyError(
                 f"with the selectors inside it, one selection by {selector.name} would take "
                 f"{rounds:,} rounds, and the limit is {_MOST_ROUNDS_IN_ALL:,}. Use fewer "
-                "resamples, pairs, restarts or trees."
+                "resamples, pairs, restarts, trees or candidates."
             )
         return algorithm
 
     def _rounds(self) -> int:
         """Its own number of rounds, times that of the member with the most."""
         counts = [self.settings[name] or 1 for name in self.selector.parameters.counts_of_rounds]
+        if self.selector.member_runs:
+            counts.append(self.selector.member_runs(self.settings))
         return math.prod(counts) * max((each._rounds() for each in self._members()), default=1)
 
     def _members(self) -> list["Algorithm"]:

@@ -58,8 +58,13 @@ class InnerClassifier(InnerMethod):
         self.description = {"classifier": name, "params": params} if params else name
 
 
+def member_table(entry: Any) -> dict[str, Any]:
+    """A member as a user gave it, in its long form with "selector" and "params"."""
+    return _table(entry, "selector", ("k", *PLUGIN_KEYS))
+
+
 def find_member(entry: Any, folder: Path | None) -> Member:
-    table = _table(entry, "selector", ("k", *PLUGIN_KEYS))
+    table = member_table(entry)
     k = table.get("k")
     if k is not None and not _is_count(k):
         raise StudyError(f"k = {k!r}, but it should be a whole number of at least 1.")

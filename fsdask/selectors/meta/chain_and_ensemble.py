@@ -76,7 +76,7 @@ def chain(
     first, *later = steps
     chosen = first.select(training, X.shape[1] if later else k, rng)
     if not later or not len(chosen.features):
-        return _cut(chosen, k)
+        return replace(cut(chosen, k), choice=None)
     if not first.k and first.algorithm.selector.is_plugin and chosen.ranking is not None:
         raise StudyError(_passes_everything(first))
     passed = rng.permutation(chosen.features)
@@ -88,7 +88,7 @@ def chain(
     return Selection(features=whole.features, ranking=ranking, groups=whole.groups)
 
 
-def _cut(chosen: Selection, k: int) -> Selection:
+def cut(chosen: Selection, k: int) -> Selection:
     groups = chosen.groups and chosen.groups[:k]
     return replace(chosen, features=chosen.features[:k], groups=groups)
 

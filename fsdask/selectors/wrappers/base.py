@@ -146,7 +146,7 @@ def wrapper(
         return selector(
             family="wrapper",
             validate=functools.partial(_validate, needs_monotone_criterion),
-            check_target=_check_positive,
+            check_target=check_positive,
             check_size=functools.partial(_check_budget, search.__name__, cost),
             **traits,
         )(whole)
@@ -170,17 +170,21 @@ def _validate(needs_monotone_criterion: bool, settings: Settings) -> None:
     for key in given:
         raise StudyError(f"{key!r} does not apply to criterion = {criterion!r}. Remove it.")
     validate_bins(settings)
+    validate_metric(settings)
+    if settings.get("tolerance") and settings["patience"] is None:
+        raise StudyError("'tolerance' is for the stopping rule. Set 'patience' too.")
+
+
+def validate_metric(settings: Settings) -> None:
     scores = [each.name for each in METRICS.values() if not each.of_clusters]
     metric = settings.get("metric", "accuracy")
     if metric not in scores:
         raise StudyError(unknown_name("metric", metric, scores))
     if settings.get("positive") is not None and not METRICS[metric].per_class:
         raise StudyError(f"{metric} treats all classes alike. Remove 'positive'.")
-    if settings.get("tolerance") and settings["patience"] is None:
-        raise StudyError("'tolerance' is for the stopping rule. Set 'patience' too.")
 
 
-def _check_positive(settings: Settings, target: Target, dataset_positive: str | None) -> None:
+def check_positive(settings: Settings, target: Target, dataset_positive: str | None) -> None:
     """Check the search's `positive` against a dataset's classes and its own positive class."""
     metric = settings.get("metric", "accuracy")
     positive = settings.get("positive")
