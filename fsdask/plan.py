@@ -14,7 +14,7 @@ from fsdask.resampling import Split
 from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.study import Study
-from fsdask.study.compatibility import models_for
+from fsdask.study.compatibility import algorithms_for, models_for
 from fsdask.study.datasets import StudyDataset
 from fsdask.study.permutations import permuted_key
 from fsdask.study.trial_data import TrialData
@@ -117,9 +117,7 @@ def blocks_of(study: Study) -> list[Block]:
         by_split = positions.setdefault(data_key, {})
         for position in _positions(label, dataset):
             by_split.setdefault(position.split.key, position)
-    algorithms: dict[str, tuple[str, Algorithm]] = {}
-    for label, entry in study.algorithms.items():
-        algorithms.setdefault(digest(entry.algorithm.definition), (label, entry.algorithm))
+    keys = {label: digest(each.algorithm.definition) for label, each in study.algorithms.items()}
     model_keys = {label: digest(each.model.definition) for label, each in study.classifiers.items()}
 
     blocks = []
@@ -127,6 +125,9 @@ def blocks_of(study: Study) -> list[Block]:
         target = dataset.data.target
         suited = models_for(target, study.classifiers)
         models = {model_keys[label]: each.model for label, each in suited.items()}
+        algorithms: dict[str, tuple[str, Algorithm]] = {}
+        for label, entry in algorithms_for(dataset.data, study.algorithms).items():
+            algorithms.setdefault(keys[label], (label, entry.algorithm))
         own_positions = list(positions[data_key].values())
         # Without preprocessing, a query measures effects on the data that the archive holds.
         needs_effects = bool(dataset.trial_data.steps) and target.has_effects and not permuted

@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fsdask.arrays import Integers, Labels, Matrix, dense
+from fsdask.datasets.dataset import sample_covariates
+from fsdask.preprocessing.covariates import apply_covariates, fit_covariates
 from fsdask.preprocessing.one_hot import apply_one_hot, fit_one_hot
 from fsdask.resampling import Split
 from fsdask.resampling.noise_shuffle import with_hidden_labels, with_label_noise, with_value_noise
@@ -38,6 +40,17 @@ class SplitData:
             y = with_hidden_labels(y, split.train, split.hidden, split.seed)
         return y
 
+    @cached_property
+    def covariates(self) -> tuple[Matrix, Matrix]:
+        """The encoded covariates of the training rows and of the test rows. There may be none."""
+        split = self._split
+        train, test = (sample_covariates(self._dataset, rows) for rows in (split.train, split.test))
+        encoding = fit_covariates(train)
+        return (
+            apply_covariates(encoding, train, len(split.train)),
+            apply_covariates(encoding, test, len(split.test)),
+        )
+
     def for_selector(self) -> tuple[Any, Integers]:
         """The training rows, and the original column of each of their columns."""
         if self._as_given:
@@ -46,7 +59,15 @@ class SplitData:
         return train, columns
 
     def for_model(self, features: Integers) -> tuple[Matrix, Matrix]:
-        """These features of the training rows and of the test rows, with categories encoded."""
+        """The training rows and the test rows: these features, and then the covariates."""
+        if not self._dataset.covariates:
+            return self._encoded(features)
+        if not len(features):
+            return self.covariates
+        train, test = self._encoded(features)
+        return np.hstack([train, self.covariates[0]]), np.hstack([test, self.covariates[1]])
+
+    def _encoded(self, features: Integers) -> tuple[Matrix, Matrix]:
         if self._as_given:
             X = self._dataset.X
             chosen = X.take(features, axis=1) if isinstance(X, np.ndarray) else X[:, features]

@@ -33,12 +33,14 @@ def select_on_split(
     groups = sample_groups(dataset)
     try:
         X, columns = rows.for_selector()
+        covariates = rows.covariates[0] if dataset.covariates else None
         training = Training(
             X=X,
             y=rows.y_train,
             classes=dataset.classes,
             row_ids=split.train.copy(),
             sample_groups=None if groups is None else groups[split.train],
+            covariates=covariates,
             columns=columns,
             categorical=dataset.categorical[columns],
             feature_names=dataset.feature_names[columns],
@@ -71,7 +73,8 @@ def score_cell(
 ) -> list[ScoreRecord]:
     """Train each model on the top k features, and test it. `models` is by key.
 
-    A record has no figures where nothing was selected, or nothing can be tested.
+    A record has no figures where there are neither features nor covariates, or
+    nothing can be tested.
     """
     if selection.error:
         return []
@@ -81,7 +84,8 @@ def score_cell(
     matrices = cache(lambda: rows.for_model(features))
 
     def evaluate(model: Model) -> dict[str, Any]:
-        if not len(features) or not len(split.test):
+        has_inputs = len(features) or rows.covariates[0].size
+        if not has_inputs or not len(split.test):
             return {}
         try:
             X_train, X_test = matrices()

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from scipy import sparse
 
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
+from fsdask.datasets.dataset import sample_covariates
+from fsdask.datasets.sample_table import as_lists, from_lists
 from fsdask.record_columns import Columns, decode_rows, encode_rows
 from fsdask.records import RECORD_KINDS, EffectRecord
 
@@ -135,11 +138,19 @@ def encode_data(data: Dataset) -> tuple[Arrays, Extent]:
             arrays[name] = values.astype(str)
             extent[name] = len(values)
     arrays["categorical"] = data.categorical
+    if data.covariates:
+        text = json.dumps(as_lists(sample_covariates(data)))
+        arrays["covariates"] = np.frombuffer(text.encode(), dtype=np.uint8)
     X = data.X
     if sparse.issparse(X):
         arrays |= {"X_data": X.data, "X_indices": X.indices, "X_indptr": X.indptr}
         return arrays, extent | {"stored_value": X.nnz, "row_boundary": len(X.indptr)}
     return arrays | {"X": X}, extent | {"dense": X.size}
+
+
+def decode_covariates(arrays: Arrays) -> dict[str, Any]:
+    """The covariates in a part that holds data, by name."""
+    return from_lists(json.loads(arrays["covariates"].tobytes())) if "covariates" in arrays else {}
 
 
 def encode_splits(splits: Sequence[SplitRecord]) -> tuple[Arrays, Extent]:

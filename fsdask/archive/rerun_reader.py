@@ -17,6 +17,7 @@ from fsdask.archive.outdated_results import may_be_outdated
 from fsdask.archive.rerun_inputs import OWNER_PREFIX, decode_attachment
 from fsdask.archive.storage.folder import Storage
 from fsdask.datasets import Dataset
+from fsdask.datasets.sample_table import SampleTable
 from fsdask.errors import ArchiveError
 from fsdask.seeds import digest
 from fsdask.targets import Target
@@ -107,15 +108,19 @@ class RerunReader:
             shape = len(arrays["sample"]), len(arrays["feature"])
             X = sparse.csr_array((arrays["X_data"], arrays["X_indices"], arrays["X_indptr"]), shape)
         roles = [role for role in ("groups", "batch") if f"sample_{role}" in arrays]
+        sample_ids = arrays["sample"].astype(object)
+        covariates = parts.decode_covariates(arrays)
         return Dataset(
             X=X,
             y=arrays["y"],
             classes=arrays["class_name"].astype(object),
             feature_names=arrays["feature"].astype(object),
-            sample_ids=arrays["sample"].astype(object),
+            sample_ids=sample_ids,
             categorical=arrays["categorical"],
             annotations={role: arrays[f"sample_{role}"].astype(object) for role in roles},
             levels={name: tuple(each) for name, each in self.levels(dataset).items()},
+            sample_table=SampleTable(sample_ids, covariates),
+            covariates=tuple(covariates),
         )
 
     def may_be_outdated(self, dataset: Binding, data: Dataset) -> bool:

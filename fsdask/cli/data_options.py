@@ -25,9 +25,10 @@ _SINGLE = {
     "decimal": ("MARK", "The decimal mark, if it is in doubt."),
 }
 _REPEATABLE = {
+    "covariates": ("NAME", "A known predictor, such as age, that every model gets; repeatable."),
     "drop": ("NAME", "Leave out this feature or sample; repeatable."),
     "classes": ("CLASS", "Keep only the samples of this class; repeatable."),
-    "categorical": ("NAME", "This feature holds categories; repeatable."),
+    "categorical": ("NAME", "This feature or covariate holds categories; repeatable."),
     "missing": ("TEXT", "This stands for a missing value; repeatable."),
 }
 _FALSE = {"target": "The data has no labels.", "id_column": "The data has no sample ids."}

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from fsdask.arrays import Integers, Labels, Mask, Texts
 from fsdask.arrays import dense as dense
-from fsdask.datasets.sample_table import SampleTable, for_samples, with_roles
+from fsdask.datasets.sample_table import SampleTable, as_lists, for_samples, with_roles
+from fsdask.errors import DataError, listed
 from fsdask.seeds import digest
 from fsdask.targets import Target, target_of
 
@@ -73,6 +74,12 @@ class Dataset:
         # `dataclasses.replace` may have changed the samples or the roles, and left the table.
         table = with_roles(for_samples(self.sample_table, self.sample_ids), self.annotations)
         object.__setattr__(self, "sample_table", table)
+        lacking = [name for name in self.covariates if name not in table]
+        if lacking:
+            raise DataError(
+                f"the sample table has no {listed(lacking)} for these samples. Give the "
+                "covariates to load_dataset."
+            )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle from an earlier release lacks these two.
@@ -80,7 +87,7 @@ class Dataset:
         self.__post_init__()
 
     def without_unused_annotations(self) -> Self:
-        """A copy whose `sample_table` has only the groups and the batch.
+        """A copy whose `sample_table` has only the groups, the batch and the covariates.
 
         A study works on this copy, so that other clinical data reaches neither the workers nor
         the archive.
@@ -95,7 +102,7 @@ class Dataset:
         :meta private:
         """
         table = self.sample_table
-        used = {name: table[name] for name in table.roles.values()}
+        used = {name: table[name] for name in (*table.roles.values(), *self.covariates)}
         return replace(self, sample_table=SampleTable(table.sample_ids, used, table.roles))
 
     @property
@@ -159,6 +166,11 @@ def sample_batch(data: Dataset) -> Integers | None:
     return _codes(data, "batch")
 
 
+def sample_covariates(data: Dataset, rows: Integers | slice = slice(None)) -> dict[str, Any]:
+    """Each covariate's values in these rows, by name."""
+    return {name: data.sample_table[name][rows] for name in data.covariates}
+
+
 def _codes(data: Dataset, role: str) -> Integers | None:
     if role not in data.annotations:
         return None
@@ -181,4 +193,6 @@ def content_keys(data: Dataset) -> dict[str, str]:
     }
     if data.categorical.any():
         keys["categorical columns"] = digest(data.categorical)
+    if data.covariates:
+        keys["covariates"] = digest(as_lists(sample_covariates(data)))
     return keys | {role: digest(texts) for role, texts in data.annotations.items()}

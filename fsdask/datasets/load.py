@@ -15,8 +15,8 @@ from fsdask.datasets.text.names_as_text import is_pandas
 from fsdask.errors import DataError, machine_faults_raised, unknown_name
 from fsdask.keywords import suggests_keywords
 
-_BUILTIN_OPTIONS = ("drop", "classes", "positive")
-_VALUES = ("y", "groups", "batch", "feature_names", "sample_ids")
+_BUILTIN_OPTIONS = ("covariates", "drop", "classes", "positive")
+_VALUES = ("y", "groups", "batch", "covariates", "feature_names", "sample_ids")
 _ARRAY_OPTIONS = (*_VALUES, *_BUILTIN_OPTIONS, "categorical", "missing")
 _FRAME_OPTIONS = (*_ARRAY_OPTIONS, "target", "id_column", "decimal")
 
@@ -39,6 +39,7 @@ def load_dataset(
     target: str | bool | None = None,
     groups: Any = None,
     batch: Any = None,
+    covariates: Any = None,
     id_column: str | bool | None = None,
     feature_names: Any = None,
     sample_ids: Any = None,
@@ -82,6 +83,10 @@ def load_dataset(
     batch : str or array of shape (n_samples,), optional
         The column that says which samples were measured together. For an array or frame, you may
         give one value per row.
+    covariates : list of str, or data frame or dict, optional
+        Known predictors such as age, which every model gets and no selector selects. Name columns
+        of the data or the sample sheet. For an array or frame, you may give values by name
+        instead, one per row. They may be numbers or text, and may have gaps.
     id_column : str or False, optional
         The name of the column of sample ids, or False if there is none. By default, it is the
         first column, if that holds text or is named like an id.
@@ -93,7 +98,7 @@ def load_dataset(
     drop : list of str, optional
         The features or samples to leave out.
     categorical : list of str, optional
-        The features that hold categories, if their values do not show it.
+        The features and covariates that hold categories, if their values do not show it.
     missing : list of str or float, optional
         Further ways in which a missing value or label is written, such as -999.
     classes : list or dict, optional

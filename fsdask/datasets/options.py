@@ -9,13 +9,13 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-from fsdask.datasets.text.names_as_text import as_text
+from fsdask.datasets.text.names_as_text import as_text, is_pandas
 from fsdask.errors import DataError, Mistakes, unknown_name
 
 LAYOUTS = ("samples_in_rows", "features_in_rows")
 ROLES = ("target", "groups", "batch")
 _CHOICES = {"layout": LAYOUTS, "join": ("id", "position"), "decimal": (".", ",")}
-_LISTS = ("drop", "categorical", "missing", "classes")
+_LISTS = ("covariates", "drop", "categorical", "missing", "classes")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Options:
     batch: str | None = None
     id_column: str | bool | None = None
     feature_names: str | None = None
+    covariates: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
@@ -61,9 +62,9 @@ class Options:
 
     @property
     def names(self) -> list[str]:
-        """The columns that are named as the target, the groups, the batch or the ids."""
+        """The columns that are named as the target, the groups, the batch, covariates or ids."""
         ids = [self.id_column] if isinstance(self.id_column, str) else []
-        return [*self.roles.values(), *ids]
+        return [*self.roles.values(), *self.covariates, *ids]
 
 
 def checked_options(
@@ -79,6 +80,10 @@ def checked_options(
     has_columns = "target" in allowed
     for option, value in given.items():
         names_a_column = has_columns and option in ROLES and _is_name(value)
+        if option == "covariates":
+            names_a_column = not (
+                isinstance(value, Mapping) or is_pandas(value, "DataFrame", "Series")
+            )
         if option not in allowed:
             mistakes.add("", f"{option} does not apply to {source}. Remove it.")
         elif option in values and not names_a_column:
@@ -96,6 +101,10 @@ def checked_options(
                 "", f"{option} says how to join a sample sheet. Give labels, or remove it."
             )
     options = Options(**settings)
+    for option in ("target", "groups", "id_column"):
+        if getattr(options, option) in options.covariates:
+            name = getattr(options, option)
+            mistakes.add("", f"{name!r} is the {option}, so it cannot be a covariate. Remove it.")
     for name in options.drop:
         if name in options.names:
             mistakes.add("", f"{name!r} is in drop, but another key uses it. Remove one of them.")
@@ -148,6 +157,15 @@ def _texts(option: str, value: Any, refuse: Callable[[str], DataError]) -> Any:
             raise refuse('a class for each label, as in { "1" = "tumor" }')
         return {as_text(label): as_text(name) for label, name in value.items()}
     items = [value] if _is_label(value) else value
+    if option == "covariates" and (
+        isinstance(items, Mapping)
+        or is_pandas(items, "DataFrame", "Series")
+        or getattr(items, "ndim", 1) != 1
+    ):
+        raise refuse(
+            'the names of columns, such as ["age", "grade"]. An array or a data frame may instead '
+            'have values by name, as in {"age": [61, 47]}'
+        )
     if isinstance(items, Mapping) or not isinstance(items, Collection):
         raise refuse('a list, such as ["a", "b"]')
     if not all(map(_is_label, items)):

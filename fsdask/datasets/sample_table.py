@@ -109,3 +109,23 @@ def with_roles(table: SampleTable, by_role: Mapping[str, Texts]) -> SampleTable:
         columns[name] = texts
         roles[role] = name
     return SampleTable(table.sample_ids, columns, roles)
+
+
+def as_lists(columns: Mapping[str, NDArray[Any]]) -> dict[str, list[Any]]:
+    """Columns as JSON can hold them, with None for every gap."""
+    return {
+        name: [each if each == each else None for each in values.tolist()]
+        for name, values in columns.items()
+    }
+
+
+def from_lists(lists: Mapping[str, list[Any]]) -> dict[str, NDArray[Any]]:
+    """The reverse of `as_lists`.
+
+    >>> from_lists({"age": [61.0, None], "site": [None, "a"]})
+    {'age': array([61., nan]), 'site': array([None, 'a'], dtype=object)}
+    """
+    return {
+        name: np.array(values, object if any(isinstance(each, str) for each in values) else float)
+        for name, values in lists.items()
+    }

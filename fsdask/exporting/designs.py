@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from fsdask.archive.rerun_reader import Request, RerunReader
 from fsdask.exporting.grids import Point, as_sections
+from fsdask.selectors.filters.random_baseline import COVARIATES_ONLY
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,11 @@ class Design:
     seed: int
     algorithms: tuple[str, ...]
     requests: dict[str, Request]  # by dataset
+
+    @property
+    def selectors(self) -> list[str]:
+        """The algorithms, but for the one that a study runs just where there are covariates."""
+        return [label for label in self.algorithms if label != COVARIATES_ONLY]
 
     @property
     def sizes(self) -> frozenset[int]:
@@ -71,9 +77,10 @@ def designs_for(
 def _add(designs: list[Design], new: Design, archive: RerunReader) -> None:
     """Put a design's datasets into the first study that can take them, or else into a new one."""
     for position, old in enumerate(designs):
-        is_alike = (old.seed, old.algorithms) == (new.seed, new.algorithms)
+        is_alike = (old.seed, old.selectors) == (new.seed, new.selectors)
         if is_alike and old.requests.keys().isdisjoint(new.requests):
-            joined = replace(old, requests=old.requests | new.requests)
+            algorithms = max(old.algorithms, new.algorithms, key=len)
+            joined = replace(old, algorithms=algorithms, requests=old.requests | new.requests)
             if _is_one_study(joined, archive):
                 designs[position] = joined
                 return

@@ -19,9 +19,11 @@ def fit_covariates(covariates: Covariates) -> Encoding:
     """Each covariate's `name`, the `fill` for its gaps and, if it is text, its `levels`.
 
     A gap gets the median or the commonest level. A covariate with no value at all is left out.
+    They come in the order of their names, so the order in which a study lists them changes nothing.
     """
     encoding: Encoding = []
-    for name, values in covariates.items():
+    for name in sorted(covariates):
+        values = covariates[name]
         if values.dtype != object:
             if not np.isnan(values).all():
                 encoding.append({"name": name, "fill": float(np.nanmedian(values))})
@@ -37,7 +39,7 @@ def fit_covariates(covariates: Covariates) -> Encoding:
 
 def apply_covariates(encoding: Encoding, covariates: Covariates, n_rows: int) -> Matrix:
     """A column for each number, and for each level but the first. A new level counts as a gap."""
-    columns = [np.empty((n_rows, 0))]
+    columns: list[Any] = [np.empty((n_rows, 0))]
     for each in encoding:
         values = covariates[each["name"]]
         if "levels" not in each:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from fsdask.arrays import Floats, Integers, Labels, Mask, Texts
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, Texts
 from fsdask.errors import StudyError
 from fsdask.parameters import Parameters
 from fsdask.registry import Registry
@@ -18,7 +18,7 @@ from fsdask.user_code.pickling import Portable
 # A selector is a function of (X, y). It receives each of these too if its signature names it.
 SUPPLIED = ("k", "rng", "sample_groups", "row_ids", "categorical", "feature_names")
 # These are for built-ins alone, since users' functions may have parameters of the same names.
-_INTERNAL = ("training", "row_weights")
+_INTERNAL = ("training", "row_weights", "covariates")
 MOST_PAIRED_ROWS = 50_000
 
 Output = Literal[
@@ -46,13 +46,14 @@ class Training:
     row_ids: Integers  # equal for copies of one row
     sample_groups: Integers | None = None
     row_weights: Floats | None = None
+    covariates: Matrix | None = None  # encoded as numbers, without gaps
     columns: Integers  # where each column stands in the dataset
     categorical: Mask
     feature_names: Texts
     shuffle_columns: bool = False  # for a plug-in; a built-in always gets them shuffled
 
     def of_rows(self, rows: Integers | Mask) -> "Training":
-        by_row = ("X", "y", "row_ids", "sample_groups", "row_weights")
+        by_row = ("X", "y", "row_ids", "sample_groups", "row_weights", "covariates")
         present = [name for name in by_row if getattr(self, name) is not None]
         return replace(self, **{name: getattr(self, name)[rows] for name in present})
 
@@ -223,6 +224,11 @@ def selector(**traits: Any) -> Callable[[Function], Function]:
     settle a tie by taking the first column. Categorical columns come one-hot encoded, unless it
     names `categorical` or `training`. Columns of extreme magnitude come rescaled in X, though not
     in `training`, which is for passing on to other methods.
+
+    If there are covariates, it gets the residuals of the columns on them, with categorical columns
+    one-hot encoded first. One that names `covariates` gets the columns as they are, and allows for
+    them itself. One whose output is a "selection" leaves that to its members, so its `training` is
+    as it was. Its X has residuals in the numeric columns, unless it takes sparse data.
     """
 
     def declare(function: Function) -> Function:

@@ -11,6 +11,7 @@ from fsdask.parameters import Parameters, grid_points, plain
 from fsdask.seeds import digest
 from fsdask.selectors import Algorithm
 from fsdask.selectors.core.resolve import PLUGIN_KEYS, find_selector
+from fsdask.selectors.filters.random_baseline import COVARIATES_ONLY
 from fsdask.study.tables_and_grids import add_once, as_table, by_label, point_label
 
 
@@ -19,6 +20,10 @@ class StudyAlgorithm:
     algorithm: Algorithm
     table: str  # the label before a grid multiplied it
     grid: tuple[str, ...]  # the parameters that the grid set
+
+    @property
+    def is_covariates_only(self) -> bool:
+        return self.algorithm.selector.name == COVARIATES_ONLY
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,22 @@
 
 from collections.abc import Mapping
 
-from fsdask.errors import Mistakes, listed
+import numpy as np
+
+from fsdask.datasets.dataset import Dataset, sample_covariates
+from fsdask.errors import Mistakes, StudyError, listed
 from fsdask.models import MODELS, Model
+from fsdask.preprocessing.covariates import apply_covariates, fit_covariates
+from fsdask.preprocessing.residuals import explained
+from fsdask.selectors import SELECTORS, Algorithm
 from fsdask.selectors.base import Shape
+from fsdask.selectors.filters.random_baseline import COVARIATES_ONLY
 from fsdask.study.algorithms_and_models import StudyAlgorithm, StudyModel
 from fsdask.study.datasets import Source, StudyDataset
 from fsdask.targets import Target
 
-Models = dict[str, StudyModel]  # by label
+Algorithms = dict[str, StudyAlgorithm]  # by label
+Models = dict[str, StudyModel]
 
 
 def check_algorithms(
@@ -33,6 +41,49 @@ def check_algorithms(
                 each.algorithm.check_target(target, data.positive)
                 for k in source.sizes:
                     each.algorithm.check_size(shape, k)
+
+
+def with_covariates_only(
+    sources: list[Source], algorithms: Algorithms, mistakes: Mistakes
+) -> Algorithms:
+    """The algorithms and, if some dataset has covariates, the one that selects nothing."""
+    adjusted = [source for source in sources if source.data.covariates]
+    if not adjusted:
+        for label, each in algorithms.items():
+            if each.is_covariates_only and not mistakes:  # or else a dataset may not have loaded
+                problem = "no dataset has covariates, so its models would get nothing."
+                mistakes.add(f"algorithms.{label}", f"{problem} Name some, or remove it.")
+        return algorithms
+    for source in adjusted:
+        with mistakes.at(f"datasets.{source.label}"):
+            _check_covariates(source.data)
+    added = StudyAlgorithm(Algorithm(SELECTORS[COVARIATES_ONLY], {}), COVARIATES_ONLY, ())
+    if not algorithms.get(COVARIATES_ONLY, added).is_covariates_only:
+        problem = "this label is kept for the model of the covariates alone. Choose another."
+        mistakes.add(f"algorithms.{COVARIATES_ONLY}", problem)
+    return algorithms | {COVARIATES_ONLY: added}
+
+
+def _check_covariates(data: Dataset) -> None:
+    rows = np.flatnonzero(data.target.labelled)
+    if not len(rows):
+        return
+    values = sample_covariates(data, rows)
+    encoded = apply_covariates(fit_covariates(values), values, len(rows))
+    if explained(data.y[rows, np.newaxis].astype(float), np.array([True]), encoded).all():
+        raise StudyError(
+            f"the target follows exactly from the covariates ({listed(data.covariates)}), so no "
+            "feature could add to them. Leave out any that restates the target, or has nearly as "
+            "many categories as there are samples."
+        )
+
+
+def algorithms_for(data: Dataset, algorithms: Algorithms) -> Algorithms:
+    return {
+        label: each
+        for label, each in algorithms.items()
+        if data.covariates or not each.is_covariates_only
+    }
 
 
 def models_for(target: Target, models: Models) -> Models:

@@ -58,13 +58,15 @@ def _plain_entry(entry: Any) -> Any:
 
 def _without_data(entry: Any) -> Any:
     if isinstance(entry, Mapping):
-        return {
-            key: _name(value) if key in _DATA_KEYS else _plain(value)
-            for key, value in entry.items()
-        }
+        return {key: _without_values(key, value) for key, value in entry.items()}
     if isinstance(entry, tuple):
         return [_name(each) for each in entry]
     return entry if isinstance(entry, str) else _name(entry)
+
+
+def _without_values(key: str, value: Any) -> Any:
+    are_values = key == "covariates" and hasattr(value, "items")  # and not the names of columns
+    return _name(value) if key in _DATA_KEYS or are_values else _plain(value)
 
 
 def _as_json(value: Any) -> Any:

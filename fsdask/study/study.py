@@ -11,7 +11,12 @@ from fsdask.errors import Mistakes, StudyError
 from fsdask.keywords import suggests_keywords
 from fsdask.parameters import Count, Parameters, Positive
 from fsdask.study.algorithms_and_models import StudyAlgorithm, read_algorithms, read_classifiers
-from fsdask.study.compatibility import check_algorithms, with_default_models
+from fsdask.study.compatibility import (
+    algorithms_for,
+    check_algorithms,
+    with_covariates_only,
+    with_default_models,
+)
 from fsdask.study.datasets import Source, read_sources, with_few_splits, with_splits
 from fsdask.study.description import described, with_plain_values
 from fsdask.study.limits import MOST_SIZES, check_limits
@@ -217,6 +222,7 @@ class Study:
                 folder=folder,
                 mistakes=mistakes,
             )
+        self.algorithms = with_covariates_only(sources, self.algorithms, mistakes)
         check_algorithms(sources, self.algorithms, mistakes)
         check_limits(sources, len(self.algorithms), self.permutations, mistakes)
         if mistakes:  # drawing every split would only delay the refusal
@@ -261,11 +267,13 @@ class Study:
         >>> fsdask.Study(datasets=["wine"], algorithms=["relieff"], k=[2, 5]).n_cells  # 30 splits
         60
         """
-        per_algorithm = (
-            sum(map(len, dataset.splits)) * len(dataset.sizes) * (1 + len(self.permuted[label]))
+        return sum(
+            len(algorithms_for(dataset.data, self.algorithms))
+            * sum(map(len, dataset.splits))
+            * len(dataset.sizes)
+            * (1 + len(self.permuted[label]))
             for label, dataset in self.datasets.items()
         )
-        return len(self.algorithms) * sum(per_algorithm)
 
     def __repr__(self) -> str:
         shape = f"{len(self.datasets)} datasets × {len(self.algorithms)} algorithms"

@@ -49,4 +49,7 @@ def assert_equal_data(data, other):
             ours, theirs = ours.toarray(), theirs.toarray()
         np.testing.assert_array_equal(ours, theirs, strict=True)
     np.testing.assert_equal(dict(data.annotations), dict(other.annotations))
+    assert data.covariates == other.covariates
+    for name in data.covariates:
+        np.testing.assert_array_equal(data.sample_table[name], other.sample_table[name])
     assert (data.levels, data.positive) == (other.levels, other.positive)

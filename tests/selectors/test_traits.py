@@ -20,7 +20,8 @@ PARAMS = {
     "genetic": {"population": 3, "generations": 2},
     "random_forest": {"trees": 60},
 }
-DEFAULTS = [(name, PARAMS.get(name, {})) for name in SELECTORS]
+NAMES = [name for name in SELECTORS if name != "covariates_only"]  # which selects nothing
+DEFAULTS = [(name, PARAMS.get(name, {})) for name in NAMES]
 PATIENT = [
     (name, params | {"patience": 1})
     for name, params in DEFAULTS
@@ -80,7 +81,7 @@ def test_a_positive_class_is_checked_against_the_dataset_before_the_run(name):
         small_study(datasets={"d": signal_data(p=6)}, algorithms=algorithms)
 
 
-@pytest.mark.parametrize(("name", "params"), DEFAULTS, ids=list(SELECTORS))
+@pytest.mark.parametrize(("name", "params"), DEFAULTS, ids=NAMES)
 def test_data_without_labels_is_refused_unless_the_declared_targets_allow_it(name, params):
     X, _ = redundant_data()
     if "none" in Algorithm.checked(SELECTORS[name], params).targets:

@@ -15,7 +15,7 @@ from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
 from fsdask.seeds import digest
 from fsdask.study import Study
-from fsdask.study.compatibility import models_for
+from fsdask.study.compatibility import algorithms_for, models_for
 from fsdask.study.datasets import StudyDataset
 
 Bindings = dict[str, list[dict[str, Any]]]  # by axis, as in a log entry
@@ -63,17 +63,18 @@ def _binding(label: str, definition: dict[str, Any], about: dict[str, Any]) -> d
 
 
 def plans_of(study: Study) -> list[dict[str, Any]]:
-    """The cells that a study asks for. Datasets that the same models suit share a plan."""
-    by_models: defaultdict[tuple[str, ...], dict[str, Any]] = defaultdict(dict)
+    """The cells that a study asks for. Datasets that the same methods suit share a plan."""
+    by_methods: defaultdict[tuple[tuple[str, ...], ...], dict[str, Any]] = defaultdict(dict)
     for label, each in study.datasets.items():
         extent = {"repeats": len(each.splits), "folds": len(each.splits[0]), "k": each.sizes}
         if study.permuted[label]:
             extent["permutations"] = len(study.permuted[label])
         models = tuple(models_for(each.data.target, study.classifiers))
-        by_models[models][label] = extent
+        algorithms = tuple(algorithms_for(each.data, study.algorithms))
+        by_methods[algorithms, models][label] = extent
     return [
-        {"datasets": datasets, "algorithms": list(study.algorithms), "classifiers": list(models)}
-        for models, datasets in by_models.items()
+        {"datasets": datasets, "algorithms": list(algorithms), "classifiers": list(models)}
+        for (algorithms, models), datasets in by_methods.items()
     ]
 
 

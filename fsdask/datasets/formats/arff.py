@@ -69,7 +69,12 @@ def read_arff(file: File, options: Options) -> RawData:
     if by_default:
         raw.roles["target"] = raw.fields.column(str(options.target), "target")
         raw.reading["target"] = repr(options.target)
-    return raw
+    fields = raw.fields
+
+    def read(at: int) -> Column:
+        return replace(fields.read(at), is_categorical=at in header.levels)
+
+    return replace(raw, fields=replace(fields, read=read))
 
 
 def _usual_target(header: _Header) -> str:

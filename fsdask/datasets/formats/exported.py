@@ -2,18 +2,21 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fsdask.arrays import Texts
 from fsdask.datasets.checks.size_limits import check_shape
-from fsdask.datasets.dataset import Dataset
+from fsdask.datasets.dataset import Dataset, sample_covariates
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix
 from fsdask.datasets.loading.file_access import File, library_errors
 from fsdask.datasets.loading.raw import Column, RawData, no_fields
 from fsdask.datasets.options import Options
+from fsdask.datasets.sample_table import as_lists, from_lists
+from fsdask.datasets.text.names_as_text import as_texts
 
 SUFFIX = ".fsdask.npz"
 _VARIABLE_OF_ROLE = {"target": "y", "groups": "groups", "batch": "batch"}
@@ -32,6 +35,8 @@ def write_exported(path: Path, data: Dataset) -> None:
     arrays["levels"] = np.array(
         json.dumps({name: data.levels.get(name, ()) for name in categorical})
     )
+    if data.covariates:
+        arrays["covariates"] = np.array(json.dumps(as_lists(sample_covariates(data))))
     X = data.X
     if sparse.issparse(X):
         arrays |= {"X_data": X.data, "X_indices": X.indices, "X_indptr": X.indptr}
@@ -53,6 +58,11 @@ def read_exported(file: File, options: Options) -> RawData:
             values = texts(name).reshape(shape[0])
             return Column(values, lambda row: f"{file.source}: {name}, value {row + 1}")
 
+        def covariate(name: str, values: Any) -> Column:
+            what = f"{file.source}: {name}"
+            own = as_texts(values, what, shape[0])
+            return Column(own, lambda row: f"{what}, value {row + 1}", values.dtype == object)
+
         names = texts("feature_names").tolist()
         shape = len(texts("sample_ids")), len(names)
         if "X" in arrays:
@@ -63,6 +73,7 @@ def read_exported(file: File, options: Options) -> RawData:
             X.check_format()
         position = {name: at for at, name in enumerate(names)}
         levels = json.loads(arrays["levels"].item())
+        lists = json.loads(arrays["covariates"].item()) if "covariates" in arrays else {}
         return RawData(
             source=file.source,
             X=as_matrix(X, file.source),
@@ -73,5 +84,6 @@ def read_exported(file: File, options: Options) -> RawData:
             roles={
                 role: column(name) for role, name in _VARIABLE_OF_ROLE.items() if name in arrays
             },
+            covariates={name: covariate(name, each) for name, each in from_lists(lists).items()},
             class_order=texts("classes").tolist(),
         )

@@ -9,7 +9,7 @@ from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.file_access import File, library_errors, optional
-from fsdask.datasets.loading.frame_columns import frame_annotations
+from fsdask.datasets.loading.frame_columns import frame_annotations, has_categories
 from fsdask.datasets.loading.raw import Column, Fields, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts
@@ -81,6 +81,9 @@ def _fields(frame: Any, source: str, table: str) -> Fields:
 
     def read(at: int) -> Column:
         what = f"{source}: {table}[{names[at]!r}]"
-        return Column(as_texts(frame.iloc[:, at], what), lambda row: f"{what}, row {row}")
+        values = frame.iloc[:, at]
+        return Column(
+            as_texts(values, what), lambda row: f"{what}, row {row}", has_categories(values)
+        )
 
     return Fields(source, f"{table} column", names, read)

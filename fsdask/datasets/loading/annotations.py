@@ -28,12 +28,14 @@ _DIGITS_OF_AN_ID = re.compile(r"0[0-9]+|[0-9]{16,}")
 def sample_table(
     sample_ids: Texts,
     by_role: Mapping[str, Texts],
+    covariates: Mapping[str, NDArray[Any]],
     annotations: Iterable[RawAnnotation],
     options: Options,
 ) -> SampleTable:
-    """The columns that `options` names for a role, followed by the unused ones."""
+    """The columns that `options` names for a role, the covariates, and then the unused ones."""
     roles = {role: name for role, name in options.roles.items() if role in by_role}
     columns: dict[str, NDArray[Any]] = {name: by_role[role] for role, name in roles.items()}
+    columns |= covariates
     used = {"", *options.names}
     unused = [each for each in annotations if each.name not in used]
     names = distinct([*columns, *(each.name for each in unused)])[len(columns) :]

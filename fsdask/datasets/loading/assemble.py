@@ -16,6 +16,12 @@ from fsdask.datasets.checks.labels_and_groups import (
 )
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.annotations import sample_table
+from fsdask.datasets.loading.covariates import (
+    check_covariate,
+    feature_as_column,
+    in_brief,
+    read_covariate,
+)
 from fsdask.datasets.loading.raw import Column, Fields, Levels, RawData
 from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_text, distinct
@@ -25,6 +31,7 @@ from fsdask.errors import DataError, listed, unknown_name
 
 def assemble(raw: RawData, options: Options, sheet: Fields | None = None) -> Dataset:
     """Make the `Dataset`, after `without_dropped`. Samples without ids are numbered from 0."""
+    raw = _with_named_covariates(raw, options, sheet)
     n_samples, n_features = raw.X.shape
     roles = raw.roles | {
         role: _field(raw.fields, sheet, name, role) for role, name in options.roles.items()
@@ -54,6 +61,16 @@ def assemble(raw: RawData, options: Options, sheet: Fields | None = None) -> Dat
     sample_ids = checked_ids(ids.take(rows))
     by_role = {role: checked_groups(column.take(rows), role) for role, column in roles.items()}
     annotations = [each.take(rows) for each in raw.annotations]
+    covariates = {}
+    for name, column in raw.covariates.items():
+        if name == options.batch:
+            covariates[name] = by_role["batch"]
+            continue
+        covariates[name] = read_covariate(name, column.take(rows), options)
+        if (y >= 0).any():  # samples that are only to be predicted may be few, or lack a covariate
+            check_covariate(name, covariates[name], column.take(rows), options)
+    if covariates:
+        reading["covariates"] = in_brief(covariates)
     positive = (
         None if options.positive is None else class_named(options.positive, classes, "positive")
     )
@@ -75,8 +92,28 @@ def assemble(raw: RawData, options: Options, sheet: Fields | None = None) -> Dat
         positive=positive,
         reading=reading,
         levels={names[at]: tuple(levels[at]) for at in sorted(levels)},
-        sample_table=sample_table(sample_ids, by_role, annotations, options),
+        sample_table=sample_table(sample_ids, by_role, covariates, annotations, options),
+        covariates=tuple(covariates),
     )
+
+
+def _with_named_covariates(raw: RawData, options: Options, sheet: Fields | None) -> RawData:
+    """Find the columns that `covariates` names. Any that is still a feature ceases to be one."""
+    covariates = dict(raw.covariates)
+    fields = {*raw.fields.names, *(sheet.names if sheet else ())}
+    features = []
+    for name in dict.fromkeys(options.covariates):
+        if name not in fields and name in raw.feature_names:
+            covariates[name] = feature_as_column(raw, name)
+            features.append(name)
+        elif fields:
+            covariates[name] = _field(raw.fields, sheet, name, "covariates")
+        else:
+            problem = unknown_name("feature", name, raw.feature_names)
+            raise DataError(f"{raw.source}: covariates: {problem}")
+    if len(features) == raw.X.shape[1]:
+        raise DataError(f"{raw.source}: covariates leaves no features. Name fewer.")
+    return without_dropped(replace(raw, covariates=covariates), Options(drop=tuple(features)))
 
 
 def without_dropped(raw: RawData, options: Options) -> RawData:
@@ -107,6 +144,7 @@ def without_dropped(raw: RawData, options: Options) -> RawData:
         fields=raw.fields.take(rows),
         ids=raw.ids and raw.ids.take(rows),
         roles={role: column.take(rows) for role, column in raw.roles.items()},
+        covariates={name: column.take(rows) for name, column in raw.covariates.items()},
     )
 
 
@@ -156,7 +194,7 @@ def _mark_missing(X: Any, categorical: Mask, options: Options) -> None:
 
 def _code_named_features(X: Any, raw: RawData, options: Options) -> Levels:
     """Turn into codes, in place, the features in `categorical` that the source holds as numbers."""
-    named = set(options.categorical)
+    named = set(options.categorical).difference(raw.covariates)
     unknown = sorted(named.difference(raw.feature_names))
     if unknown:
         problem = unknown_name("feature", unknown[0], raw.feature_names)

@@ -28,12 +28,15 @@ def read_frame(frame: Any, options: Options, source: str, ids: Column | None = N
 
     def read(at: int) -> Column:
         texts = as_texts(frame.iloc[:, at], f"column {header[at]!r} of {source}")
-        return Column(texts, partial(_place, frame, source, column=at))
+        place = partial(_place, frame, source, column=at)
+        return Column(texts, place, is_categorical=has_categories(frame.iloc[:, at]))
 
     fields = Fields(source, "column", header, read)
     if options.labels is None:
         for role, name in options.roles.items():
             fields.find(name, role)
+        for name in options.covariates:
+            fields.find(name, "covariates")
     unused = {*options.names, *options.drop}
     id_at = None
     if isinstance(options.id_column, str) and (options.id_column in header or not options.labels):
@@ -65,6 +68,11 @@ def read_frame(frame: Any, options: Options, source: str, ids: Column | None = N
         dropped=dropped,
         reading=reading,
     )
+
+
+def has_categories(values: Any) -> bool:
+    """Whether the values have pandas' categorical type."""
+    return str(getattr(values, "dtype", "")) == "category"
 
 
 def frame_annotations(frame: Any, columns: Iterable[int]) -> list[RawAnnotation]:

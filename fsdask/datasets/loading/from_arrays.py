@@ -8,10 +8,10 @@ from fsdask.arrays import Texts
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
 from fsdask.datasets.loading.assemble import assemble, without_dropped
-from fsdask.datasets.loading.frame_columns import read_frame
+from fsdask.datasets.loading.frame_columns import has_categories, read_frame
 from fsdask.datasets.loading.raw import Column, RawData, no_fields
 from fsdask.datasets.options import Options
-from fsdask.datasets.text.names_as_text import as_texts, is_pandas
+from fsdask.datasets.text.names_as_text import as_text, as_texts, is_pandas
 from fsdask.errors import DataError
 
 _FRAME = "the data frame"
@@ -20,17 +20,18 @@ _NO_OPTIONS = Options()
 
 
 def from_array(X: Any, options: Options = _NO_OPTIONS, **values: Any) -> Dataset:
-    """`values` may hold y, groups, batch, feature_names and sample_ids."""
+    """`values` may hold y, groups, batch, covariates, feature_names and sample_ids."""
     matrix = as_matrix(X)
     n_samples, n_features = matrix.shape
     y = values.get("y")
+    by_row = _by_row(values)
     if is_pandas(y, "Series"):
-        for option in ("groups", "batch"):
-            check_index(values.get(option), option, y, "y")
+        for option, each in by_row.items():
+            check_index(each, option, y, "y")
     ids = _per_row(values, "sample_ids", n_samples)
-    for option in _ROLES:
-        if ids and is_pandas(values.get(option), "Series"):
-            _check_order(values[option], option, ids.texts)
+    for option, each in by_row.items():
+        if ids and is_pandas(each, "Series"):
+            _check_order(each, option, ids.texts)
     raw = RawData(
         source="X",
         X=matrix,
@@ -49,13 +50,15 @@ def from_frame(frame: Any, options: Options, **values: Any) -> Dataset:
         )
     if "sample_ids" in values and isinstance(options.id_column, str):
         raise DataError("id_column and sample_ids both give the sample ids. Remove one of them.")
-    for option in (*_ROLES, "sample_ids"):
-        check_index(values.get(option), option, frame, "frame")
+    for option, each in (_by_row(values) | {"sample_ids": values.get("sample_ids")}).items():
+        check_index(each, option, frame, "frame")
     raw = read_frame(frame, options, _FRAME, _per_row(values, "sample_ids", len(frame)))
     for option in _ROLES:
         _refuse_among_features(values.get(option), option, frame, raw)
     if "feature_names" in values:
-        options = replace(options, categorical=())  # done already, under the frame's own names
+        # The features are done already, under the frame's own names.
+        covariates = {*options.covariates, *_covariates(values)}
+        options = replace(options, categorical=tuple(covariates & {*options.categorical}))
     return _assembled(raw, options, values)
 
 
@@ -69,13 +72,43 @@ def _assembled(raw: RawData, options: Options, values: Mapping[str, Any]) -> Dat
         if not all(names):
             raise DataError(f"feature_names[{names.index('')}] is empty. Give it a name.")
         raw = replace(raw, feature_names=names)
-    return assemble(without_dropped(replace(raw, roles=roles), options), options)
+    covariates = {}
+    for name, each in _covariates(values).items():
+        if name in raw.feature_names and name not in options.drop:
+            raise DataError(
+                f"{name!r} is both a feature and among the values in covariates. To use the "
+                f"feature as the covariate, give just the name: covariates=[{name!r}]."
+            )
+        covariates[name] = _column(each, f"covariates[{name!r}]", n_samples)
+    raw = replace(raw, roles=roles, covariates=covariates)
+    return assemble(without_dropped(raw, options), options)
+
+
+def _covariates(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The covariates that are given as values, by name."""
+    given = values.get("covariates", {})
+    pairs = [(given.name, given)] if is_pandas(given, "Series") else list(given.items())
+    by_name = {as_text(name): each for name, each in pairs}
+    if "" in by_name or len(by_name) < len(pairs):
+        raise DataError("a covariate has no name, or the name of another. Give each its own.")
+    return by_name
+
+
+def _by_row(values: Mapping[str, Any]) -> dict[str, Any]:
+    """All that has a value for each row, by the name that messages use."""
+    covariates = {f"covariates[{name!r}]": each for name, each in _covariates(values).items()}
+    return {option: values.get(option) for option in _ROLES} | covariates
 
 
 def _per_row(values: Mapping[str, Any], option: str, n_samples: int) -> Column | None:
     if values.get(option) is None:
         return None
-    return Column(as_texts(values[option], option, n_samples), lambda row: f"{option}[{row}]")
+    return _column(values[option], option, n_samples)
+
+
+def _column(values: Any, what: str, n_samples: int) -> Column:
+    texts = as_texts(values, what, n_samples)
+    return Column(texts, lambda row: f"{what}[{row}]", has_categories(values))
 
 
 def check_index(values: Any, option: str, other: Any, other_name: str) -> None:

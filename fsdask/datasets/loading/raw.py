@@ -19,9 +19,11 @@ class Column:
 
     texts: Texts
     place: Place
+    is_categorical: bool = False  # the source declares it so, though it may hold numbers
+    doubt_points: bool = False  # see parse_numbers
 
     def take(self, rows: Sequence[int] | Integers) -> "Column":
-        return Column(self.texts[rows], lambda row: self.place(int(rows[row])))
+        return replace(self, texts=self.texts[rows], place=lambda row: self.place(int(rows[row])))
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class RawData:
     ids: Column | None = None
     id_name: str = ""  # what the source calls its ids
     roles: dict[str, Column] = field(default_factory=dict)  # found without being named
+    covariates: dict[str, Column] = field(default_factory=dict)  # likewise, by name
     class_order: Sequence[str] = ()  # where the source is known to list the classes exactly
     dropped: frozenset[str] = frozenset()  # the names in `drop` that the reader has dealt with
     reading: dict[str, str] = field(default_factory=dict)  # see Dataset.reading

@@ -96,7 +96,8 @@ class CellTable:
         else:
             return
         for at, cells in zip(fields, texts, strict=False):
-            yield Column(np.array(cells, dtype=object), partial(self.place, field=at))
+            place = partial(self.place, field=at)
+            yield Column(np.array(cells, dtype=object), place, doubt_points=self.doubt_points)
 
     def values(self, fields: Sequence[int], having: str = "") -> Iterator[tuple[int, list[str]]]:
         """The cells of these fields, by the file's rows, without the rows that lack `having`."""

@@ -33,8 +33,8 @@ def found_categories(
     filled = [text for text in texts if not means_missing(text) and text not in missing]
     levels = dict.fromkeys(filled)
     words = np.flatnonzero(np.isinf(parsed)).tolist()
-    if np.isfinite(parsed).any() or any(map(_belongs_among_numbers, levels)):
-        row = next((row for row in words if _belongs_among_numbers(texts[row])), words[0])
+    if np.isfinite(parsed).any() or any(map(belongs_among_numbers, levels)):
+        row = next((row for row in words if belongs_among_numbers(texts[row])), words[0])
         raise not_a_number(column.place(row), texts[row])
     too_varied = len(levels) > max(10, len(filled) / 4) or len(levels) == len(filled) > 2
     if too_varied or 2 * len(filled) < len(texts) or _NOTES.fullmatch(name):
@@ -92,6 +92,6 @@ def not_a_number(place: str, text: str) -> DataError:
     )
 
 
-def _belongs_among_numbers(text: str) -> bool:
+def belongs_among_numbers(text: str) -> bool:
     infinite = text.lstrip("+-−").lower() in _INFINITE
     return infinite or bool(NUMBER_LIKE.fullmatch(text) or SPREADSHEET_ERROR.fullmatch(text))

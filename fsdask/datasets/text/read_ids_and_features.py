@@ -46,6 +46,8 @@ def from_table(table: CellTable, options: Options, declared: Levels | None = Non
     if options.labels is None:
         for role, name in options.roles.items():
             _find(table, name, role)  # a wrong name is the likeliest mistake, so report it first
+        for name in options.covariates:
+            _find(table, name, "covariates")
 
     id_at = _id_field(table, options, declared)
     table, dropped = without_dropped_samples(table, id_at, options)

@@ -1,4 +1,4 @@
-"""Running a selector: the one place that settles ties, constant columns and missing labels."""
+"""Running a selector: the one place for ties, constant columns, missing labels and covariates."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.arrays import Integers, Mask, dense, descending
+from fsdask.arrays import Integers, Mask, Matrix, dense, descending
 from fsdask.errors import DataError, StudyError
 from fsdask.kernels.extreme_units import check_squares, in_ordinary_units
 from fsdask.parameters import as_json, inner_methods
 from fsdask.preprocessing.one_hot import best_level, one_hot
+from fsdask.preprocessing.residuals import adjusted, explained
 from fsdask.seeds import derive_rng, permutation
 from fsdask.selectors.base import Output, Selection, Selector, Shape, Training, Trait, widened
 from fsdask.selectors.plugins.functions import read_output
@@ -141,10 +142,15 @@ class Algorithm:
         columns, constants = shuffled[usable[shuffled]], shuffled[~usable[shuffled]]
         if not len(columns):
             raise DataError("every feature is constant in the training rows.")
+        adjusts = training.covariates is not None and not self.selector.blind
+        if adjusts:
+            usable = _adds_to_covariates(training)
+            constants = np.append(columns[~usable[columns]], constants)
+            columns = columns[usable[columns]]
         output = self.selector.output
         if output is not None and self.selector.blind:
             result = self._built_in(training, min(k, len(columns)), seed)
-        elif output is not None and self.selector.orderless and not len(constants):
+        elif output is not None and self.selector.orderless and not (len(constants) or adjusts):
             result = self._built_in(training, min(k, len(columns)), seed)[columns]
         elif output is not None:
             result = self._built_in(training.of_columns(columns), min(k, len(columns)), seed)
@@ -173,18 +179,35 @@ class Algorithm:
 
     def _built_in(self, training: Training, k: int, seed: int) -> Any:
         aware = {"categorical", "training"} & {*self.selector.parameters.supplied}
-        if aware or self.selector.blind or not training.categorical.any():
+        covariates = training.covariates if self._takes_residuals else None
+        takes_codes = aware or self.selector.blind or not training.categorical.any()
+        if takes_codes and covariates is None:
             return self._call(training, k, seed)
         X = dense(training.X)
         encoded, origin = one_hot(X, training.categorical)
+        if covariates is not None:
+            encoded = adjusted(encoded, covariates)
+            varies = _varies(encoded)  # the covariates may explain one level of several
+            encoded, origin = encoded[:, varies], origin[varies]
+            training = replace(training, categorical=np.full(X.shape[1], False))
         # Ask for more, so that k remain once each feature's levels are merged. Only a nested
         # selector's first picks stay the same when it is asked for more.
         spare = len(origin) - X.shape[1] if self.nested else 0
         result = self._call(replace(training.of_columns(origin), X=encoded), k + spare, seed)
         return _merged_levels(self.selector.output, result, origin)
 
+    @property
+    def _takes_residuals(self) -> bool:
+        """Not if it ignores the values, or if it or its members allow for covariates."""
+        own = self.selector
+        return not (
+            own.blind or own.output == "selection" or "covariates" in own.parameters.supplied
+        )
+
     def _plug_in(self, training: Training, k: int, seed: int) -> tuple[Output, Any]:
         """It sees every column, in the dataset's order unless the study perturbs that."""
+        if training.covariates is not None:
+            training = _adjusted_in_place(training, training.covariates)
         seen: Integers = np.argsort(training.columns)
         if training.shuffle_columns:
             seen = permutation(len(seen), seed)
@@ -205,6 +228,9 @@ class Algorithm:
             for name in self.selector.parameters.supplied
         }
         X = self._in_safe_units(training.X)
+        passes_on = self.selector.output == "selection"
+        if passes_on and training.covariates is not None and not self.selector.sparse:
+            X = np.where(training.categorical, X, adjusted(X, training.covariates))
         return self.selector.function(X, training.y.copy(), **supplied, **self.params)
 
     def _in_safe_units(self, X: Any) -> Any:
@@ -223,6 +249,25 @@ def _varies(X: Any) -> Mask:
     rest = X[:, ~varies]
     varies[~varies] = (rest != rest[0]).any(axis=0)
     return varies
+
+
+def _adds_to_covariates(training: Training) -> Mask:
+    assert training.covariates is not None
+    adds = ~explained(training.X, training.categorical, training.covariates)
+    if not adds.any():
+        raise DataError(
+            "the covariates wholly explain every feature in the training rows. Use fewer "
+            "covariates, or more rows."
+        )
+    return adds
+
+
+def _adjusted_in_place(training: Training, covariates: Matrix) -> Training:
+    """Residuals, column for column. Codes for over two categories have none, and stay codes."""
+    X = dense(training.X)
+    coded = training.categorical.copy()
+    coded[coded] = [len(np.unique(column)) > 2 for column in X[:, coded].T]
+    return replace(training, X=np.where(coded, X, adjusted(X, covariates)), categorical=coded)
 
 
 def _as_selection(output: Output, result: Any, k: int) -> Selection:

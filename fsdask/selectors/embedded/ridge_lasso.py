@@ -2,6 +2,9 @@
 
 The target is ±1 for two classes. For more, there is one such target for each class against the
 rest, and a feature's weight is the length of its vector of coefficients.
+
+Covariates are terms without a penalty. That equals fitting the residuals of the targets on the
+residuals of the standardised features.
 """
 
 from typing import Annotated
@@ -14,6 +17,7 @@ from fsdask.kernels.coordinate_descent import descend
 from fsdask.kernels.scaling import standardised, unit_points
 from fsdask.parameters import Positive
 from fsdask.preprocessing.one_hot import best_level, one_hot
+from fsdask.preprocessing.residuals import basis_of, residuals
 from fsdask.selectors.base import selector
 
 FAMILY = "embedded"
@@ -24,12 +28,15 @@ _BISECTIONS = 20
 
 
 @selector(family=FAMILY, output="weights", cite="Hoerl and Kennard 1970")
-def ridge(X: Matrix, y: Labels, *, penalty: Positive = 1.0) -> Floats:
+def ridge(
+    X: Matrix, y: Labels, *, covariates: Matrix | None = None, penalty: Positive = 1.0
+) -> Floats:
     """Scores a feature by the absolute value of its coefficient in a ridge regression.
 
-    The regression minimises the squared error plus `penalty` × Σ w².
+    The regression minimises the squared error plus `penalty` × Σ w². Any covariates are terms
+    without a penalty.
     """
-    Z, targets = standardised(X), _targets(y)
+    Z, targets = _beyond(covariates, standardised(X)), _beyond(covariates, _targets(y))
     n, p = Z.shape
     if p > n:
         coefficients = Z.T @ np.linalg.solve(Z @ Z.T + penalty * np.eye(n), targets)
@@ -47,15 +54,22 @@ def ridge(X: Matrix, y: Labels, *, penalty: Positive = 1.0) -> Floats:
     "penalised together, so the feature is kept or dropped for all classes at once.",
 )
 def lasso(
-    X: Matrix, y: Labels, *, k: int, categorical: Mask, least_penalty: Fraction = 0.01
+    X: Matrix,
+    y: Labels,
+    *,
+    k: int,
+    categorical: Mask,
+    covariates: Matrix | None = None,
+    least_penalty: Fraction = 0.01,
 ) -> Integers:
     """Selects the features that a lasso regression keeps.
 
     The penalty starts just high enough to keep no feature, and is lowered until k features have a
     coefficient. They are listed with the largest coefficient first. The penalty goes no lower than
-    `least_penalty` times its starting value, so fewer than k may be selected.
+    `least_penalty` times its starting value, so fewer than k may be selected. Any covariates are
+    terms without a penalty.
     """
-    return _along_path(X, y, categorical, k, 1.0, least_penalty)
+    return _along_path(X, y, categorical, covariates, k, 1.0, least_penalty)
 
 
 @selector(family=FAMILY, output="subset", nested=False, cite="Zou and Hastie 2005")
@@ -65,6 +79,7 @@ def elastic_net(
     *,
     k: int,
     categorical: Mask,
+    covariates: Matrix | None = None,
     l1_ratio: Annotated[float, Field(ge=0.001, le=1)] = 0.5,
     least_penalty: Fraction = 0.01,
 ) -> Integers:
@@ -72,7 +87,7 @@ def elastic_net(
 
     The penalty is `l1_ratio` × Σ|w| + (1 − `l1_ratio`) × Σ w²/2, as in scikit-learn and glmnet.
     """
-    return _along_path(X, y, categorical, k, l1_ratio, least_penalty)
+    return _along_path(X, y, categorical, covariates, k, l1_ratio, least_penalty)
 
 
 def _targets(y: Labels) -> Matrix:
@@ -81,13 +96,26 @@ def _targets(y: Labels) -> Matrix:
     return signs - signs.mean(axis=0)
 
 
+def _beyond(covariates: Matrix | None, columns: Matrix) -> Matrix:
+    return columns if covariates is None else residuals(columns, basis_of(covariates))
+
+
 def _along_path(
-    X: Matrix, y: Labels, categorical: Mask, k: int, l1_ratio: float, least: float
+    X: Matrix,
+    y: Labels,
+    categorical: Mask,
+    covariates: Matrix | None,
+    k: int,
+    l1_ratio: float,
+    least: float,
 ) -> Integers:
     levels, origin = one_hot(X, categorical)
-    features, targets = unit_points(levels) * np.sqrt(len(y)), _targets(y).T.copy()
+    features = unit_points(levels) * np.sqrt(len(y))
+    # Residuals have a variance under 1. That shortens the descent's steps, but not its solution.
+    features = np.ascontiguousarray(_beyond(covariates, features.T).T)
+    targets = _beyond(covariates, _targets(y)).T.copy()
     coefficients = np.zeros((len(features), len(targets)))
-    residuals = targets.copy()
+    errors = targets.copy()
 
     def solved(l1: float, tolerance: float = _FINE) -> Floats:
         """The weights at a penalty, starting from the latest solution."""
@@ -102,9 +130,9 @@ def _along_path(
                     l2,
                     tolerance * l1,
                     coefficients,
-                    residuals,
+                    errors,
                 )
-            pull = np.linalg.norm(features @ residuals.T, axis=1) / len(y)
+            pull = np.linalg.norm(features @ errors.T, axis=1) / len(y)
             entering = (pull > l1 * (1 + tolerance)) & ~working
             if not entering.any():
                 weights = best_level(np.linalg.norm(coefficients, axis=1), origin)

@@ -1,6 +1,6 @@
 """Filters that score each feature's values on their own."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,33 +8,69 @@ from fsdask.arrays import Floats, Labels, Matrix
 from fsdask.errors import DataError
 from fsdask.kernels.moments import class_moments
 from fsdask.kernels.scaling import ranks
+from fsdask.preprocessing.residuals import basis_of, residuals, tiles
 from fsdask.selectors.base import selector
 
 FAMILY = "univariate filter"
 
 
+class Anova(NamedTuple):
+    """Each feature's sums of squares between and within classes, and their degrees of freedom."""
+
+    between: Floats
+    within: Floats
+    df_between: int
+    df_within: int
+
+    @property
+    def ratio(self) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.between / self.within
+
+
+def anova(X: Any, y: Labels, covariates: Matrix | None) -> Anova:
+    """With covariates, `between` is what the classes explain after them, and `within` the rest."""
+    n_classes = int(y.max()) + 1
+    if covariates is None:
+        moments = class_moments(X, y)
+        return Anova(moments.between, moments.within, n_classes - 1, len(y) - n_classes)
+    known = basis_of(covariates)
+    classes = basis_of(residuals(np.eye(n_classes)[y], known))
+    df_within = len(y) - 1 - known.shape[1] - classes.shape[1]
+    if not classes.shape[1] or df_within < 1:
+        raise DataError(
+            "in the training rows, the covariates leave nothing for a feature to explain: they "
+            "give away the class, or are too many. Use fewer covariates, or more rows."
+        )
+    between, within = np.empty((2, X.shape[1]))
+    for columns, tile in tiles(X):
+        left = residuals(tile, known)
+        between[columns] = ((classes.T @ left) ** 2).sum(axis=0)
+        within[columns] = (residuals(left, classes) ** 2).sum(axis=0)
+    return Anova(between, within, classes.shape[1], df_within)
+
+
 @selector(family=FAMILY, output="weights", sparse=True, orderless=True)
-def f_statistic(X: Any, y: Labels) -> Floats:
+def f_statistic(X: Any, y: Labels, *, covariates: Matrix | None = None) -> Floats:
     """Scores a feature by the F of a one-way analysis of variance (ANOVA).
 
     F is high when the class means are far apart compared with the spread within the classes. It is
-    infinite if the classes differ and there is no spread within them.
+    infinite if the classes differ and there is no spread within them. With covariates it is the
+    partial F of the classes, in a linear model that has the covariates already.
     """
-    n_classes = y.max() + 1
-    return fisher_score(X, y) * (len(y) - n_classes) / (n_classes - 1)
+    sums = anova(X, y, covariates)
+    return sums.ratio * sums.df_within / sums.df_between
 
 
 @selector(
     family=FAMILY, output="weights", sparse=True, orderless=True, cite="Duda, Hart and Stork 2001"
 )
-def fisher_score(X: Any, y: Labels) -> Floats:
+def fisher_score(X: Any, y: Labels, *, covariates: Matrix | None = None) -> Floats:
     """Scores a feature by its sum of squares between classes, divided by that within classes.
 
     It puts the features in the same order as `f_statistic`.
     """
-    moments = class_moments(X, y)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return moments.between / moments.within
+    return anova(X, y, covariates).ratio
 
 
 @selector(
@@ -75,22 +111,22 @@ def t_test(X: Any, y: Labels) -> Floats:
     "Constant features are left out of the fit. For more than two classes it is the square root "
     "of the moderated F.",
 )
-def moderated_t(X: Any, y: Labels) -> Floats:
+def moderated_t(X: Any, y: Labels, *, covariates: Matrix | None = None) -> Floats:
     """Scores a feature by the absolute value of limma's moderated t.
 
     With few samples, a feature's own variance is unreliable. So it is pulled towards a common
-    value, which is estimated from all the features.
+    value, which is estimated from all the features. Any covariates are terms of the linear model.
     """
-    moments = class_moments(X, y)
-    freedom = len(y) - len(moments.sizes)
+    sums = anova(X, y, covariates)
+    freedom = sums.df_within
     if freedom < 1:
         raise DataError("moderated_t needs more training rows than classes.")
-    variance = moments.within / freedom
+    variance = sums.within / freedom
     prior, prior_freedom = _variance_prior(variance, freedom)
     trust = freedom / (freedom + prior_freedom)
     shrunk = trust * variance + (1 - trust) * prior
     with np.errstate(divide="ignore"):
-        return np.sqrt(moments.between / (len(moments.sizes) - 1) / shrunk)
+        return np.sqrt(sums.between / sums.df_between / shrunk)
 
 
 def _variance_prior(variance: Floats, freedom: int) -> tuple[float, float]:

@@ -33,7 +33,10 @@ def cross_validation(
     folds: int,
     seed: int,
 ) -> Criterion:
-    """The metric, over the pooled predictions of inner folds. Every subset gets the same folds."""
+    """The metric, over the pooled predictions of inner folds. Every subset gets the same folds.
+
+    The classifier gets any covariates beside the subset, as the models of a study do.
+    """
     X, y, classes = dense(training.X), training.y, list(training.classes)
     units, formula = training.units, METRICS[metric]
     fold_of_row = deal_groups(y, units, min(folds, units.max() + 1), seed)
@@ -50,6 +53,8 @@ def cross_validation(
     def judge(subset: Integers) -> float:
         chosen, categorical = X[:, subset], training.categorical[subset]
         chosen = one_hot(chosen, categorical)[0]
+        if training.covariates is not None:
+            chosen = np.hstack([chosen, training.covariates])
         predictions, scores = np.empty_like(y), np.empty((len(y), len(classes)))
         for test in tests:
             predictions[test], scores[test] = classifier.predict(
