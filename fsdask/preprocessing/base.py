@@ -4,6 +4,9 @@ A step is two functions. The first takes the training rows, and each of `y`, `ca
 `seed` that it names, and returns a state. The second takes that state and any rows, and returns
 the transformed rows without changing its argument. A built-in's state holds only arrays and finite
 numbers. If a step drops or reorders columns, `state["kept"]` is the input column of each output.
+
+A built-in may also name `batch`, the name of each row's batch. Its second function then gets that
+too. None, for the array or for a row, means that the batch is unknown.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +25,7 @@ from fsdask.user_code.pickling import Portable
 
 SUPPLIED = ("y", "categorical", "seed")
 Fit = Callable[..., State]
-Apply = Callable[[State, Any], Any]  # the rows may be dense or CSR
+Apply = Callable[..., Any]  # the rows may be dense or CSR
 
 
 class BadValue(DataError):
@@ -49,6 +52,11 @@ class StepKind:
     is_user_code: bool = False
     portable: Portable | None = None  # the user's code
 
+    @property
+    def uses_batch(self) -> bool:
+        """Whether it corrects by batch. The training batches are then in `state["batches"]`."""
+        return "batch" in self.parameters.supplied
+
 
 STEPS: Registry[StepKind] = Registry("preprocessing step", StudyError)
 
@@ -61,7 +69,7 @@ def step(*, apply: Apply, **traits: Any) -> Callable[[Fit], Fit]:
             name=fit.__name__,
             fit_function=fit,
             apply_function=apply,
-            parameters=Parameters(fit, leading=1, supplied=SUPPLIED),
+            parameters=Parameters(fit, leading=1, supplied=(*SUPPLIED, "batch")),
             **traits,
         )
         STEPS.add(kind.name, kind)
@@ -81,15 +89,19 @@ class Step:
     def definition(self) -> dict[str, Any]:
         return {"step": self.kind.name, "version": self.kind.version, "params": self.params}
 
-    def fit(self, X: Any, *, y: Labels, categorical: Mask, seed: int) -> State:
-        available = {"y": y, "categorical": categorical, "seed": seed}
+    def fit(
+        self, X: Any, *, y: Labels, categorical: Mask, seed: int, batch: Texts | None = None
+    ) -> State:
+        available = {"y": y, "categorical": categorical, "seed": seed, "batch": batch}
         supplied = {name: available[name] for name in self.kind.parameters.supplied}
         state = self.kind.fit_function(self._in_usable_form(X), **supplied, **self.params)
         if "kept" in state and not len(state["kept"]):
             raise DataError("it leaves no feature. Loosen it.")
         return state
 
-    def apply(self, state: State, X: Any) -> Any:
+    def apply(self, state: State, X: Any, batch: Texts | None = None) -> Any:
+        if self.kind.uses_batch:
+            return self.kind.apply_function(state, self._in_usable_form(X), batch)
         return self.kind.apply_function(state, self._in_usable_form(X))
 
     def _in_usable_form(self, X: Any) -> Any:
@@ -115,8 +127,8 @@ def fit_steps(
     for position, each in enumerate(steps):
         own_seed = derive_seed(seed, each.kind.name, position)
         with _naming_errors(each, feature_names, columns):
-            state = each.fit(X, y=y, categorical=categorical[columns], seed=own_seed)
-            X = each.apply(state, X)
+            state = each.fit(X, y=y, categorical=categorical[columns], seed=own_seed, batch=batch)
+            X = each.apply(state, X, batch)
         states.append(state)
         columns = _kept(state, columns)
     return states, X, columns
@@ -134,7 +146,7 @@ def apply_steps(
     columns: Integers = np.arange(X.shape[1])
     for each, state in zip(steps, states, strict=True):
         with _naming_errors(each, feature_names, columns):
-            X = each.apply(state, X)
+            X = each.apply(state, X, batch)
         columns = _kept(state, columns)
     return X
 
@@ -148,17 +160,26 @@ def preprocess(
     categorical: Mask,
     feature_names: Texts,
     seed: int,
+    train_batch: Texts | None = None,
+    test_batch: Texts | None = None,
 ) -> tuple[Any, Any, Integers]:
     """`fit_steps` on the training rows, then `apply_steps` to the test rows.
 
     Returns both sets of rows, and the original column of each column that is left.
     """
     states, train, columns = fit_steps(
-        steps, train, y=y, categorical=categorical, feature_names=feature_names, seed=seed
+        steps,
+        train,
+        y=y,
+        categorical=categorical,
+        feature_names=feature_names,
+        seed=seed,
+        batch=train_batch,
     )
     if not test.shape[0]:  # as for the reference; scikit-learn refuses to transform no rows
         return train, train[:0], columns
-    return train, apply_steps(steps, states, test, feature_names=feature_names), columns
+    test = apply_steps(steps, states, test, feature_names=feature_names, batch=test_batch)
+    return train, test, columns
 
 
 def _kept(state: State, columns: Integers) -> Integers:

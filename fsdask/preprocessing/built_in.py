@@ -1,4 +1,4 @@
-"""The built-in preprocessing steps. Each has an apply function, followed by its fit function.
+"""The general-purpose steps. Each has an apply function, followed by its fit function.
 
 Steps that do arithmetic leave categorical columns as they are.
 """
@@ -9,12 +9,13 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from fsdask.arrays import Floats, Mask, Matrix, State, count_missing, dense
+from fsdask.arrays import Mask, Matrix, State, dense
 from fsdask.errors import DataError
 from fsdask.kernels.extreme_units import check_squares, unit_exponents
 from fsdask.kernels.moments import class_moments
 from fsdask.parameters import Count, Finite, NonNegative, Share
 from fsdask.preprocessing.base import BadValue, step
+from fsdask.preprocessing.values import keep_columns, moments_with_gaps, refuse_gaps, with_values
 from fsdask.seeds import permutation
 
 
@@ -68,7 +69,7 @@ def _apply_log(state: State, X: Any) -> Any:
             "Raise the offset, or remove the step if the data is already on a log scale.",
         )
     logarithms = np.log(values + offset) / np.log(state["base"])
-    return _with_values(X, np.where(numeric, logarithms, values))
+    return with_values(X, np.where(numeric, logarithms, values))
 
 
 @step(apply=_apply_log, sparse=True, by_column=("categorical",))
@@ -91,7 +92,7 @@ def _apply_standardise(state: State, X: Matrix) -> Matrix:
 def standardise(X: Matrix, *, categorical: Mask) -> State:
     """Gives each feature mean 0 and standard deviation 1 (of divisor n) in the training rows."""
     exponents = unit_exponents(X)
-    mean, variance = _moments_with_gaps(np.ldexp(X, -exponents))
+    mean, variance = moments_with_gaps(np.ldexp(X, -exponents))
     return {
         "exponents": exponents,
         "mean": np.where(categorical | np.isnan(mean), 0, mean),
@@ -102,7 +103,7 @@ def standardise(X: Matrix, *, categorical: Mask) -> State:
 def _apply_quantile_normalise(state: State, X: Matrix) -> Matrix:
     from scipy.stats import rankdata
 
-    _refuse_gaps(X)
+    refuse_gaps(X)
     numeric = ~state["categorical"]
     quantiles = state["quantiles"]
     positions = rankdata(X[:, numeric], axis=1) - 1
@@ -117,39 +118,12 @@ def quantile_normalise(X: Matrix, *, categorical: Mask) -> State:
 
     Tied values get the quantile at their mean rank, as in limma's normalizeQuantiles.
     """
-    _refuse_gaps(X)
+    refuse_gaps(X)
     quantiles = np.sort(X[:, ~categorical], axis=1).mean(axis=0)
     return {"categorical": categorical, "quantiles": quantiles}
 
 
-def _apply_counts_per_million(state: State, X: Any) -> Any:
-    _refuse_gaps(X)
-    categorical = state["categorical"]
-    _, negative = (X < 0).nonzero()
-    if len(negative):
-        raise BadValue(negative[0], "has a negative value, so it is no count. Remove the step.")
-    with np.errstate(over="ignore", divide="ignore"):
-        total = X @ (~categorical).astype(float)
-        factor = 1e6 / np.where(total > 0, total, 1)
-    if np.isinf(total).any() or np.isinf(factor).any():
-        raise DataError("a sample's total is too large or too small to scale. Rescale the data.")
-    if not sparse.issparse(X):
-        return np.where(categorical, X, X * factor[:, np.newaxis])
-    scaled = X.data * np.repeat(factor, np.diff(X.indptr))
-    return _with_values(X, np.where(categorical[X.indices], X.data, scaled))
-
-
-@step(apply=_apply_counts_per_million, sparse=True)
-def counts_per_million(X: Any, *, categorical: Mask) -> State:
-    """Scales each sample so that its values add up to a million. One of all zeros stays so."""
-    return {"categorical": categorical}
-
-
-def _apply_filter(state: State, X: Any) -> Any:
-    return X[:, state["kept"]]
-
-
-@step(apply=_apply_filter, sparse=True, by_column=())
+@step(apply=keep_columns, sparse=True, by_column=())
 def variance_filter(
     X: Any,
     *,
@@ -163,7 +137,7 @@ def variance_filter(
     if sparse.issparse(X) and not np.isnan(X.data).any():
         variance = class_moments(X, np.zeros(X.shape[0], dtype=np.int64)).squares[0] / X.shape[0]
     else:
-        variance = _moments_with_gaps(dense(X))[1]
+        variance = moments_with_gaps(dense(X))[1]
     shuffled = permutation(X.shape[1], seed)  # for ties
     passing = shuffled[(~categorical & (variance > above))[shuffled]]
     best = passing[np.argsort(-variance[passing], kind="stable")[:keep]]
@@ -171,29 +145,9 @@ def variance_filter(
     return {"kept": kept}
 
 
-@step(apply=_apply_filter, sparse=True, by_column=())
+@step(apply=keep_columns, sparse=True, by_column=())
 def missing_filter(X: Any, *, most: Share = 0.2) -> State:
     """Keeps the features that are missing in at most this share of the training rows."""
     missing = np.bincount((X != X).nonzero()[1], minlength=X.shape[1])
     kept = np.flatnonzero(missing / X.shape[0] <= most)
     return {"kept": kept}
-
-
-def _moments_with_gaps(X: Matrix) -> tuple[Floats, Floats]:
-    """Mean and variance of the known values. The variance of a constant is exactly 0."""
-    least = np.fmin.reduce(X, axis=0)
-    count = np.maximum(1, (~np.isnan(X)).sum(axis=0))
-    mean = np.nansum(X - least, axis=0) / count
-    return least + mean, np.nansum((X - least - mean) ** 2, axis=0) / count
-
-
-def _refuse_gaps(X: Any) -> None:
-    if count_missing(X):
-        raise DataError('it cannot work with missing values. Put "impute" before it.')
-
-
-def _with_values(X: Any, values: Floats) -> Any:
-    """A matrix like X with these values. If X is sparse, they replace its stored values."""
-    if not sparse.issparse(X):
-        return values
-    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)

@@ -3,6 +3,7 @@
 from fsdask.resampling import (  # noqa: F401  (these declare the schemes)
     custom,
     kfold,
+    leave_batch_out,
     noise_shuffle,
     subsample_bootstrap,
 )

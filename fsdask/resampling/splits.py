@@ -14,8 +14,8 @@ from fsdask.registry import Registry
 from fsdask.seeds import derive_seed, digest
 
 # (y, sample_groups, seed, **parameters) -> the (train, test) rows of each fold of one repeat.
-# It also receives `repeat`, `sample_ids` and `labels` if it names them. y holds the strata, which
-# are the labels unless batches divide them.
+# It also receives `repeat`, `sample_ids`, `labels` and `batch` if it names them. y holds the
+# strata, which are the labels unless batches divide them.
 Folds = list[tuple[Integers, Integers]]
 Draw = Callable[..., Folds]
 Settings = Mapping[str, Any]
@@ -53,7 +53,8 @@ class Scheme:
     draw: Draw
     parameters: Parameters
     repeats: Callable[[Settings], int] | None = None  # where the scheme itself fixes them
-    folds: Callable[[Settings, int], int] = _folds_as_set  # in a repeat, of so many rows or groups
+    folds: Callable[[Settings, int], int] = _folds_as_set  # in a repeat, of so many units
+    unit: Literal["group", "batch"] = "group"  # without groups, each row is one
     perturbation: Callable[[Settings], Perturbation] = lambda _: Perturbation()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,7 +70,8 @@ def _scheme_named(name: str) -> Scheme:
 
 def scheme(**traits: Any) -> Callable[[Draw], Draw]:
     def declare(draw: Draw) -> Draw:
-        parameters = Parameters(draw, leading=3, supplied=("repeat", "sample_ids", "labels"))
+        supplied = ("repeat", "sample_ids", "labels", "batch")
+        parameters = Parameters(draw, leading=3, supplied=supplied)
         SCHEMES.add(draw.__name__, Scheme(draw.__name__, draw, parameters, **traits))
         return draw
 
@@ -107,9 +109,10 @@ class Resampling:
         repeat: int,
         sample_ids: Texts | None = None,
         strata: Labels | None = None,
+        batch: Integers | None = None,
     ) -> list[Split]:
         seed = derive_seed(self._row_definition, repeat)
-        available = {"repeat": repeat, "sample_ids": sample_ids, "labels": y}
+        available = {"repeat": repeat, "sample_ids": sample_ids, "labels": y, "batch": batch}
         supplied = {name: available[name] for name in self.scheme.parameters.supplied}
         strata = y if strata is None else strata
         folds = self.scheme.draw(strata, groups, seed, **supplied, **self.params)

@@ -14,12 +14,17 @@ from fsdask.study.resampling import ResamplingDesign
 
 def count_splits(data: Dataset, designs: list[ResamplingDesign]) -> list[int]:
     """For each design, without drawing them."""
-    groups = sample_groups(data)
-    n_units = data.n_samples if groups is None else int(groups.max()) + 1
-    return [
-        each.repeats * each.resampling.scheme.folds(each.resampling.settings, n_units)
-        for each in designs
-    ]
+    groups, batch = sample_groups(data), sample_batch(data)
+    n_units = {
+        "group": data.n_samples if groups is None else int(groups.max()) + 1,
+        "batch": 1 if batch is None else int(batch.max()) + 1,
+    }
+    counts = []
+    for design in designs:
+        scheme = design.resampling.scheme
+        folds = scheme.folds(design.resampling.settings, n_units[scheme.unit])
+        counts.append(design.repeats * folds)
+    return counts
 
 
 def draw_grid(data: Dataset, designs: list[ResamplingDesign]) -> list[list[list[Split]]]:
@@ -32,13 +37,15 @@ def draw_grid(data: Dataset, designs: list[ResamplingDesign]) -> list[list[list[
 
 
 def draw_splits(data: Dataset, design: ResamplingDesign) -> list[list[Split]]:
-    groups = sample_groups(data)
+    groups, batch = sample_groups(data), sample_batch(data)
     splits: list[list[Split]] = []
     try:
-        strata = _strata(data, design, groups)
+        strata = _strata(data, design, groups, batch)
         for repeat in range(design.repeats):
             splits.append(
-                design.resampling.draw(data.target.strata, groups, repeat, data.sample_ids, strata)
+                design.resampling.draw(
+                    data.target.strata, groups, repeat, data.sample_ids, strata, batch
+                )
             )
             _check_training_classes(data, design, splits[-1], repeat)
     except ClassTooSmall as error:
@@ -46,10 +53,11 @@ def draw_splits(data: Dataset, design: ResamplingDesign) -> list[list[Split]]:
     return splits
 
 
-def _strata(data: Dataset, design: ResamplingDesign, groups: Integers | None) -> Labels:
+def _strata(
+    data: Dataset, design: ResamplingDesign, groups: Integers | None, batch: Integers | None
+) -> Labels:
     """The target's strata, each divided by batch. A part that is too small joins another."""
-    batch = sample_batch(data)
-    if batch is None:
+    if batch is None or design.resampling.scheme.unit == "batch":
         return data.target.strata
     design.resampling.draw(
         data.target.strata, groups, 0, data.sample_ids
@@ -74,11 +82,25 @@ def _check_training_classes(
     data: Dataset, design: ResamplingDesign, folds: list[Split], repeat: int
 ) -> None:
     for fold, split in enumerate(folds):
-        if not data.target.can_train_on(split.train):
+        if design.resampling.scheme.unit == "batch":
+            _check_other_batches(data, split)
+        elif not data.target.can_train_on(split.train):
             raise StudyError(
                 f"the training rows of repeat {repeat}, fold {fold} have a single class. "
                 + _remedy_for_a_single_class(design)
             )
+
+
+def _check_other_batches(data: Dataset, split: Split) -> None:
+    if len(split.train) and data.target.can_train_on(split.train):
+        return
+    name = data.annotations["batch"][split.test[0]]
+    groups = " and the other samples of its groups" if "groups" in data.annotations else ""
+    left = "a single class" if len(split.train) else "nothing"
+    raise StudyError(
+        f"leaving out batch {name!r}{groups} leaves {left} to train on. Use another scheme, "
+        "such as kfold."
+    )
 
 
 def _remedy_for_a_single_class(design: ResamplingDesign) -> str:

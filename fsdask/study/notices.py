@@ -1,12 +1,13 @@
 """Warnings about what a study asks for and will not get."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from fsdask.errors import listed
 from fsdask.study.algorithms_and_models import StudyAlgorithm
 from fsdask.study.datasets import StudyDataset
 from fsdask.study.permutations import Shuffler
+from fsdask.study.unseen_batches import unseen_batches_notice
 from fsdask.study.untrained_rows import untrained_notice, untrained_rows
 
 Datasets = Mapping[str, StudyDataset]
@@ -22,7 +23,8 @@ def study_notices(
         most = each.algorithm.most
         if most and most < sizes[-1]:
             yield f"{label!r} selects at most {most}, however large k is."
-    yield from _about_untrained_rows(datasets)
+    yield from _once_per_source(datasets, _about_untrained_rows, "some samples of ")
+    yield from _once_per_source(datasets, unseen_batches_notice)
     for label, dataset in datasets.items():
         yield from dataset.data.target.training_notices(label, dataset.training_sets)
     if permuted:
@@ -48,17 +50,23 @@ def _about_data(source: str, dataset: StudyDataset, sizes: list[int]) -> Iterato
         )
 
 
-def _about_untrained_rows(datasets: Datasets) -> Iterator[str]:
-    """One for each source, however many points of a resampling grid leave rows out."""
+def _about_untrained_rows(label: str, dataset: StudyDataset) -> str | None:
+    rows = untrained_rows(dataset.data.n_samples, dataset.training_sets)
+    return untrained_notice(label, dataset.data.sample_ids, rows) if len(rows) else None
+
+
+def _once_per_source(
+    datasets: Datasets, notice_of: Callable[[str, StudyDataset], str | None], part: str = ""
+) -> Iterator[str]:
+    """One notice for each source, however many points of its resampling grid have one."""
     by_source: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for label, dataset in datasets.items():
-        rows = untrained_rows(dataset.data.n_samples, dataset.training_sets)
-        if len(rows):
-            notice = untrained_notice(label, dataset.data.sample_ids, rows)
+        notice = notice_of(label, dataset)
+        if notice:
             by_source[dataset.source][label] = notice
     for notices in by_source.values():
         first, *others = notices
-        also = f" The same goes for some samples of {listed(others)}." if others else ""
+        also = f" The same goes for {part}{listed(others)}." if others else ""
         yield notices[first] + also
 
 

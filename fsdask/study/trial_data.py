@@ -46,6 +46,7 @@ class TrialData:
 def preprocessed(data: TrialData, split: Split, y_train: Labels) -> tuple[Any, Any, Integers]:
     """The training rows, the test rows and their original columns, with no value missing."""
     dataset = data.dataset
+    batch = dataset.annotations.get("batch")
     train, test, columns = preprocess(
         data.steps,
         dataset.X[split.train],
@@ -54,6 +55,8 @@ def preprocessed(data: TrialData, split: Split, y_train: Labels) -> tuple[Any, A
         categorical=dataset.categorical,
         feature_names=dataset.feature_names,
         seed=split.seed,
+        train_batch=None if batch is None else batch[split.train],
+        test_batch=None if batch is None else batch[split.test],
     )
     for X, rows in ((train, split.train), (test, split.test)):
         values = X.data if sparse.issparse(X) else X

@@ -21,8 +21,8 @@ from fsdask.preprocessing.one_hot import apply_one_hot, fit_one_hot
 def through_json(state):
     """The state after a trip through strict JSON, which holds no object, NaN or infinity."""
     arrays = {name: np.asarray(value) for name, value in state.items()}
-    plain = {name: [each.dtype.name, each.tolist()] for name, each in arrays.items()}
-    assert all(each.dtype.kind in "biuf" for each in arrays.values())
+    plain = {name: [each.dtype.str, each.tolist()] for name, each in arrays.items()}
+    assert all(each.dtype.kind in "biufU" for each in arrays.values())
     read = json.loads(json.dumps(plain, allow_nan=False))
     return {name: np.array(values, dtype)[()] for name, (dtype, values) in read.items()}
 
@@ -59,14 +59,28 @@ def test_a_steps_state_is_plain_and_transforms_each_row_alone(name):
     if name in ("impute", "missing_filter", "standardise", "variance_filter", "log"):
         X[::4, 2] = np.nan
         X[:, 3] = np.nan
+    if name == "center_by_batch":
+        X[:, 3] = np.nan
+        X[::2, 2] = np.nan
+    batch = np.array(["a", "b"] * 13 + ["new", "new", "new", None], dtype=object)
     step = Step(STEPS[name], {})
-    state = step.fit(X[:20], y=y[:20], categorical=np.arange(40) == 5, seed=0)
+    state = step.fit(X[:20], y=y[:20], categorical=np.arange(40) == 5, seed=0, batch=batch[:20])
     new = X[20:].copy()
-    expected = step.apply(state, new)
+    expected = step.apply(state, new, batch[20:])
 
     assert_array_equal(new, X[20:])
     read = through_json(state)
-    assert_array_equal(np.vstack([step.apply(read, new[[row]]) for row in range(10)]), expected)
+    alone = [step.apply(read, new[[row]], batch[[20 + row]]) for row in range(10)]
+    assert_array_equal(np.vstack(alone), expected)
+    assert not any(np.array_equal(value, row) for value in read.values() for row in X)
+
+    if step.kind.by_column is not None:
+        some = np.array([0, 2, 5, 7])  # of the output columns
+        inputs = read["kept"][some] if "kept" in read else some
+        read |= {each: read[each][..., some] for each in step.kind.by_column}
+        if "kept" in read:
+            read["kept"] = np.arange(len(some))
+        assert_array_equal(step.apply(read, new[:, inputs], batch[20:]), expected[:, some])
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -23,12 +23,17 @@ from fsdask.trial import select_on_split
 X, y = signal_data()
 COUNTS = np.floor(np.exp(X))
 GAPPY = np.where(np.random.default_rng(1).random(X.shape) < 0.1, np.nan, COUNTS)
+BATCH = np.resize(np.array(["a", "b", "c"], dtype=object), len(X))
 EVERY_STEP = [
     "missing_filter",
     "impute",
+    {"step": "expression_filter", "samples": 3},
     "counts_per_million",
+    "tmm",
     "log",
     "quantile_normalise",
+    "combat",
+    "center_by_batch",
     {"step": "variance_filter", "keep": 30},
     "standardise",
     SelectKBest(k=20),
@@ -45,11 +50,14 @@ def applied(steps, data, categorical=()):
         categorical=np.isin(np.arange(data.shape[1]), categorical),
         feature_names=np.array([f"x{j}" for j in range(data.shape[1])], dtype=object),
         seed=0,
+        train_batch=BATCH[:20],
+        test_batch=BATCH[20 : data.shape[0]],
     )
 
 
-def study_of(data, steps, **changes):
-    return small_study(datasets={"d": {"data": data, "y": y, "preprocess": steps}}, **changes)
+def study_of(data, steps, batch=None, **changes):
+    entry = {"data": data, "y": y, "batch": batch, "preprocess": steps}
+    return small_study(datasets={"d": entry}, **changes)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +114,9 @@ def test_categories_are_imputed_by_frequency_and_otherwise_left_alone():
 
 def test_changing_only_the_test_rows_moves_neither_preprocessing_nor_selection():
     assert set(STEPS) <= {each["step"] if isinstance(each, dict) else each for each in EVERY_STEP}
-    study = study_of(GAPPY, EVERY_STEP, algorithms=["relieff", "information_gain", "lasso", "pca"])
+    study = study_of(
+        GAPPY, EVERY_STEP, BATCH, algorithms=["relieff", "information_gain", "lasso", "pca"]
+    )
     data, split = study.datasets["d"].data, study.datasets["d"].splits[0][0]
 
     def outcome(rows):
@@ -160,6 +170,12 @@ def test_a_run_equals_a_pipeline_and_names_original_features(client, tmp_path):
         (GAPPY, ["quantile_normalise", "impute"], 'Put "impute" before it'),
         (X, ["log"], r"log: feature '\w+' has the value -\d.*Raise the offset"),
         (X, ["counts_per_million"], "has a negative value"),
+        (X, ["tmm"], "has a negative value"),
+        (X, ["expression_filter"], "has a negative value"),
+        (GAPPY, ["tmm", "impute"], 'Put "impute" before it'),
+        (COUNTS, [{"step": "expression_filter", "samples": 31}], "are 30 training samples"),
+        (X, ["combat"], "combat: the dataset has no batch. Set batch"),
+        (X, ["center_by_batch"], "center_by_batch: the dataset has no batch"),
         (X, [{"step": "variance_filter", "above": 99}], "leaves no feature"),
         (X, [PCA(3)], "makes new columns, such as 'pca0'"),
         (X, [KNeighborsClassifier()], "not a scikit-learn transformer"),
