@@ -20,6 +20,7 @@ from fsdask.analysis.queries import answers
 from fsdask.analysis.queries.answers import Question
 from fsdask.analysis.queries.labels import Labels, Positive, Sizes, one_label, select_cells
 from fsdask.analysis.queries.tidy_frame import tidy_frame
+from fsdask.analysis.queries.tuning import tuning_table
 from fsdask.analysis.subset import ResultSubset
 from fsdask.archive.maintenance.history import read_history
 from fsdask.archive.maintenance.status import ArchiveStatus, read_status
@@ -682,6 +683,46 @@ class Results:
         ['proline', 'flavanoids']
         """
         return answers.feature_table(current_reader(self), dataset, algorithm, k, threshold)
+
+    @suggests_keywords()
+    def tuning(
+        self, *, dataset: Labels = None, algorithm: Labels = None, k: Sizes = None
+    ) -> pd.DataFrame:
+        """How often the selector `tuned` chose each of its candidates.
+
+        Parameters
+        ----------
+        dataset : str or list of str, optional
+            Labels of the datasets to include. By default, all.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to include. By default, all. Only those whose selector is
+            `tuned` have rows, and there must be one.
+        k : int or list of int, optional
+            Numbers of selected features to include. By default, all.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `dataset`, `algorithm`, `k` and `candidate`, with these columns too:
+
+            - `count`: the number of splits that chose the candidate, which may be 0.
+            - `share`: its share of the splits that have a selection, or NaN if none has.
+            - `reference`: whether it was chosen on all rows.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> best = {"selector": "tuned", "params": {"members": ["random", "f_statistic"]}}
+        >>> study = fsdask.Study(
+        ...     datasets=["wine"], algorithms={"best": best}, k=[2], resampling={"repeats": 1}
+        ... )
+        >>> results = fsdask.run(study, "tuned-results", progress=False)
+        >>> results.tuning()[["candidate", "count", "share", "reference"]]
+             candidate  count  share  reference
+        0       random      0    0.0      False
+        1  f_statistic      3    1.0       True
+        """
+        return tuning_table(current_reader(self), dataset, algorithm, k)
 
     @suggests_keywords()
     def compare(

@@ -15,6 +15,7 @@ from fsdask.cli import (  # noqa: F401  (these declare the commands)
     list_built_ins,
     run_plan,
     status_verify_merge,
+    tuning,
 )
 from fsdask.cli.app import Exit, app, tell
 from fsdask.errors import FsdaskError, FsdaskWarning, RunError, machine_faults_raised

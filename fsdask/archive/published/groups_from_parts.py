@@ -26,7 +26,7 @@ _OF_SPLITS = {each.name for each in SPLITS}
 def laid_out(log: LogState, dataset: str | None, permuted: bool = False) -> tuple[Store, Metadata]:
     """A group whose inputs are stored, or with None the root, and the document of that group."""
     store = in_memory(log, dataset, permuted)
-    _check_parts(log)
+    check_parts(log)
     assert store is not None
     document = sync(store.get("zarr.json", default_buffer_prototype()))
     assert document is not None
@@ -66,17 +66,17 @@ class PartsSource:
     def _data(self) -> Arrays:
         found = next(self._log.read(data_owner(self._dataset.about["data_key"])), None)
         if found is None:
-            _check_parts(self._log)
+            check_parts(self._log)
         assert found is not None
         return found
 
     def _splits(self) -> Arrays:
         tables = split_rows(self._log, self._dataset, self._group.lengths)
-        _check_parts(self._log)
+        check_parts(self._log)
         return tables
 
 
-def _check_parts(log: LogState) -> None:
+def check_parts(log: LogState) -> None:
     """The log passes over a part that it cannot read, which would look like pending results."""
     if log.damaged:
         raise ArchiveError(

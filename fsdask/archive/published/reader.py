@@ -19,11 +19,12 @@ from fsdask.archive.log.state import LogState
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.coordinates import group_path, permutations_path
-from fsdask.archive.published.groups_from_parts import PartsSource, laid_out
+from fsdask.archive.published.groups_from_parts import PartsSource, check_parts, laid_out
 from fsdask.archive.published.guarded_store import GuardedStore
 from fsdask.archive.published.lazy_xarray import lazy_dataset
 from fsdask.archive.published.planned_cells import DatasetPlans
-from fsdask.archive.published.results_reader import ResultsReader
+from fsdask.archive.published.records_to_arrays import REFERENCE
+from fsdask.archive.published.results_reader import ResultsReader, SplitPosition
 from fsdask.archive.published.root import read_root, repair_advice
 from fsdask.archive.published.shown_labels import ShownLabels
 from fsdask.archive.published.stored_arrays import Source, StoredArrays, ZarrSource
@@ -32,7 +33,7 @@ from fsdask.archive.published.variables import Status
 from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata, group_of
 from fsdask.archive.storage.folder import Storage
 from fsdask.errors import ArchiveError
-from fsdask.records import EffectRecord, Records
+from fsdask.records import BULKY_FIELDS, EffectRecord, Records
 from fsdask.resampling import reference_split
 
 _LABELLED_AXES = ("dataset", "algorithm", "k", "classifier")
@@ -145,6 +146,36 @@ class PublishedReader(ResultsReader):
         reference = reference_split(binding.about["n_samples"], binding.definition["seed"])
         records = Records(self._log.effects(binding.about["data_key"]), nested=False)
         return records.effects(reference.key)
+
+    def choices(
+        self, dataset: str, algorithm: str, sizes: list[int]
+    ) -> dict[int, dict[SplitPosition, int]]:
+        """By k, the index of the candidate behind each published selection of `tuned`.
+
+        Like the effects, they are read from the parts.
+        """
+        binding = self._datasets[dataset]
+        method = self._shown.log.bindings["algorithm"][algorithm]
+        stored = self._log.records(binding.about["data_key"], method.key, skip=BULKY_FIELDS)
+        records = Records(stored, nested=method.definition["nested"])
+        splits = self._log.splits(binding.key)
+        check_parts(self._log)
+
+        # The parts may also hold the splits of other labels, and results not yet published.
+        cells = replace(self.cells, algorithms=[algorithm], sizes=sizes)
+        [has_selection] = self.has_selection(dataset, cells)
+        [has_reference] = self.has_reference(dataset, cells)
+        choices: dict[int, dict[SplitPosition, int]] = {k: {} for k in sizes}
+        for column, k in enumerate(sizes):
+            places = [tuple(each) for each in np.argwhere(has_selection[..., column]).tolist()]
+            if has_reference[column]:
+                places.append(())
+            for place in places:
+                split = splits.get((place[0], place[1]) if place else REFERENCE)
+                record = records.selection(split.key, k) if split else None
+                if record and record.choice is not None:
+                    choices[k][place] = int(record.choice[0])
+        return choices
 
     def coordinates(self, cells: Cells, axes: Collection[str]) -> dict[str, tuple[str, Any]]:
         """The (axis, values) that label an answer: the labels themselves, and what describes them.
