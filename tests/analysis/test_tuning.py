@@ -12,10 +12,10 @@ from support import damage, signal_data, small_study, stored
 from typer.testing import CliRunner
 
 import fsdask
-from fsdask.cli.app import app
 from fsdask.analysis.queries.tuning import candidate_names
 from fsdask.archive.log.state import LogState
 from fsdask.archive.storage.locations import open_storage
+from fsdask.cli.app import app
 from fsdask.record_columns import concatenate, decode_records, encode_records
 from fsdask.records import SelectionRecord
 

@@ -16,6 +16,7 @@ from fsdask.archive.log.provenance import DatasetDescription, MethodDescription
 from fsdask.datasets import BUILTINS
 from fsdask.measures import MEASURES
 from fsdask.report.html.methods_coverage import Coverage
+from fsdask.report.html.methods_tuning import tuning_sentences, without_candidates
 from fsdask.selectors import SELECTORS
 
 _SAMPLINGS = {"subsample": "subsampling", "bootstrap": "bootstrapping"}
@@ -34,13 +35,15 @@ def methods(
     if not coverage.datasets:
         return ["Nothing has been computed yet."]
     designs = {label: subset.provenance.datasets[label] for label in coverage.datasets}
-    algorithms = _described(subset.provenance.algorithms, coverage.algorithms, cited=True)
+    known = subset.provenance.algorithms
+    algorithms = _described(without_candidates(known), coverage.algorithms, cited=True)
     study = [
         *_data(subset, designs),
         _resampling(designs, coverage),
         *_preprocessing(designs),
         f"On each training set, and once on all samples, we selected up to k = "
         f"{in_words(coverage.sizes, _ALL)} features with {algorithms}.",
+        *tuning_sentences(known, coverage.algorithms),
         "Within a split, everything fitted saw training samples only.",
         f"Stability was measured by {in_words(map(_measure, measures), _ALL)}.",
         *_evaluation(subset, coverage),
