@@ -716,7 +716,7 @@ class Results:
         >>> study = fsdask.Study(
         ...     datasets=["wine"], algorithms={"best": best}, k=[2], resampling={"repeats": 1}
         ... )
-        >>> results = fsdask.run(study, "tuned-results", progress=False)
+        >>> results = fsdask.run(study, "tuned-results", workers=1, progress=False)
         >>> results.tuning()[["candidate", "count", "share", "reference"]]
              candidate  count  share  reference
         0       random      0    0.0      False

@@ -131,6 +131,20 @@ def test_a_label_counts_only_its_own_splits_and_its_current_meaning(client, copy
     assert table["count"].sum() == 3
 
 
+def test_shards_of_a_study_with_covariates_merge_into_the_whole_count(client, tmp_path):
+    X, y = data()
+    dataset = {"data": X, "y": y, "covariates": {"age": X[:, 39]}, "groups": np.arange(36) // 2}
+    algorithms = {"t": tuned(members=[block], grid={"start": BLOCKS})}
+    study = small_study(datasets={"d": dataset}, algorithms=algorithms, k=[1, 3])
+    shards = [tmp_path / "0", tmp_path / "1"]
+    for number, shard in enumerate(shards):
+        fsdask.run(study, shard, client, shard=(number, 2), fuse=True, progress=False)
+    fsdask.merge(shards, tmp_path / "merged")
+    expected = from_selections(tmp_path / "merged")
+    assert expected["count"].sum() == 12
+    assert_table(tmp_path / "merged", expected)
+
+
 def test_failed_trials_are_not_counted(client, tmp_path):
     with pytest.warns(fsdask.FsdaskWarning, match="failed"):
         results = grow(client, tmp_path, algorithms={"t": tuned(members=[picky, "random"])}, k=[1])

@@ -7,16 +7,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.feature_selection import SelectKBest, f_classif
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer, precision_score, roc_auc_score
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from support import selection_by, signal_data, small_study, training_of
 
 import fsdask
-from fsdask.metrics import METRICS
 from fsdask.selectors import SELECTORS, Algorithm
 from fsdask.selectors.core.members import Member
 from fsdask.selectors.meta import tuning
@@ -225,14 +225,6 @@ def test_an_undefined_metric_counts_as_the_worst(inside):
     assert inside["mean_merits"][0] == 0
 
 
-@pytest.mark.parametrize("metric", [name for name in METRICS if not METRICS[name].of_clusters])
-def test_every_metric_that_it_takes_gives_finite_scores(inside, metric):
-    X, y = signal_data(p=6)
-    members = [fixed(), "f_statistic"]
-    fsdask.select("tuned", X, y, k=2, members=members, metric=metric, folds=2)
-    assert np.isfinite(inside["mean_merits"]).all()
-
-
 def test_a_member_with_its_own_k_is_judged_and_cut_at_the_smaller_k(inside):
     X, y = signal_data()
     params = {"members": ["f_statistic"], "grid": {"k": [1, 3, 9]}}
@@ -250,6 +242,34 @@ def test_the_classifier_gets_categories_as_levels_from_dense_and_sparse_data(ins
         training = training_of(matrix, y, categorical=np.arange(3) == 2)
         assert selection_by("tuned", training, 1, members=[fixed(0), fixed(2)]).choice == 1
         assert inside["mean_merits"][1] == 1
+
+
+def test_the_classifier_gets_the_covariates_beside_the_features(inside):
+    rng = np.random.default_rng(0)
+    X, age = rng.normal(size=(120, 3)), rng.normal(size=(120, 1))
+    y = (2 * age[:, 0] + X[:, 1] + 0.3 * rng.normal(size=120) > 0).astype(int)
+    X[:, 0] = age[:, 0] + 0.1 * X[:, 0]  # the best alone, but it only echoes the age
+    subsets = [(0,), (1,), ()]
+    params = {"members": [fixed(*each) for each in subsets], "classifier": "logistic"}
+    assert selection_by("tuned", training_of(X, y), 1, **params).choice == 0
+    assert selection_by("tuned", training_of(X, y, covariates=age), 1, **params).choice == 1
+
+    folds = [(each.train, each.test) for each in inside["inner_folds"]]
+    model = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-8))
+    expected = [
+        cross_val_score(model, np.hstack([X[:, each], age]), y, scoring="roc_auc", cv=folds).mean()
+        for each in map(list, subsets)
+    ]
+    assert_allclose(inside["mean_merits"], expected)
+
+
+def test_the_covariates_alone_may_win():
+    X, y = signal_data(p=25)
+    X[:, :5] -= y[:, np.newaxis]
+    training = training_of(X, y, covariates=y[:, np.newaxis] + 0.1 * X[:, :1])
+    members = [fixed(*range(1, 25)), "covariates_only"]
+    chosen = selection_by("tuned", training, 24, members=members, classifier="1nn")
+    assert (chosen.choice, len(chosen.features)) == (1, 0)
 
 
 def test_a_grid_is_the_list_of_its_points():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsdask.arrays import Floats, Integers, Labels, dense
-from fsdask.errors import DataError
+from fsdask.errors import DataError, StudyError
 from fsdask.metrics import Metric, Tested
 from fsdask.models import Model
 from fsdask.preprocessing.one_hot import apply_one_hot, fit_one_hot
@@ -54,7 +54,7 @@ def inner_folds(training: Training, folds: int, positive: int | None, seed: int)
 def predict_fold(
     training: Training, fold: InnerFold, features: Integers, classifier: Model, seed: int
 ) -> tuple[Labels, Floats]:
-    """Train on these features of the fold's training rows, and predict its test rows.
+    """Train on these features, and any covariates, and predict the fold's test rows.
 
     With nothing to train on, the guess is the commonest class, and the scores are their shares.
     """
@@ -66,6 +66,9 @@ def predict_fold(
     if categorical.any():
         encoding = fit_one_hot(X_train, categorical)
         X_train, X_test = apply_one_hot(encoding, X_train), apply_one_hot(encoding, X_test)
+    if training.covariates is not None:
+        X_train = np.hstack([X_train, training.covariates[train]])
+        X_test = np.hstack([X_test, training.covariates[fold.test]])
     if not X_train.shape[1]:
         shares = np.bincount(y, minlength=len(training.classes)) / len(y)
         return np.full(len(X_test), shares.argmax()), np.tile(shares, (len(X_test), 1))
@@ -90,5 +93,10 @@ def merit_on_fold(
     tested = Tested(codes[truth], codes[predictions], scores[:, classes], len(classes))
     sign = 1 if metric.higher_is_better else -1
     values = sign * metric.compute(tested)
+    if metric.needs_scores and np.isnan(values).any():  # or every candidate would tie
+        raise StudyError(
+            f"tuned cannot measure {metric.name} on its classifier's scores. For a metric of "
+            'probabilities, set classifier = "logistic" in its params.'
+        )
     values = np.where(np.isnan(values), min(sign * bound for bound in metric.bounds), values)
     return float(values.mean() if positive is None else values[codes[positive]])

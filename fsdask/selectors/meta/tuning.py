@@ -89,8 +89,8 @@ def tuned(
 
     The training samples are divided into stratified inner `folds`. For each fold, every candidate
     selects up to k features from the other folds. The `classifier` is trained there on those
-    features, and its `metric` is measured on the fold. The candidate with the best mean over the
-    folds then selects from all the training samples. Ties are broken at random.
+    features and any covariates, and its `metric` is measured on the fold. The candidate with the
+    best mean over the folds then selects from all the training samples. Ties are broken at random.
 
     `classifier`, `metric` and `positive` are written as for the wrappers.
     [Tune a selector](../how-to/selectors.md#tune-a-selector) gives the rules for rare classes and
@@ -105,7 +105,7 @@ def tuned(
     best_first = np.lexsort((draws, -merits.round(_DECIMALS))).tolist()
     for index in best_first:
         chosen = members[index].select(training, k, derive_rng(seed, "all rows"))
-        if len(chosen.features):
+        if len(chosen.features) or training.covariates is not None:  # a model can be trained
             # A member's bound on false selections does not allow for its having been chosen.
             return replace(cut(chosen, k), error_bound=None, choice=index)
     return Selection(features=np.arange(0), choice=best_first[0])
