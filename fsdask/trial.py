@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.datasets.dataset import sample_groups
+from fsdask.datasets.dataset import sample_covariates, sample_groups
 from fsdask.errors import FsdaskError, raise_if_machine_fault
 from fsdask.models import Model
+from fsdask.preprocessing.residuals import labelled_basis
 from fsdask.records import EffectRecord, ScoreRecord, SelectionRecord
 from fsdask.resampling import Split
 from fsdask.seeds import permutation
@@ -111,7 +112,8 @@ def measure_effects(data: TrialData, reference: Split) -> EffectRecord:
     of_class = np.full(dataset.n_features, -1)
     try:
         X, columns = SplitData(data, reference).for_selector()
-        measured = dataset.target.signed_effects(X, dataset.categorical[columns])
+        basis = labelled_basis(sample_covariates(dataset), dataset.target.labelled)
+        measured = dataset.target.signed_effects(X, dataset.categorical[columns], basis)
     except (Exception, SystemExit) as error:
         raise_if_machine_fault(error)
         return EffectRecord(split=reference.key, error=_reason(error))

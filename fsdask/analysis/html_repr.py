@@ -20,7 +20,7 @@ def overview(subset: ResultSubset) -> str:
     rows = []
     for label in subset.datasets:
         design = subset.provenance.datasets[label]
-        states = subset.reader.states(label, subset.cells)
+        states = subset.reader.states(label, subset.reader.cells)
         n_missing = subset.n_unlabelled(label)
         repeats = [max(each.repeats for each in own) for own in design.requests.values() if own]
         rows.append(
@@ -37,7 +37,7 @@ def overview(subset: ResultSubset) -> str:
             }
         )
     axes: dict[str, Iterable[object]] = {
-        "Algorithms": subset.algorithms,
+        "Algorithms": subset.reader.cells.algorithms,
         "k": subset.sizes,
         "Classifiers": subset.classifiers or ["none"],
     }

@@ -12,7 +12,7 @@ import xarray as xr
 from fsdask.analysis.features.feature_table import THRESHOLD, FeatureQuery
 from fsdask.analysis.queries import answers
 from fsdask.analysis.queries.answers import Question
-from fsdask.analysis.queries.labels import Labels, Sizes, select_cells
+from fsdask.analysis.queries.labels import Labels, Sizes, select_cells, selecting
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
 from fsdask.archive.log.provenance import Provenance
 from fsdask.archive.published.cells import Cells
@@ -57,6 +57,8 @@ class ResultSubset:
         cells = select_cells(
             reader.cells, dataset=dataset, algorithm=algorithm, k=k, classifier=classifier
         )
+        # The model of the covariates alone is no rival of the selectors. See `added_value`.
+        cells = replace(cells, algorithms=selecting(cells))
         return cls(reader=reader, cells=cells, named_metric=metric, positive=positive)
 
     def __post_init__(self) -> None:
@@ -80,6 +82,13 @@ class ResultSubset:
     def target_kind(self, dataset: str) -> type[Target]:
         return self.provenance.datasets[dataset].target_kind
 
+    def covariates(self, dataset: str) -> dict[str, Any]:
+        return self.reader.covariates(dataset)
+
+    def with_covariates(self) -> list[str]:
+        """The datasets that have covariates."""
+        return [each for each in self.datasets if self.covariates(each)]
+
     def _question(self, name: str) -> Question:
         """A metric or measure on these cells."""
         question = Question(name, dataset=self.datasets, algorithm=self.algorithms, k=self.sizes)
@@ -91,6 +100,17 @@ class ResultSubset:
     def summary(self, name: str) -> xr.Dataset:
         if name not in self._summaries:
             self._summaries[name] = answers.summary(self.reader, self._question(name))
+        return self._summaries[name]
+
+    def summary_of_covariates(self, metric: str) -> xr.Dataset | None:
+        """A metric for the covariates alone, or None if the archive has no such model."""
+        labels = self.cells.covariates_only
+        if not labels:
+            return None
+        name = f"{metric} of the covariates"
+        if name not in self._summaries:
+            question = replace(self._question(metric), algorithm=labels)
+            self._summaries[name] = answers.summary(self.reader, question)
         return self._summaries[name]
 
     def null(self, name: str) -> xr.Dataset | None:
@@ -118,6 +138,7 @@ class ResultSubset:
 
         runs = self.selections(dataset)[self.algorithms.index(algorithm)][self.sizes.index(k)]
         has_split = any(place != () for place in runs)  # () is the reference
+        has_split &= algorithm not in self.cells.covariates_only
         if not has_split or self.reader.dataset(dataset) is None:
             return None
         return self.remembered(dataset, f"features {k} {algorithm}", read)

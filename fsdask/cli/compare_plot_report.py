@@ -15,6 +15,7 @@ class ComparisonTable(StrEnum):
     front = "front"
     sizes = "sizes"
     tests = "tests"
+    added_value = "added_value"
     friedman = "friedman"
     ranks = "ranks"
     post_hoc = "post_hoc"

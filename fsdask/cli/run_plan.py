@@ -152,7 +152,8 @@ def _show_headlines(study: "Study", archive: str) -> None:
     only: dict[str, Any] = {"dataset": [label], "algorithm": list(study.algorithms)}
     target = dataset.data.target
     metric = target.headline_metric
-    stability(archive, measure="nogueira", **only)
+    selecting = [name for name, each in study.algorithms.items() if not each.is_covariates_only]
+    stability(archive, measure="nogueira", dataset=[label], algorithm=selecting)
     print()
     accuracy(archive, metric=metric, classifier=list(study.classifiers)[:1], **only)
     folder = shlex.quote(archive)
@@ -164,6 +165,8 @@ def _show_headlines(study: "Study", archive: str) -> None:
         f"--k {study.sizes[-1]}\n"
         f"  fsdask accuracy {folder} --metric {metric} --interval"
     )
+    if dataset.data.covariates:
+        tell(f"  fsdask compare {folder} --table added_value")
 
 
 @app.command()

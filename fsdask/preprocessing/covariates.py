@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Matrix
+from fsdask.models.scaling import fit_standardising, standardise
 
 Covariates = Mapping[str, Any]  # an array by name, with a value for each row
 Encoding = list[dict[str, Any]]  # of plain values, so that a signature can hold it
@@ -52,6 +53,11 @@ def apply_covariates(encoding: Encoding, covariates: Covariates, n_rows: int) ->
     return np.column_stack(columns)
 
 
+def encode_covariates(covariates: Covariates, n_rows: int) -> Matrix:
+    """Fit the encoding on these rows, and apply it to them."""
+    return apply_covariates(fit_covariates(covariates), covariates, n_rows)
+
+
 def encoded_names(encoding: Encoding) -> list[str]:
     """A name for each column that `apply_covariates` gives."""
     names = []
@@ -61,3 +67,14 @@ def encoded_names(encoding: Encoding) -> list[str]:
         else:
             names.append(each["name"])
     return names
+
+
+def with_squares(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
+    """Encoded covariates, standardised, and the square of each that has over two values.
+
+    The squares let a linear model follow a risk that is high at both ends.
+    """
+    curved = [len(np.unique(column)) > 2 for column in train.T]
+    scaling = fit_standardising(train)
+    first, second = (standardise(scaling, each) for each in (train, test))
+    return np.hstack([first, first[:, curved] ** 2]), np.hstack([second, second[:, curved] ** 2])

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from fsdask.arrays import Mask, Matrix, dense
 from fsdask.kernels.extreme_units import unit_exponents
+from fsdask.preprocessing.covariates import Covariates, encode_covariates
 from fsdask.preprocessing.one_hot import best_level, one_hot
 
 _NEGLIGIBLE = 1e-6  # a residual this small, relative to its column's spread, is rounding
@@ -21,6 +22,13 @@ def basis_of(columns: Matrix) -> Matrix:
     unit = centred[:, lengths > 0] / lengths[lengths > 0]
     vectors, strengths, _ = np.linalg.svd(unit, full_matrices=False)
     return vectors[:, strengths > _NEGLIGIBLE]
+
+
+def labelled_basis(covariates: Covariates, labelled: Mask) -> Matrix | None:
+    """The basis of covariates as a `SampleTable` has them, on the rows that have a label."""
+    if not covariates or not labelled.any():
+        return None
+    return basis_of(encode_covariates(covariates, len(labelled))[labelled])
 
 
 def residuals(X: Matrix, basis: Matrix) -> Matrix:

@@ -7,7 +7,7 @@ import numpy as np
 from fsdask.datasets.dataset import Dataset, sample_covariates
 from fsdask.errors import Mistakes, StudyError, listed
 from fsdask.models import MODELS, Model
-from fsdask.preprocessing.covariates import apply_covariates, fit_covariates
+from fsdask.preprocessing.covariates import encode_covariates
 from fsdask.preprocessing.residuals import explained
 from fsdask.selectors import SELECTORS, Algorithm
 from fsdask.selectors.base import Shape
@@ -68,8 +68,7 @@ def _check_covariates(data: Dataset) -> None:
     rows = np.flatnonzero(data.target.labelled)
     if not len(rows):
         return
-    values = sample_covariates(data, rows)
-    encoded = apply_covariates(fit_covariates(values), values, len(rows))
+    encoded = encode_covariates(sample_covariates(data, rows), len(rows))
     if explained(data.y[rows, np.newaxis].astype(float), np.array([True]), encoded).all():
         raise StudyError(
             f"the target follows exactly from the covariates ({listed(data.covariates)}), so no "

@@ -62,6 +62,8 @@ def default_study(source: str, keys: dict[str, Any], note: Callable[[str], None]
     coded = data.feature_names[data.categorical].tolist()
     if coded:
         note(f"these features hold categories: {listed(coded)}. --drop leaves one out.")
+    if data.covariates:
+        note(f"every model gets the covariates {data.reading['covariates']}.")
     # Selecting every feature is perfectly stable, and says nothing.
     sizes = [k for k in _SIZES if k < data.n_features][-_MOST_SIZES:] or [1]
     algorithms, folds = _algorithms(data), _folds(data)

@@ -74,7 +74,10 @@ def _about_permutations(source: str, dataset: StudyDataset) -> Iterator[str]:
     if not dataset.data.target.can_be_permuted:
         yield f"{source!r} has no labels to shuffle, so it gets no permutations."
     elif Shuffler(dataset.data).changes_nothing:
+        causes, cause = "batches", "batch"
+        if dataset.data.covariates:
+            causes, cause = "covariates and any groups or batches", "those"
         yield (
-            f"the labels of {source!r} follow from its batches, so no permutation changes "
-            "them. Nothing will beat the null: class and batch cannot be told apart."
+            f"the labels of {source!r} follow from its {causes}, so no permutation changes "
+            f"them. Nothing will beat the null: class and {cause} cannot be told apart."
         )

@@ -10,12 +10,14 @@ import numpy as np
 
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
-from fsdask.datasets.dataset import sample_batch, sample_groups
+from fsdask.datasets.dataset import sample_batch, sample_covariates, sample_groups
 from fsdask.errors import Mistakes, StudyError
+from fsdask.preprocessing.covariates import encode_covariates
 from fsdask.resampling.splits import by_first_appearance
 from fsdask.seeds import digest, permutation
 from fsdask.study.datasets import StudyDataset
 from fsdask.study.draw_splits import draw_splits
+from fsdask.study.risk_strata import risk_strata
 from fsdask.targets import Target
 
 
@@ -32,6 +34,9 @@ class Shuffler:
 
     If every group has one label, whole groups swap labels, with other groups that lie in the same
     batches. Otherwise rows swap labels, with other rows of the same group and batch.
+
+    With covariates, those that swap must also be in one of the `risk_strata`. The covariates stay
+    with the features, so a feature that echoes one predicts a permuted target as well as the true.
     """
 
     def __init__(self, data: Dataset) -> None:
@@ -49,6 +54,20 @@ class Shuffler:
             self._unit_of_row = np.arange(len(y))
             self._row_of_unit = self._rows
             self._strata = group * (batch.max() + 1) + batch
+        if data.covariates:
+            risk = self._risk_of_units(data, batch)
+            self._strata = self._strata * (risk.max() + 1) + risk
+
+    def _risk_of_units(self, data: Dataset, batch: Integers) -> Integers:
+        """A group goes by the mean of its rows' covariates, and by the batch of its first row."""
+        encoded = encode_covariates(sample_covariates(data, self._rows), len(self._rows))
+        means = np.zeros((len(self._row_of_unit), encoded.shape[1]))
+        sizes = np.bincount(self._unit_of_row)
+        # Working from the first row keeps a value exact that the whole group shares.
+        first = np.searchsorted(self._rows, self._row_of_unit)
+        np.add.at(means, self._unit_of_row, encoded - encoded[first][self._unit_of_row])
+        means = encoded[first] + means / sizes[:, np.newaxis]
+        return risk_strata(means, self._target.y[self._row_of_unit], batch[first])
 
     def _codes(self, of_all_rows: Integers | None, default: Integers) -> Integers:
         return default if of_all_rows is None else by_first_appearance(of_all_rows[self._rows])

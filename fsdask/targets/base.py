@@ -173,8 +173,13 @@ class Target(ABC):
         """The metric on each test set, of predictions that ignore the data."""
         return Guesses.none(len(test_sets))
 
-    def signed_effects(self, X: Any, categorical: Mask) -> tuple[Floats, Integers]:
-        """Each feature's effect, and a code for what its sign is about. NaN and −1 if none."""
+    def signed_effects(
+        self, X: Any, categorical: Mask, basis: Matrix | None = None
+    ) -> tuple[Floats, Integers]:
+        """Each feature's effect, and a code for what its sign is about. NaN and −1 if none.
+
+        To adjust for covariates, give their centred, orthonormal `basis` on the labelled rows.
+        """
         return np.full(X.shape[1], np.nan), np.full(X.shape[1], -1)
 
     def direction_and_size(

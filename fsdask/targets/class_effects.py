@@ -7,18 +7,21 @@ from scipy import sparse
 from scipy.stats import rankdata
 from scipy.stats.contingency import association, crosstab
 
-from fsdask.arrays import Floats, Integers, Labels, Mask, dense
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, dense
 from fsdask.metrics import ratio
 
 NO_CLASS = -1
 _VALUES_PER_TILE = 2**22
 
 
-def signed_effects(X: Any, y: Labels, categorical: Mask, n_classes: int) -> tuple[Floats, Integers]:
+def signed_effects(
+    X: Any, y: Labels, categorical: Mask, n_classes: int, basis: Matrix | None = None
+) -> tuple[Floats, Integers]:
     """Each feature's effect, from −1 to 1, and the class that it is about.
 
     That is the rank-biserial correlation of the class that stands out most from the rest, or of
     the second of two classes. For a categorical feature it is Cramér's V, about `NO_CLASS`.
+    With the `basis` of some covariates, the former is adjusted for them, and X may have no gaps.
     """
     n_features = X.shape[1]
     X, y = (X, y) if (y >= 0).all() else (X[np.flatnonzero(y >= 0)], y[y >= 0])
@@ -27,9 +30,11 @@ def signed_effects(X: Any, y: Labels, categorical: Mask, n_classes: int) -> tupl
         X = sparse.csc_array(X)
     n_stored = max(1, X.size)  # the size of a sparse matrix leaves out its zeros
     step = max(1, _VALUES_PER_TILE * n_features // n_stored)
-    by_class = np.hstack(
-        [_rank_biserial(X[:, start : start + step], member) for start in range(0, n_features, step)]
-    )
+    tiles = (X[:, start : start + step] for start in range(0, n_features, step))
+    if basis is None:
+        by_class = np.hstack([_rank_biserial(tile, member) for tile in tiles])
+    else:
+        by_class = np.hstack([_adjusted_rank_biserial(tile, member, basis) for tile in tiles])
     if n_classes == 2:
         of_class = np.full(n_features, 1)
     else:
@@ -53,6 +58,14 @@ def _rank_biserial(X: Any, member: Floats) -> Floats:
     total = counts.sum(axis=0)
     gap = ratio(sums, counts) - ratio(sums.sum(axis=0) - sums, total - counts)
     return ratio(2 * gap, total)
+
+
+def _adjusted_rank_biserial(X: Any, member: Floats, basis: Matrix) -> Floats:
+    """The same, with the gap in mean rank taken from a regression that has the covariates."""
+    ranks = _sparse_ranks(X)[0] if sparse.issparse(X) else rankdata(X, axis=0)
+    left = member - member.mean(axis=1, keepdims=True) - member @ basis @ basis.T
+    gap = ratio(left @ ranks, (left**2).sum(axis=1, keepdims=True).round(9))
+    return np.clip(2 * gap / len(basis), -1, 1).round(12)
 
 
 def _sparse_ranks(X: sparse.csc_array) -> tuple[sparse.csc_array, sparse.csc_array]:

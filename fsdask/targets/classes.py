@@ -138,11 +138,13 @@ class Classes(Target):
         truths = [self.y[rows[labelled[rows]]] for rows in test_sets]
         return class_guesses(metric, truths, self.classes.tolist(), positive)
 
-    def signed_effects(self, X: Any, categorical: Mask) -> tuple[Floats, Integers]:
+    def signed_effects(
+        self, X: Any, categorical: Mask, basis: Matrix | None = None
+    ) -> tuple[Floats, Integers]:
         # Imported here, as SciPy's statistics would slow the start of every worker.
         from fsdask.targets.class_effects import signed_effects
 
-        return signed_effects(X, self.y, categorical, len(self.classes))
+        return signed_effects(X, self.y, categorical, len(self.classes), basis)
 
     def direction_and_size(
         self, effect: Floats, about: Integers, positive: str | None

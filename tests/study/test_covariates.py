@@ -78,6 +78,15 @@ def test_an_export_is_one_study_that_gives_the_same_archive(archive, client, tmp
     assert_equal_archives(archive, rerun([study], client, tmp_path))
 
 
+def test_merging_and_compacting_keep_the_covariates(archive, tmp_path):
+    merged = tmp_path / "merged"
+    fsdask.merge([archive], merged)
+    fsdask.compact(merged, minimal=True)
+    tables = [fsdask.open_results(each).compare().added_value for each in (archive, merged)]
+    assert len(tables[0]) == 1
+    pd.testing.assert_frame_equal(*tables)
+
+
 def test_other_covariates_under_the_same_label_are_refused(archive, client):
     other = {"data": X, "y": Y, "covariates": CLINICAL[["age"]], "preprocess": ["standardise"]}
     with pytest.raises(fsdask.ArchiveError, match="the data differs in its covariates"):

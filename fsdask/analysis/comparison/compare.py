@@ -15,6 +15,7 @@ from fsdask.analysis.comparison.across_datasets import (
     RANK_COLUMNS,
     CrossDatasetRanking,
 )
+from fsdask.analysis.comparison.added_value import COLUMNS, added_value
 from fsdask.analysis.comparison.agreement import agreement_columns
 from fsdask.analysis.comparison.within_dataset import (
     Columns,
@@ -44,6 +45,9 @@ class MethodComparison:
         error of it.
     tests : pandas.DataFrame
         For each dataset and pair of algorithms, a resampled t-test of the metric.
+    added_value : pandas.DataFrame
+        For each dataset with covariates and each algorithm, a test of its AUC against that of the
+        covariates alone. `verdict` is "adds", "not significant", "worse" or "untested".
     friedman : pandas.DataFrame
         Friedman's test across datasets, for the metric and for the measure. It has no rows unless
         there are several sources of data, and neither have `ranks` and `post_hoc`.
@@ -70,6 +74,7 @@ class MethodComparison:
     front: pd.DataFrame
     sizes: pd.DataFrame
     tests: pd.DataFrame
+    added_value: pd.DataFrame
     friedman: pd.DataFrame
     ranks: pd.DataFrame
     post_hoc: pd.DataFrame
@@ -93,7 +98,9 @@ def with_baseline(algorithm: str | Iterable[str] | None, baseline: str | None) -
 
 
 def one_baseline(cells: Cells, baseline: str | None) -> str | None:
-    return None if baseline is None else one_label(cells, "algorithm", baseline, "baseline")
+    """None for the model of the covariates alone, against which all are tested anyway."""
+    label = None if baseline is None else one_label(cells, "algorithm", baseline, "baseline")
+    return None if label in cells.covariates_only else label
 
 
 def one_classifier(cells: Cells, classifier: object) -> str | None:
@@ -128,6 +135,7 @@ def compare(
         front=pd.DataFrame(_joined(subset, [each.front() for each in comparisons])),
         sizes=sizes_table(_joined(subset, [each.smallest_sizes() for each in comparisons])),
         tests=_with_splits(_joined(subset, tests)),
+        added_value=_added_value(subset, alpha),
         friedman=_rows([each.friedman() for each in ranked], FRIEDMAN_COLUMNS),
         ranks=_rows([each.ranks() for each in ranked], RANK_COLUMNS),
         post_hoc=_rows([each.post_hoc() for each in ranked], POST_HOC_COLUMNS),
@@ -135,6 +143,14 @@ def compare(
         findings=findings,
         notes=notes.comparison_notes(subset, comparisons, rankings, baseline),
     )
+
+
+def _added_value(subset: ResultSubset, alpha: float) -> pd.DataFrame:
+    rows = []
+    for dataset in subset.with_covariates():
+        table = added_value(subset, dataset, subset.first_classifier, alpha) or {}
+        rows.append([(dataset, *row) for row in zip(*table.values(), strict=True)])
+    return _rows(rows, ["dataset", *COLUMNS])
 
 
 def _joined(subset: ResultSubset, tables: list[Columns]) -> Columns:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
+from fsdask.analysis.comparison.added_value import METHOD
 from fsdask.analysis.comparison.within_dataset import TESTABLE_SCHEMES, DatasetComparison
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import in_words
@@ -23,14 +24,17 @@ def comparison_notes(
     """How sizes, failures and multiple tests were dealt with, and what could not be done."""
     metric = comparisons[0].metric
     sizes = comparisons[0].sizes
+    adjusted = subset.with_covariates()
+    unless = ", unless there are covariates" if adjusted else ""
     notes = [
         f"Tests and ranks are at k = {sizes[0]}."
         if len(sizes) == 1
         else "Tests and ranks use the mean over the sizes that all algorithms have on a dataset, "
         "so that no algorithm is judged at a size picked for it.",
         "Failed and pending splits are left out, and one that selects nothing has no "
-        f"{metric}. A mean rests on the splits that the algorithm has, and a t-test on those that "
-        "both algorithms have.",
+        f"{metric}{unless}. A mean rests on the splits that the algorithm has, and a t-test on "
+        "those that both algorithms have.",
+        *_about_covariates(subset, adjusted),
     ]
     measure = MEASURES[comparisons[0].measure]
     if len(sizes) > 1 and not measure.of_vectors and measure.properties.chance_corrected == "N":
@@ -94,6 +98,27 @@ def comparison_notes(
     else:
         notes.append("Ranks across datasets need two algorithms and two sources of data.")
     return [*notes, OPTIMISM]
+
+
+def _about_covariates(subset: ResultSubset, datasets: list[str]) -> list[str]:
+    if not datasets:
+        return []
+    notes = []
+    if subset.classifiers:
+        notes.append(
+            f"On {in_words(datasets)}, every model also gets the covariates, so a good "
+            f"{subset.metric} may owe nothing to the features."
+        )
+    labelled = [each for each in datasets if subset.target_kind(each).can_be_permuted]
+    if labelled and subset.classifiers:
+        notes.append(f"Added value is judged by {METHOD}.")
+    permuted = [each for each in labelled if subset.reader.permutations(each)]
+    if permuted:
+        notes.append(
+            f"The shuffled labels of {in_words(permuted)} keep their link with the covariates, so "
+            "only what features add to those can beat them."
+        )
+    return notes
 
 
 def _has_gaps(comparison: DatasetComparison) -> bool:

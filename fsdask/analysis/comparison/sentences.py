@@ -8,6 +8,7 @@ from collections import defaultdict
 import numpy as np
 
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
+from fsdask.analysis.comparison.added_value import added_value_sentences
 from fsdask.analysis.comparison.within_dataset import (
     DatasetComparison,
     against,
@@ -23,8 +24,12 @@ _MOST_TIED = 8  # named in a sentence
 
 
 def best_of(subset: ResultSubset, comparison: DatasetComparison, alpha: float) -> list[str]:
-    """Which algorithm and k have the best metric, and which are most stable."""
-    sentences = _best_metric(comparison) if comparison.has_metric else []
+    """Which algorithm and k have the best metric, and which are most stable.
+
+    What they add to any covariates comes first, since the best may owe everything to those.
+    """
+    sentences = added_value_sentences(subset, comparison.dataset, comparison.classifier, alpha)
+    sentences += _best_metric(comparison) if comparison.has_metric else []
     sentences += _most_stable(subset, comparison, alpha)
     return sentences or ["There are no results."]
 

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fsdask.analysis.covariate_gaps import about_gaps
 from fsdask.analysis.features.correlated_stand_ins import stand_ins
 from fsdask.analysis.features.fdr import LEVEL, false_discovery_rates
 from fsdask.analysis.queries.permutation_test import comparable, left_out_notice
-from fsdask.analysis.wording import agreeing
+from fsdask.analysis.wording import agreeing, in_words
 from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.results_reader import ResultsReader, SelectedFeatures
@@ -20,6 +21,7 @@ from fsdask.archive.published.stored_dataset import StoredDataset
 from fsdask.arrays import Floats, Integers, Mask, Texts
 from fsdask.errors import QueryError
 from fsdask.measures.selections import ranks_from
+from fsdask.preprocessing.residuals import labelled_basis
 from fsdask.study.untrained_rows import untrained_notice, untrained_rows
 
 THRESHOLD = 0.7  # the least correlation of a stand-in, unless another is given
@@ -41,6 +43,8 @@ class FeatureQuery:
 
     def table(self) -> pd.DataFrame:
         dataset = self.dataset
+        for algorithm in set(self.algorithms).intersection(self.reader.cells.covariates_only):
+            raise QueryError(f"{algorithm!r} selects no features. Name another algorithm.")
         chosen = self._chosen(self.reader)
         stored = self.reader.dataset(dataset)
         for algorithm, each in zip(self.algorithms, chosen, strict=True):
@@ -80,6 +84,9 @@ class FeatureQuery:
                 f"the effects and directions of {dataset!r} are of the raw values, before "
                 f"preprocessing, and may differ from what the selectors saw. {why_raw}"
             )
+        covariates = in_words(self.reader.covariates(dataset))
+        if covariates and stored.target_kind.has_effects:
+            cautions.append(_about_covariates(covariates, any(stored.categorical), bool(why_raw)))
         order = np.lexsort((rank, ~reference, -frequency))
         wanted = order[(reference | (frequency > 0))[order]][:MOST_WITH_STAND_INS]
         others, group_frequency = self._stand_ins(stored, chosen, wanted, frequency)
@@ -147,7 +154,9 @@ class FeatureQuery:
                     why_raw = f"Measuring them failed ({record.error}); --retry-failed tries again."
                 else:
                     return *target.direction_and_size(record.effect, record.of_class, positive), ""
-            effect, about = target.signed_effects(stored.X, stored.categorical)
+            # Raw values may have gaps, for which the adjustment does not allow.
+            basis = None if why_raw else labelled_basis(reader.covariates(dataset), target.labelled)
+            effect, about = target.signed_effects(stored.X, stored.categorical, basis)
             return *target.direction_and_size(effect, about, positive), why_raw
 
         return reader.cache.get(("effects", dataset), compute, lambda each: 2 * each[1].nbytes)
@@ -216,10 +225,11 @@ class FeatureQuery:
                 "Add permutations = 20 to the study to find out."
             )
         if all(_same_references(chosen, each) for each in permuted):
+            causes = "batches or covariates" if self.reader.covariates(self.dataset) else "batches"
             return (
                 f"Nothing can beat the null for {case}: it selects the same features under every "
                 "permutation. Either it ignores the labels, as unsupervised selectors do, or they "
-                "follow from the batches."
+                f"follow from the {causes}."
             )
         basis = f"{len(permuted)} {agreeing(permuted, 'permutation', 'permutations')}"
         found: Mask = table["fdr"].to_numpy() <= LEVEL
@@ -237,6 +247,7 @@ class FeatureQuery:
                 f"({basis}). The reference selection holds {table['reference'][found].sum()} of "
                 "them."
             )
+            verdict = " ".join([verdict, *about_gaps(self.reader.covariates(self.dataset))])
             caution = "So few permutations can pass a block of correlated noise; use 20 or more."
         return f"{verdict} {caution}" if few else verdict
 
@@ -248,6 +259,13 @@ class FeatureQuery:
             done = len(each.places)
             if done < total:
                 yield f"Only {done} of the {total} splits of {algorithm} have succeeded."
+
+
+def _about_covariates(names: str, has_categories: bool, is_raw: bool) -> str:
+    if is_raw:
+        return f"They are not adjusted for {names}, though the selection is."
+    aside = ", except for categorical features" if has_categories else ""
+    return f"Effects and directions are adjusted for {names}{aside}."
 
 
 def _weights(chosen: Sequence[SelectedFeatures]) -> Floats:

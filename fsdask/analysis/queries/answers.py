@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -12,7 +12,14 @@ import xarray as xr
 
 from fsdask.analysis.features.feature_table import FeatureQuery
 from fsdask.analysis.queries.jackknife import Coordinates, contrast, summarise
-from fsdask.analysis.queries.labels import Labels, Sizes, axis_labels, one_label, select_cells
+from fsdask.analysis.queries.labels import (
+    Labels,
+    Sizes,
+    axis_labels,
+    one_label,
+    select_cells,
+    selecting,
+)
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
 from fsdask.analysis.queries.permutation_test import against_null
 from fsdask.analysis.queries.roc import roc_table
@@ -74,7 +81,7 @@ def difference(reader: PublishedReader, question: Question, confidence: float) -
 def null(reader: PublishedReader, question: Question, confidence: float = CONFIDENCE) -> xr.Dataset:
     """The metric or measure, and what it is on permuted labels."""
     with damage_explained(reader.storage):
-        query = _query(reader, question)
+        query = _query(reader, _of_selectors(reader, question))
         observed = _summarised(reader, query, question.name, confidence)[question.name]
         return against_null(reader, query, observed, confidence)
 
@@ -91,7 +98,7 @@ def feature_table(
     if not isinstance(threshold, Real) or not 0 < threshold <= 1:
         raise QueryError(f"threshold = {threshold!r}, but it should be above 0 and at most 1.")
     datasets = axis_labels(reader.cells, "dataset", dataset)
-    algorithms = axis_labels(reader.cells, "algorithm", algorithm)
+    algorithms = selecting(select_cells(reader.cells, algorithm=algorithm))
     sizes = axis_labels(reader.cells, "k", k)
     for dim, labels in (("dataset", datasets), ("k", sizes)):
         if len(labels) != 1:
@@ -135,8 +142,15 @@ def _query(
     if question.name in METRICS:
         return _score_query(reader, question, paired)
     if question.name in MEASURES:
-        return _stability_query(reader, question, intervals, paired)
+        return _stability_query(reader, _of_selectors(reader, question), intervals, paired)
     raise QueryError(unknown_name("metric or measure", question.name, [*METRICS, *MEASURES]))
+
+
+def _of_selectors(reader: PublishedReader, question: Question) -> Question:
+    """Unless it is asked for, leave out the model of the covariates alone."""
+    if question.algorithm is not None or not reader.cells.covariates_only:
+        return question
+    return replace(question, algorithm=selecting(reader.cells))
 
 
 def _score_query(reader: PublishedReader, question: Question, paired: bool) -> ScoreQuery:

@@ -51,6 +51,12 @@ def axis_labels(cells: Cells, dim: str, wanted: Any = None) -> list[Any]:
     return list(dict.fromkeys(found))
 
 
+def selecting(cells: Cells) -> list[str]:
+    """The algorithms that select features, or if there are none, the rest."""
+    found = [label for label in cells.algorithms if label not in cells.covariates_only]
+    return found or cells.algorithms
+
+
 def one_label(cells: Cells, dim: str, wanted: Any, role: str = "") -> str:
     """The only label that is meant. An error calls it by its `role`, such as "baseline"."""
     role = role or dim

@@ -108,6 +108,9 @@ class StabilityQuery:
                 [self._collect(selections, k) for selections, k in zip(by_size, sizes, strict=True)]
                 for by_size in self.reader.selections(dataset, self.cells, groups)
             ]
+            for row, label in enumerate(algorithms):
+                if label in self.cells.covariates_only:  # some measures call empty sets stable
+                    collections[row] = [self._collect({}, k) for k in sizes]
             return self._in_common(collections) if self.paired else collections
 
         asked = *algorithms, *sizes, groups, self.applied.against, self.paired

@@ -17,6 +17,7 @@ class Cells:
     n_repeats: int  # this and the next are the most that any dataset has
     n_folds: int
     tables: dict[str, dict[str, str]]  # by axis, the study's table that each label came from
+    covariates_only: tuple[str, ...] = ()  # the archive's algorithms that never select a feature
 
     def labels(self, axis: str) -> list[Any]:
         """The labels along "dataset", "algorithm", "k" or "classifier"."""

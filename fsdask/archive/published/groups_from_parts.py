@@ -9,6 +9,7 @@ from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
 
 from fsdask.archive.log.state import LogState
+from fsdask.archive.log.summary import Binding
 from fsdask.archive.parts import Arrays, data_owner
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.publisher import in_memory
@@ -64,11 +65,7 @@ class PartsSource:
         return ZarrSource(store, "", document["consolidated_metadata"]["metadata"])
 
     def _data(self) -> Arrays:
-        found = next(self._log.read(data_owner(self._dataset.about["data_key"])), None)
-        if found is None:
-            check_parts(self._log)
-        assert found is not None
-        return found
+        return data_part(self._log, self._dataset)
 
     def _splits(self) -> Arrays:
         tables = split_rows(self._log, self._dataset, self._group.lengths)
@@ -76,13 +73,25 @@ class PartsSource:
         return tables
 
 
+def data_part(log: LogState, dataset: Binding) -> Arrays:
+    """The part that holds the data of a published dataset."""
+    found = next(log.read(data_owner(dataset.about["data_key"])), None)
+    if found is None:
+        raise _missing_part(log)
+    return found
+
+
 def check_parts(log: LogState) -> None:
     """The log passes over a part that it cannot read, which would look like pending results."""
     if log.damaged:
-        raise ArchiveError(
-            f"{log.storage.location}: a part is missing or damaged. If the archive has just been "
-            f"compacted, repeat the query. If not: {repair_advice(log.storage)}"
-        )
+        raise _missing_part(log)
+
+
+def _missing_part(log: LogState) -> ArchiveError:
+    return ArchiveError(
+        f"{log.storage.location}: a part is missing or damaged. If the archive has just been "
+        f"compacted, repeat the query. If not: {repair_advice(log.storage)}"
+    )
 
 
 def _bytes_in(source: ZarrSource) -> int:

@@ -16,10 +16,11 @@ import xarray as xr
 from fsdask.archive.log import entries
 from fsdask.archive.log.provenance import Provenance, read_provenance
 from fsdask.archive.log.state import LogState
+from fsdask.archive.parts import decode_covariates
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.coordinates import group_path, permutations_path
-from fsdask.archive.published.groups_from_parts import PartsSource, check_parts, laid_out
+from fsdask.archive.published.groups_from_parts import PartsSource, check_parts, data_part, laid_out
 from fsdask.archive.published.guarded_store import GuardedStore
 from fsdask.archive.published.lazy_xarray import lazy_dataset
 from fsdask.archive.published.planned_cells import DatasetPlans
@@ -135,6 +136,17 @@ class PublishedReader(ResultsReader):
 
     def is_preprocessed(self, dataset: str) -> bool:
         return self._datasets[dataset].is_preprocessed
+
+    def covariates(self, dataset: str) -> dict[str, Any]:
+        """Each covariate's values, by name. Like the effects, they are read from their part."""
+        binding = self._datasets[dataset]
+        if "covariates" not in binding.definition["data"] or self._details(dataset) is None:
+            return {}
+        return self.cache.get(
+            ("covariates", dataset),
+            lambda: decode_covariates(data_part(self._log, binding)),
+            lambda found: sum(each.nbytes for each in found.values()),
+        )
 
     def effects(self, dataset: str) -> EffectRecord | None:
         """The features' effects after preprocessing, if they are stored.

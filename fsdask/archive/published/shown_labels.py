@@ -15,6 +15,7 @@ from fsdask.archive.log.summary import AXES
 from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.coordinates import root_coordinates
 from fsdask.arrays import Integers
+from fsdask.selectors.filters.random_baseline import COVARIATES_ONLY
 
 
 class ShownLabels:
@@ -59,6 +60,11 @@ class ShownLabels:
                 axis: {label: each.about["table"] for label, each in own.items()}
                 for axis, own in self.log.bindings.items()
             },
+            covariates_only=tuple(
+                label
+                for label, each in self.log.bindings["algorithm"].items()
+                if each.definition["selector"] == COVARIATES_ONLY
+            ),
         )
 
     @cached_property

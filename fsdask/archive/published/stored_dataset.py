@@ -115,7 +115,14 @@ class StoredDataset:
 
     def test_sets(self, n_repeats: int, n_folds: int) -> list[Integers]:
         """The test rows of each split, repeat after repeat. A split that is not drawn has none."""
-        stored = self._whole(self._own, "test_rows")[:n_repeats, :n_folds]
+        return self._sets("test_rows", n_repeats, n_folds)
+
+    def training_sets(self, n_repeats: int, n_folds: int) -> list[Integers]:
+        """The training rows of the same splits as `test_sets`."""
+        return self._sets("train_rows", n_repeats, n_folds)
+
+    def _sets(self, name: str, n_repeats: int, n_folds: int) -> list[Integers]:
+        stored = self._whole(self._own, name)[:n_repeats, :n_folds]
         return [rows[rows >= 0] for repeat in stored for rows in repeat]
 
     def tested_rows(self, n_repeats: int, pooled: bool) -> list[TestedRows]:

@@ -8,12 +8,14 @@ import numpy as np
 
 import fsdask
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
+from fsdask.analysis.comparison.added_value import added_value
 from fsdask.analysis.comparison.within_dataset import DatasetComparison, pair_tests
 from fsdask.analysis.queries.permutation_test import comparable
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words, span_of
 from fsdask.archive.log.provenance import DatasetDescription, MethodDescription
 from fsdask.datasets import BUILTINS
+from fsdask.datasets.loading.covariates import gaps_of
 from fsdask.measures import MEASURES
 from fsdask.report.html.methods_coverage import Coverage
 from fsdask.report.html.methods_tuning import tuning_sentences, without_candidates
@@ -41,6 +43,7 @@ def methods(
         *_data(subset, designs),
         _resampling(designs, coverage),
         *_preprocessing(designs),
+        *_covariates(subset, designs),
         f"On each training set, and once on all samples, we selected up to k = "
         f"{in_words(coverage.sizes, _ALL)} features with {algorithms}.",
         *tuning_sentences(known, coverage.algorithms),
@@ -149,6 +152,31 @@ def _preprocessing(designs: dict[str, DatasetDescription]) -> list[str]:
     ]
 
 
+def _covariates(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[str]:
+    labels = defaultdict(list)  # by the names of their covariates
+    n_gaps = 0
+    for label in filter(subset.covariates, designs):
+        labels[in_words(subset.covariates(label), _ALL)].append(label)
+        n_gaps += sum(gaps_of(each).sum() for each in subset.covariates(label).values())
+    if not labels:
+        return []
+    sentences = [
+        f"In {in_words(own, _MOST_DATASETS)}, we adjusted for {names}."
+        for names, own in labels.items()
+    ]
+    sentences.append(
+        "Every model got the covariates, which did not count towards k or stability. The F filters "
+        "used a partial F, penalised regressions left the covariates unpenalised, and other "
+        "selectors got each feature's residuals from a linear regression on them."
+    )
+    if n_gaps:
+        sentences.append(
+            "A missing covariate was given the median or the commonest category of the training "
+            "samples."
+        )
+    return sentences
+
+
 def _step(step: MethodDescription) -> str:
     return f"{step.name} ({_settings(step.settings)})" if step.settings else step.name
 
@@ -212,6 +240,7 @@ def _inference(
         *_intervals(subset, measure),
         *_permutations(subset, designs),
         *_tests_within(comparisons),
+        *_tests_of_added_value(subset, comparisons),
         *_tests_across(rankings),
     ]
 
@@ -237,6 +266,25 @@ def _tests_within(comparisons: list[DatasetComparison]) -> list[str]:
         "resampled t-test (Nadeau and Bengio 2003), adjusted by the method of Holm (1979). Its "
         "correction term was multiplied by twice the training fraction where that exceeds 1, "
         "and its degrees of freedom were limited by the number of independent samples."
+    ]
+
+
+def _tests_of_added_value(subset: ResultSubset, comparisons: list[DatasetComparison]) -> list[str]:
+    tables = {
+        each.dataset: added_value(subset, each.dataset, each.classifier, 0.05)
+        for each in comparisons
+    }
+    tested = [
+        label for label, each in tables.items() if each and any(each["verdict"] != "untested")
+    ]
+    if not tested:
+        return []
+    return [
+        f"In {in_words(tested, _MOST_DATASETS)}, added value was tested by comparing each "
+        "algorithm's AUC with that of the covariates alone on the same splits, by a conservative "
+        "resampled t-test with Holm's adjustment. The covariates got whichever had the highest "
+        "AUC of the same classifier, logistic regression with and without squared terms, and "
+        "guessing."
     ]
 
 
@@ -303,6 +351,13 @@ def _permutations(subset: ResultSubset, designs: dict[str, DatasetDescription]) 
     if batched:
         sentences.append(
             f"Labels stayed within their batch in {in_words(batched, _MOST_DATASETS)}."
+        )
+    adjusted = list(filter(subset.covariates, counts))
+    if adjusted:
+        sentences.append(
+            f"In {in_words(adjusted, _MOST_DATASETS)}, labels were permuted only among samples of "
+            "similar risk, as a logistic regression on the covariates estimated it (Rosenbaum "
+            "1984), so they kept their link with the covariates."
         )
     grouped = [label for label in counts if designs[label].grouped]
     if grouped:

@@ -151,6 +151,9 @@ class Coverage:
         subset = self._subset
         states = self._states[dataset]
         empty = subset.reader.has_empty_selection(dataset, subset.cells)
+        nothing = "selected nothing"
+        if not subset.covariates(dataset):
+            nothing += ", and so had no predictions"
         has_reference = subset.reader.has_reference(dataset, subset.cells)
         for row in np.flatnonzero(self._rows()):
             algorithm = subset.algorithms[row]
@@ -159,7 +162,7 @@ class Coverage:
             for lost, fate in (
                 (states.failed[row], "failed"),
                 (states.pending[row], "had not finished"),
-                (empty[row], "selected nothing, and so had no predictions"),
+                (empty[row], nothing),
             ):
                 count = np.count_nonzero(lost.any(axis=-1))
                 if count:

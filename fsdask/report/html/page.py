@@ -128,7 +128,8 @@ def write_report(
 
 
 def _narrowed(status: ArchiveStatus, subset: ResultSubset) -> ArchiveStatus:
-    wanted = {"dataset": subset.datasets, "algorithm": subset.algorithms}
+    algorithms = [*subset.algorithms, *subset.cells.covariates_only]
+    wanted = {"dataset": subset.datasets, "algorithm": algorithms}
     return ArchiveStatus(
         *(table[table[list(wanted)].isin(wanted).all(axis="columns")] for table in status)
     )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from fsdask.analysis.comparison import sentences
 from fsdask.analysis.comparison.across_datasets import CrossDatasetRanking
+from fsdask.analysis.comparison.added_value import METHOD, added_value
 from fsdask.analysis.comparison.within_dataset import (
     TESTABLE_SCHEMES,
     DatasetComparison,
@@ -106,6 +107,7 @@ class Sections:
         add("roc", partial(chart_data.roc, subset), "classifier k")
         add("sizes", self._sizes, "classifier")
         add("tests", self._tests, "classifier tested")
+        add("added_value", self._added_value, "classifier tested")
         add("times", partial(chart_data.times, subset), "")
 
     def _add(self, name: str, make: Callable[..., Any], controls: str, **fixed: str) -> None:
@@ -154,6 +156,8 @@ class Sections:
         if not tested:
             return TextSection(sentences=[findings.untested(subset, where["dataset"])])
         said = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
+        if subset.covariates(where["dataset"]):
+            said.append("The shuffled labels keep their link with the covariates.")
         if subset.metric in tested:  # a model can beat shuffled labels, and yet not guessing
             comparison = self.comparison(where["dataset"], measure, where["classifier"], where["k"])
             said += sentences.no_better_than_guessing(comparison)
@@ -213,6 +217,23 @@ class Sections:
             f"k is the smallest size whose {comparison.metric} is within one standard error of the "
             "algorithm's best, and k overall the smallest within one of the best of all."
             + guessing,
+        )
+
+    def _added_value(
+        self, dataset: str, classifier: str | None, tested: int | None
+    ) -> TableSection | None:
+        columns = added_value(self.subset, dataset, classifier, self.alpha, tested)
+        if columns is None:
+            return None
+        table = pd.DataFrame(columns).sort_values("difference", ascending=False, kind="stable")
+        if table.empty:
+            raise NothingToShow("No split has an AUC, so what the features add is not known.")
+        return TableSection.of(
+            table.drop(columns=["covariates_model", "n_splits"]),
+            f"What features add to {in_words(self.subset.covariates(dataset))} on {dataset}, "
+            + (f"at k = {tested}" if tested else "over all k"),
+            f"By {METHOD}. Here that is {table['covariates_model'].iloc[0]}. The "
+            f"{100 * (1 - self.alpha):g}% interval is not adjusted.",
         )
 
     def _tests(

@@ -1,6 +1,7 @@
 """A function for each chart, which computes its data. `fsdask.plot` and the report share them."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,17 @@ def accuracy(subset: ResultSubset, dataset: str, classifier: str | None) -> Line
     what = "Clustering" if METRICS[metric].of_clusters else "Prediction"
     where = {"dataset": dataset, "classifier": classifier}
     guides = _guessing(subset, dataset, classifier) if metric == subset.metric else []
+    guides += _covariates_alone(subset, metric, where)
     return _profile(subset, metric, where, f"{what} on {dataset}, by {classifier}", guides)
+
+
+def _covariates_alone(subset: ResultSubset, metric: str, where: dict[str, str]) -> list[Line]:
+    """The line of what the same classifier scores without any feature."""
+    summary = subset.summary_of_covariates(metric)
+    if summary is None:
+        return []
+    lines = _by_algorithm(summary.sel(where), "covariates", metric, "lower", "upper")
+    return [replace(each, name="covariates alone", lower=None, upper=None) for each in lines[:1]]
 
 
 def _guessing(subset: ResultSubset, dataset: str, classifier: str) -> list[Line]:

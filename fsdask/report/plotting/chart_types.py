@@ -13,10 +13,10 @@ class NothingToShow(QueryError):
 
 @dataclass(frozen=True, kw_only=True)
 class Line:
-    name: str  # the algorithm, unless it is a guide or the front
+    name: str  # the algorithm, unless it is a guide, the covariates or the front
     x: Floats
     y: Floats
-    role: Literal["algorithm", "null", "guide", "front"] = "algorithm"
+    role: Literal["algorithm", "null", "guide", "covariates", "front"] = "algorithm"
     lower: Floats | None = None
     upper: Floats | None = None
     sizes: list[int] | None = None  # the k of each point, where that is not x

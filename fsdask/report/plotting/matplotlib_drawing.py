@@ -64,6 +64,8 @@ def _lines(chart: Lines, ax: Axes, styles: Styles) -> None:
             ax.plot(line.x, line.y, ":", color=styles[line.name].colour, marker=dash, lw=1.1)
         else:
             look: dict[str, Any] = {"color": GREY, "lw": 1, "ls": "--", "marker": dash}
+            if line.role == "covariates":
+                look |= {"color": "0.15", "lw": 1.3, "ls": "-."}
             if line.role == "front":
                 look = {"color": _FRONT, "lw": 7, "marker": "o", "ms": 13, "zorder": 1}
             guides.append((ax.plot(line.x, line.y, **look)[0], line.name))

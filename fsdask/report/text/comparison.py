@@ -13,10 +13,12 @@ def as_text(comparison: MethodComparison) -> str:
     """The tables in brief, then the findings and notes, which come last so they stay on screen."""
     front, tests, post_hoc = comparison.front, comparison.tests, comparison.post_hoc
     significant = tests[tests["better"] != ""].drop(columns=["t", "p_value", "p_adjusted"])
+    added_value = comparison.added_value.drop(columns=["covariates_model", "n_splits"])
     tables = {
         "front": ("The Pareto front", front[front["pareto"]].drop(columns="pareto")),
         "sizes": ("The smallest k within one standard error of the best", comparison.sizes),
         "tests": ("Significant differences within a dataset", significant),
+        "added_value": ("What features add to the covariates", added_value),
         "friedman": ("Friedman's test across sources of data", comparison.friedman),
         "ranks": ("Mean ranks", comparison.ranks),
         "post_hoc": ("Significant post-hoc tests", post_hoc[post_hoc["better"] != ""]),

@@ -4,6 +4,7 @@ const plain = (colour, dashes = []) => [colour, null, dashes];
 const [GRID, AXIS, INK] = [plain("#e9ecf1"), plain("#9aa3b0"), plain("#1c2430")];
 const LOOKS = {
   guide: [plain("#8a8f98", [4, 3]), 1.2, {}],
+  covariates: [plain("#1c2430", [6, 2, 1, 2]), 1.4, {}],
   front: [plain("#d5d9e0"), 9, { "stroke-linecap": "round" }],
   null: [plain("#1c2430", [1, 2]), 1.5, {}],
 };
@@ -86,7 +87,7 @@ function drawLines(chart, view) {
       const discs = path(line).map(([cx, cy]) => marker([LOOKS.front[0][0], "o"], cx, cy, 10));
       return [stroke(path(line), ...LOOKS.front), discs];
     }
-    if (line.role === "guide") return stroke(widened(path(line)), ...LOOKS.guide);
+    if (["guide", "covariates"].includes(line.role)) return stroke(widened(path(line)), ...LOOKS[line.role]);
     const style = view.styleOf(line.name);
     if (line.role === "null") {
       const outline = () => [...widened(path(line, line.upper)), ...widened(path(line, line.lower)).reverse()];
