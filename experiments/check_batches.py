@@ -11,19 +11,20 @@ import sys
 import numpy as np
 
 import fsdask
+from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.trial import score_cell, select_on_split
 
 N_SAMPLES, N_FEATURES, K = 60, 500, 10
 AGREEMENTS = (0.5, 0.7, 0.9, 1.0)  # the share of each batch that is of its commoner class
 EFFECTS = ("none", "means", "means and variances", "a few large means")
-CORRECTIONS = {
+CORRECTIONS: dict[str, list[str]] = {
     "none": [],
     "center_by_batch": ["center_by_batch"],
     "combat": ["combat"],
 }
 
 
-def confounded_noise(seed, agreement, effect):
+def confounded_noise(seed: int, agreement: float, effect: str) -> tuple[Matrix, Labels, Integers]:
     """Values, classes and batches."""
     rng = np.random.default_rng(seed)
     half = N_SAMPLES // 2
@@ -38,13 +39,13 @@ def confounded_noise(seed, agreement, effect):
     return X if effect == "none" else X + shifts[batch], y, batch
 
 
-def corrected_keeping_labels(X, y, batch):
+def corrected_keeping_labels(X: Matrix, y: Labels, batch: Integers) -> Matrix:
     """The whole file, less the batch's term of a linear model that also has the class."""
     design = np.column_stack([np.ones(len(y)), y, batch])
     return X - np.outer(batch, np.linalg.lstsq(design, X, rcond=None)[0][2])
 
 
-def accuracies(X, y, batch, steps, seed):
+def accuracies(X: Matrix, y: Labels, batch: Integers, steps: list[str], seed: int) -> Floats:
     """Of svm and 1nn on the best features by F, over one 3-fold cross-validation."""
     study = fsdask.Study(
         datasets={"d": {"data": X, "y": y, "batch": batch, "preprocess": steps}},
@@ -63,7 +64,7 @@ def accuracies(X, y, batch, steps, seed):
     return np.mean(by_fold, axis=0)
 
 
-def main(n_datasets):
+def main(n_datasets: int) -> None:
     names = [*CORRECTIONS, "whole file, keeping labels"]
     print("batch effect | agreement | " + " | ".join(names) + " | greatest standard error")
     for effect in EFFECTS:

@@ -75,7 +75,8 @@ def run(
     Warns
     -----
     FsdaskWarning
-        If trials fail. They are stored as failed, and the other trials still run.
+        If trials fail. They are stored as failed, and the other trials still run. Also for the
+        study's `notices`, and for a threat to validity in the data, such as a confounded batch.
 
     Examples
     --------

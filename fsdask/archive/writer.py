@@ -1,7 +1,9 @@
 """Writing a run to an archive: first its study, data and splits, then its results in batches."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -15,6 +17,7 @@ from fsdask.archive.log.label_bindings import (
     new_bindings,
 )
 from fsdask.archive.log.library_versions import Versions, versions_used
+from fsdask.archive.log.summary import DataWarnings
 from fsdask.archive.outdated_results import outdated_results
 from fsdask.archive.parts import NewPart, PermutedSplitRecord, SplitRecord, new_part
 from fsdask.archive.published.records_to_arrays import REFERENCE, Splits
@@ -55,12 +58,24 @@ class Writer:
         """Warnings about the stored results that the study would keep."""
         return list(outdated_results(self._log, self._study))
 
+    def stored_data_warnings(self) -> DataWarnings:
+        """For each dataset of the study that an earlier run inspected, as it now is."""
+        log = self._log
+        stored = {}
+        for binding in self._labels.bindings["dataset"]:
+            label = binding["label"]
+            if label in log.data_warnings and log.bindings["dataset"][label].key == binding["key"]:
+                stored[label] = log.data_warnings[label]
+        return stored
+
     def has_news(self) -> bool:
         """Whether `begin` would tell the archive anything. Ask once the results have been read."""
         log = self._log
         return bool(self._news() or next(self._missing_inputs(), None) or log.damaged or log.found)
 
-    def begin(self, cells_to_compute: int = 0) -> list[str]:
+    def begin(
+        self, cells_to_compute: int = 0, data_warnings: DataWarnings | None = None
+    ) -> list[str]:
         """Bind the study's labels, note its cells as planned, and store its data and splits.
 
         Return the files in which parts were found damaged. Those parts are now given up.
@@ -69,7 +84,10 @@ class Writer:
         is_shard = self._shard != WHOLE
         if is_shard:
             about["shard"] = [self._shard.index, self._shard.count]
-        self.appender.begin(about, self._news, publishes=not is_shard)
+        # The warnings are stored with other news, but are no reason to write by themselves.
+        labels = dataclasses.replace(self._labels, data_warnings=data_warnings or {})
+        news = partial(labels.news_for, self._log, _REMEDY, self._replace)
+        self.appender.begin(about, news, publishes=not is_shard)
         self.appender.store(chain(self._missing_inputs(), self._missing_attachments()))
         damaged = list(dict.fromkeys(part.path for part in self._log.damaged.values()))
         self.appender.note_damage()

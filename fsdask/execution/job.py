@@ -26,6 +26,7 @@ from fsdask.execution.progress.display import Progress
 from fsdask.execution.scheduling.remaining_work import RemainingWork, remaining_work
 from fsdask.plan import WHOLE, Block, Shard, blocks_of
 from fsdask.study import Study
+from fsdask.study.data_warnings import DataWarnings, in_brief, inspect_datasets
 
 Connect = Callable[[], AbstractContextManager[Client]]
 
@@ -126,6 +127,13 @@ class _Job:
         log = writer.appender.log
         for notice in [*self.study.notices, *writer.notices()]:
             self.warn(notice)
+        data_warnings = self._data_warnings(writer)
+        datasets = self.study.datasets.items()
+        for found in in_brief({own.source: data_warnings[label] for label, own in datasets}):
+            if found["is_threat"]:
+                self.warn(found["text"])
+            else:
+                self.progress.say(f"Note: {found['text']}")
         blocks = blocks_of(self.study)
         last_repacking = log.last_repacking
         left = remaining_work(blocks, writer, self.retry_failed, self.shard)
@@ -135,7 +143,7 @@ class _Job:
 
         # The waiting ends first, so that a run that is stopped does not wait to log that.
         with writer.appender, _waiting_out_outages(self.storage, self.progress.say):
-            damaged = writer.begin(left.cells)
+            damaged = writer.begin(left.cells, data_warnings)
             if damaged:
                 names = listed(damaged)
                 self.warn(f"what these damaged or missing files held will be made again: {names}.")
@@ -147,6 +155,11 @@ class _Job:
                 left = self._run_shard(writer, left, blocks)
             writer.check_labels()
         return left
+
+    def _data_warnings(self, writer: Writer) -> DataWarnings:
+        stored = writer.stored_data_warnings()
+        new = {label: each for label, each in self.study.datasets.items() if label not in stored}
+        return stored | inspect_datasets(new)
 
     def _say_what_is_left(self, left: RemainingWork) -> None:
         total = f"{self.study.n_cells:,} cells"

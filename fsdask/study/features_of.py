@@ -59,7 +59,7 @@ def _without_outcomes(table: Mapping[str, Any], folder: Path | None) -> Dataset:
     checked, _ = checked_options(given, FILE_OPTIONS, "a file")
     drop = list(checked.drop)
     if checked.labels is None:  # so these columns are in the file itself
-        drop += checked.roles.values()
+        drop += [*checked.roles.values(), *checked.covariates]
     options = {key: given[key] for key in _READING if key in given}
     path = located("path", table["path"], folder)
     return load_dataset(path, target=False, drop=drop, **options)

@@ -4,13 +4,13 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 from fsdask.archive.log.entries import Entry
 from fsdask.archive.log.state import LogState
-from fsdask.archive.log.summary import Levels
+from fsdask.archive.log.summary import DataWarnings, Levels
 from fsdask.errors import ArchiveError, Mistakes, StudyError, unknown_name
 from fsdask.parameters import as_json
 from fsdask.seeds import digest
@@ -104,6 +104,7 @@ class Labels:
     plans: list[dict[str, Any]]
     positives: dict[str, str]
     levels: dict[str, Levels]
+    data_warnings: DataWarnings = field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study) -> "Labels":
@@ -137,6 +138,7 @@ class Labels:
             "plans": plans,
             "positives": changed(self.positives, log.positives),
             "levels": changed(self.levels, log.levels),
+            "data_warnings": changed(self.data_warnings, log.data_warnings),
         }
         return {name: value for name, value in fields.items() if value}
 

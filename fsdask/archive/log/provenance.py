@@ -6,6 +6,7 @@ from typing import Any
 from fsdask.archive.log.library_versions import Versions, versions_used
 from fsdask.archive.log.state import LogState
 from fsdask.archive.log.summary import Binding
+from fsdask.datasets.inspection.wording import DataWarning
 from fsdask.selectors import SELECTORS
 from fsdask.targets import Target
 
@@ -46,6 +47,7 @@ class DatasetDescription:
     grouped: bool
     batched: bool
     preprocess: list[MethodDescription]
+    warnings: list[DataWarning] | None  # None if no run has inspected it
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ def read_provenance(log: LogState) -> Provenance:
                 MethodDescription(each["step"], each["params"])
                 for each in binding.about.get("preprocess", ())
             ],
+            warnings=log.data_warnings.get(label),
         )
     algorithms, classifiers = (
         {label: _method(each, kind) for label, each in log.bindings[axis].items()}

@@ -18,6 +18,7 @@ from fsdask.targets import KINDS, Target, kind_of
 AXES = ("dataset", "algorithm", "classifier")
 
 Levels = dict[str, list[str]]  # by categorical feature, what each of its codes stands for
+DataWarnings = dict[str, list[Any]]  # by dataset; each is a `DataWarning`
 
 # An entry with one of these fields changes what results.zarr has to show.
 _SHOWN = frozenset({"about", "parts", "lost", "minimal"})
@@ -34,6 +35,7 @@ _PLAIN = (
     "sizes",
     "positives",
     "levels",
+    "data_warnings",
     "runs",
     "serials",
 )
@@ -101,6 +103,7 @@ class Summary:
         self.sizes: list[int] = []  # the k axis
         self.positives: dict[str, str] = {}  # the class last named, by dataset
         self.levels: dict[str, Levels] = {}  # those last given, by dataset
+        self.data_warnings: DataWarnings = {}  # of the datasets that a run has inspected
         self.runs: dict[str, dict[str, Any]] = {}  # what each ran, with what, and when
         self.serials = dict.fromkeys(AXES, 0)
         self.bindings: dict[str, dict[str, Binding]] = {axis: {} for axis in AXES}  # in axis order
@@ -123,7 +126,8 @@ class Summary:
     def restore(self, stored: dict[str, Any]) -> None:
         """Take on the content of a checkpoint, in one step since other threads may be reading."""
         new = Summary()
-        vars(new).update({name: stored[name] for name in _PLAIN})
+        # An earlier release's checkpoint has no data warnings.
+        vars(new).update({name: stored[name] for name in _PLAIN if name in stored})
         for axis, bindings in stored["bindings"].items():
             new.bindings[axis] = {each["label"]: Binding(**each) for each in bindings}
         for plan in stored["plans"]:
@@ -160,8 +164,10 @@ class Summary:
                 if axis == "dataset":
                     self.positives.pop(binding.label, None)
                     self.levels.pop(binding.label, None)
+                    self.data_warnings.pop(binding.label, None)
         self.positives |= entry.get("positives", {})
         self.levels |= entry.get("levels", {})
+        self.data_warnings |= entry.get("data_warnings", {})
         for plan in entry.get("plans", ()):
             self._add_plan(plan, number)
             sizes = {k for each in plan["datasets"].values() for k in each["k"]}

@@ -1,4 +1,4 @@
-"""The report's sentences on shuffled labels, on a list of features, and on missing results."""
+"""The report's sentences on shuffled labels, a list of features, the data and missing results."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from fsdask.analysis.wording import counted, in_words, p_is
 from fsdask.archive.maintenance.status import ArchiveStatus
 from fsdask.measures import MEASURES
 from fsdask.report.plotting.algorithm_styles import is_random
+from fsdask.study.data_warnings import DataWarnings, in_brief
 
 _NULL_COLUMNS = (
     "null_mean",
@@ -136,6 +137,31 @@ def about_features(table: pd.DataFrame) -> list[str]:
         f"At least half of the splits select {often} of these {len(reference)}.",
         table.attrs["verdict"],
     ]
+
+
+def threats(subset: ResultSubset) -> list[str]:
+    """What the run found in the data that may make the results invalid."""
+    said = in_brief(_data_warnings(subset))
+    return [each["text"][0].upper() + each["text"][1:] for each in said if each["is_threat"]]
+
+
+def about_data(subset: ResultSubset) -> pd.DataFrame:
+    """A row for each warning about the data, or for each dataset that has none."""
+    found = _data_warnings(subset)
+    rows = []
+    for name in dict.fromkeys(subset.reader.sources[label] for label in subset.datasets):
+        if name not in found:
+            rows.append((name, "An earlier fsdask ran this, and did not check it."))
+        else:
+            texts = [each["text"] for each in found[name]] or ["None."]
+            rows += [(name, text) for text in texts]
+    return pd.DataFrame(rows, columns=["dataset", "warning"])
+
+
+def _data_warnings(subset: ResultSubset) -> DataWarnings:
+    """By a dataset's name, which the points of a resampling grid share."""
+    stored = {label: subset.provenance.datasets[label].warnings for label in subset.datasets}
+    return {subset.reader.sources[label]: own for label, own in stored.items() if own is not None}
 
 
 def what_is_missing(status: ArchiveStatus) -> list[str]:

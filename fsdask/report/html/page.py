@@ -171,6 +171,8 @@ def _render(parts: Sections, status: ArchiveStatus, title: str, cautions: list[s
         version=fsdask.__version__,
         axes=parts.axes,
         missing=findings.what_is_missing(status),
+        threats=findings.threats(subset),
+        about_data=findings.about_data(subset),
         findings=map(unbroken, opening),
         optimism=notes.OPTIMISM,
         notes=[*notes.comparison_notes(subset, comparisons, rankings, parts.baseline), *cautions],

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from fsdask.datasets.inspection import Inspection
-from fsdask.datasets.inspection.inspect import CORRELATED
 from fsdask.datasets.inspection.statistics import STATISTICS
+from fsdask.datasets.inspection.wording import CORRELATED
 from fsdask.errors import listed
 
 _SPREAD = {"least": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75, "most": 1}

@@ -1,0 +1,154 @@
+"""Which findings about a dataset deserve a warning, and the words of each."""
+
+import re
+from collections.abc import Iterator
+from typing import TypedDict
+
+import numpy as np
+
+from fsdask.arrays import Floats
+from fsdask.datasets.dataset import Dataset, sample_groups
+from fsdask.errors import listed
+
+CORRELATED = 0.9
+_CONFOUNDED = 0.5
+_SKEWED = 1
+_DATE = re.compile(
+    r"\d{1,2}-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-\d+)?|\d{4}-\d\d-\d\d 00:00:00",
+    re.IGNORECASE,
+)
+
+
+class DataWarning(TypedDict):
+    """A plain dict, since archives store it."""
+
+    topic: str
+    text: str
+    is_threat: bool  # to the validity of the results, and not just to their stability
+
+
+def warning(topic: str, text: str, is_threat: bool = False) -> DataWarning:
+    return {"topic": topic, "text": text, "is_threat": is_threat}
+
+
+def of_validity(
+    data: Dataset,
+    *,
+    giveaways: list[str],
+    n_varying: int,
+    batch_association: float | None,
+    duplicate_samples: list[list[str]],
+) -> Iterator[DataWarning]:
+    if giveaways:
+        text = f"The label is given away by {_some(giveaways, 'feature')}. "
+        by_chance = data.target.chance_of_giveaway() * n_varying
+        may_be_chance = by_chance >= 0.1
+        if may_be_chance:
+            text += f"With so few samples, chance alone would give about {by_chance:,.1f}. "
+        text += "If one was derived from the label, name it in drop."
+        yield warning("a label that is given away", text, is_threat=not may_be_chance)
+    if batch_association is not None and batch_association >= _CONFOUNDED:
+        yield warning(
+            "confounding",
+            f"The batch is confounded with the class (Cramér's V = {batch_association:.2f}). A "
+            "selected feature may mark the batch, and no way of splitting can tell.",
+            is_threat=True,
+        )
+    if duplicate_samples:
+        yield from _of_duplicates(data, duplicate_samples)
+
+
+def _of_duplicates(data: Dataset, duplicate_samples: list[list[str]]) -> Iterator[DataWarning]:
+    groups = sample_groups(data)
+    row_of = {name: row for row, name in enumerate(data.sample_ids)}
+    sets = [[row_of[name] for name in names] for names in duplicate_samples]
+    ungrouped = [rows for rows in sets if groups is None or len(set(groups[rows])) > 1]
+    if ungrouped:
+        labelled = data.target.labelled
+        clashes = sum(len(set(data.y[rows][labelled[rows]])) > 1 for rows in ungrouped)
+        yield warning(
+            "duplicate samples",
+            f"There are duplicate samples, in {_count(len(ungrouped), 'set')}, such as "
+            f"{listed(data.sample_ids[ungrouped[0]])}"
+            + (f"; labels differ within {clashes:,}" if clashes else "")
+            + ". A copy in the test rows inflates accuracy: drop copies, or give them one group.",
+            is_threat=True,
+        )
+
+
+def of_samples(data: Dataset) -> Iterator[DataWarning]:
+    unlabelled = data.sample_ids[data.target.missing].tolist()
+    if unlabelled:
+        yield warning(
+            "missing labels",
+            f"There is no label for {_some(unlabelled, 'sample')}. Name in drop any that is a "
+            "note, a summary or an annotation.",
+        )
+    for text in data.target.size_warnings():
+        yield warning("class sizes", text)
+    ratio = data.n_features / data.n_samples
+    if ratio >= 10:
+        yield warning(
+            "few samples",
+            f"There are {ratio:,.0f} features for each sample, so many subsets will fit about "
+            "equally well. Report how often a feature is selected, not one list.",
+        )
+
+
+def of_gaps(features: list[str]) -> Iterator[DataWarning]:
+    if features:
+        yield warning(
+            "missing values",
+            f"Values are missing in {_some(features, 'feature')}. A study needs "
+            'preprocess = ["impute"].',
+        )
+
+
+def of_features(
+    *, constant: list[str], duplicates: list[list[str]], correlations: Floats, skewness: Floats
+) -> Iterator[DataWarning]:
+    if constant:
+        yield warning(
+            "constant features", f"Nothing varies in {_some(constant, 'feature')}. They rank last."
+        )
+    if duplicates:
+        yield warning(
+            "duplicate features",
+            f"There are duplicate features, in {_count(len(duplicates), 'set')}, such as "
+            f"{listed(duplicates[0])}. Selectors pick among copies at random, which lowers "
+            "stability.",
+        )
+    share = np.mean(correlations >= CORRELATED) if len(correlations) else 0
+    if share >= 0.1:
+        yield warning(
+            "redundancy",
+            f"{share:.0%} of the features are redundant, with |r| ≥ {CORRELATED} to another. They "
+            "stand in for each other: use a measure that credits similar features, such as "
+            "sim_m_v.",
+        )
+    known = skewness[~np.isnan(skewness)]
+    median = np.median(known) if len(known) else 0
+    if median > _SKEWED:
+        yield warning(
+            "skew",
+            f"Most features are skewed (median skewness {median:.1f}), so a few large "
+            'values sway their scores. For counts or intensities, consider preprocess = ["log"].',
+        )
+
+
+def of_names(data: Dataset) -> Iterator[DataWarning]:
+    dates = list(filter(_DATE.fullmatch, data.feature_names))
+    if dates:
+        yield warning(
+            "dates as names",
+            f"A date is the name of {_some(dates, 'feature')}. Spreadsheets do that to genes such "
+            "as SEPT2 and MARCH1; go back to the original file.",
+        )
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _some(names: list[str], noun: str) -> str:
+    return f"{_count(len(names), noun)} ({listed(names, most=3)})"
