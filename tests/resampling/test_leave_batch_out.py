@@ -62,7 +62,9 @@ def test_a_study_is_run_reported_exported_and_run_again(client, tmp_path):
     results = fsdask.run(study, tmp_path / "first", client, fuse=True, progress=False)
     assert (results.summary("accuracy")["n_splits"] == 3).all()
     fsdask.write_report(results, tmp_path / "report.html", measure="jaccard")
-    assert "the leave_batch_out scheme" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "the leave_batch_out scheme" in page
+    assert "except that a new batch was estimated from its test samples" in page
 
     fsdask.export(tmp_path / "first", tmp_path / "out")
     again = fsdask.Study.from_file(tmp_path / "out" / "study.toml")

@@ -47,7 +47,7 @@ def methods(
         f"On each training set, and once on all samples, we selected up to k = "
         f"{in_words(coverage.sizes, _ALL)} features with {algorithms}.",
         *tuning_sentences(known, coverage.algorithms),
-        "Within a split, everything fitted saw training samples only.",
+        _what_was_seen(designs),
         f"Stability was measured by {in_words(map(_measure, measures), _ALL)}.",
         *_evaluation(subset, coverage),
         *coverage.sentences(),
@@ -175,6 +175,14 @@ def _covariates(subset: ResultSubset, designs: dict[str, DatasetDescription]) ->
             "samples."
         )
     return sentences
+
+
+def _what_was_seen(designs: dict[str, DatasetDescription]) -> str:
+    steps = (step for each in designs.values() for step in each.preprocess)
+    but = ""
+    if any(step.settings.get("new_batches") == "estimate" for step in steps):
+        but = ", except that a new batch was estimated from its test samples, without their labels"
+    return f"Within a split, everything fitted saw training samples only{but}."
 
 
 def _step(step: MethodDescription) -> str:
