@@ -29,11 +29,13 @@ from fsdask.errors import (
     FsdaskWarning,
     QueryError,
     RunError,
+    SignatureError,
     StudyError,
 )
 
 if TYPE_CHECKING:
     from fsdask.analysis import Results, open_results
+    from fsdask.analysis.choice.choose import Choice
     from fsdask.analysis.comparison.compare import MethodComparison
     from fsdask.archive.maintenance.compact import compact
     from fsdask.archive.maintenance.drop import drop
@@ -46,10 +48,13 @@ if TYPE_CHECKING:
     from fsdask.measures import nogueira_estimate, register_measure, stability
     from fsdask.measures.nogueira_variance import NogueiraEstimate, Significance
     from fsdask.report.html.page import write_report
+    from fsdask.report.html.validation import write_validation_report
     from fsdask.report.plotting.plot import plot
     from fsdask.report.text.tables import format_table
     from fsdask.runner import run
     from fsdask.selectors import Selection, select
+    from fsdask.signature.signature import Signature, load_signature
+    from fsdask.signature.validation import Validation
     from fsdask.study import Study
     from fsdask.transformer import FeatureSelector
 
@@ -58,6 +63,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ArchiveError",
     "ArchiveStatus",
+    "Choice",
     "DataError",
     "Dataset",
     "FeatureSelector",
@@ -71,15 +77,19 @@ __all__ = [
     "RunError",
     "SampleTable",
     "Selection",
+    "Signature",
+    "SignatureError",
     "Significance",
     "Study",
     "StudyError",
+    "Validation",
     "compact",
     "drop",
     "export",
     "format_table",
     "inspect_dataset",
     "load_dataset",
+    "load_signature",
     "merge",
     "nogueira_estimate",
     "open_results",
@@ -90,11 +100,13 @@ __all__ = [
     "stability",
     "verify",
     "write_report",
+    "write_validation_report",
 ]
 
 # Imported on first use, so that a worker or `fsdask --help` pays only for what it needs.
 _MODULES = {
     "ArchiveStatus": "archive.maintenance.status",
+    "Choice": "analysis.choice.choose",
     "Dataset": "datasets",
     "FeatureSelector": "transformer",
     "Inspection": "datasets.inspection",
@@ -103,14 +115,17 @@ _MODULES = {
     "Results": "analysis",
     "SampleTable": "datasets",
     "Selection": "selectors",
+    "Signature": "signature.signature",
     "Significance": "measures.nogueira_variance",
     "Study": "study",
-    "export": "exporting.export",
+    "Validation": "signature.validation",
     "compact": "archive.maintenance.compact",
     "drop": "archive.maintenance.drop",
+    "export": "exporting.export",
     "format_table": "report.text.tables",
     "inspect_dataset": "datasets.inspection",
     "load_dataset": "datasets",
+    "load_signature": "signature.signature",
     "merge": "archive.maintenance.merge",
     "nogueira_estimate": "measures",
     "open_results": "analysis",
@@ -121,6 +136,7 @@ _MODULES = {
     "stability": "measures",
     "verify": "archive.maintenance.verify",
     "write_report": "report.html.page",
+    "write_validation_report": "report.html.validation",
 }
 
 

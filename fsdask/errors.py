@@ -80,6 +80,19 @@ class QueryError(FsdaskError):
     """
 
 
+class SignatureError(FsdaskError):
+    """A signature that cannot be locked, or a signature file that cannot be read.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> fsdask.load_signature("absent.json")
+    Traceback (most recent call last):
+        ...
+    fsdask.errors.SignatureError: there is no file absent.json. Make one with 'fsdask lock'.
+    """
+
+
 class RunError(FsdaskError):
     """A run could not finish, although its input has no mistake.
 

@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from fsdask.analysis.choice.choose import Choice, choose, one_dataset
+from fsdask.analysis.choice.lock import Wanted, lock
 from fsdask.analysis.comparison.compare import (
     MethodComparison,
     compare,
@@ -32,6 +34,7 @@ from fsdask.keywords import check_options, keywords_of, suggests_keywords
 from fsdask.measures import MEASURES
 from fsdask.measures.nogueira_variance import check_confidence
 from fsdask.metrics import METRICS
+from fsdask.signature.signature import Signature
 
 
 def open_results(archive: str | PathLike[str]) -> "Results":
@@ -413,12 +416,13 @@ class Results:
         against: str | None = None,
         undefined: float | None = None,
         confidence: float = 0.95,
+        over: str = "splits",
         **options: Any,
     ) -> xr.Dataset:
         """A metric or a stability measure, with its spread and its confidence interval.
 
-        The interval is a jackknife that leaves out one repeat at a time. It says how far the value
-        might move with other splits of this dataset. It says nothing about new patients.
+        By default the interval is a jackknife that leaves out one repeat at a time. It says how far
+        the value might move with other splits of this dataset, and nothing about new patients.
 
         Parameters
         ----------
@@ -442,6 +446,9 @@ class Results:
             For a measure: the value to use for an undefined comparison, as in `stability`.
         confidence : float, default 0.95
             The level of the interval.
+        over : {"splits", "patients"}, default "splits"
+            For a metric, "patients" gives the interval to quote: a bootstrap that draws whole
+            patients, which says how far the value may be from that on new patients like these.
         **options
             For a measure: its own options. `fsdask list measures` shows them.
 
@@ -461,6 +468,11 @@ class Results:
         (0.94, 0.98)
         """
         check_confidence(confidence)
+        summaries = {"splits": answers.summary, "patients": answers.summary_over_patients}
+        if name in MEASURES and MEASURES[name].parameters.accepts("over") and over != "splits":
+            options, over = options | {"over": over}, "splits"  # a user's measure may have its own
+        if over not in summaries:
+            raise QueryError(unknown_name("value of over", over, summaries))
         _check_keywords(self.summary, name, options)
         question = Question(
             name,
@@ -474,7 +486,7 @@ class Results:
             undefined=undefined,
             options=options,
         )
-        return answers.summary(current_reader(self), question, confidence)
+        return summaries[over](current_reader(self), question, confidence)
 
     def difference(
         self,
@@ -788,6 +800,131 @@ class Results:
                 positive=positive,
             )
             return compare(subset, MEASURES[measure].name, baseline, alpha)
+
+    @suggests_keywords()
+    def choose(
+        self,
+        dataset: str | None = None,
+        *,
+        metric: str | None = None,
+        algorithm: Labels = None,
+        k: Sizes = None,
+        classifier: Labels = None,
+        positive: Positive = None,
+    ) -> Choice:
+        """Recommend one algorithm, k and classifier, and say what to expect on new patients.
+
+        Of the candidates within one standard error of the best, it prefers those that can be
+        locked, then the most stable beyond its null, then the smallest. The estimate repeats that
+        choice on bootstrap draws of the patients, and judges it on those that each draw leaves out.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            The label of one dataset. It is needed if the archive has several.
+        metric : str, optional
+            A name from `fsdask list metrics`. By default, balanced accuracy.
+        algorithm : str or list of str, optional
+            Labels of the algorithms to choose among. By default, all.
+        k : int or list of int, optional
+            Numbers of selected features to choose among. By default, all.
+        classifier : str or list of str, optional
+            Labels of the classifiers to choose among. By default, all.
+        positive : str, list of str or dict, optional
+            The positive class, for a metric that needs one, as in `score`.
+
+        Returns
+        -------
+        Choice
+            The recommendation, and its estimate with an interval. Print it to read the findings.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> choice = fsdask.open_results("wine-results").choose("wine", metric="accuracy")
+        >>> choice.algorithm, choice.k, round(choice.estimate, 2)
+        ('f_statistic', 5, 0.96)
+        """
+        with damage_explained(self._storage):
+            reader = current_reader(self)
+            return choose(
+                reader,
+                one_dataset(reader, dataset),
+                metric=metric,
+                algorithm=algorithm,
+                k=k,
+                classifier=classifier,
+                positive=positive,
+            )
+
+    @suggests_keywords()
+    def lock(
+        self,
+        dataset: str | None = None,
+        *,
+        algorithm: Labels = None,
+        k: Sizes = None,
+        classifier: Labels = None,
+        features: Iterable[str] | None = None,
+        metric: str | None = None,
+        positive: Positive = None,
+        threshold: float | None = None,
+    ) -> Signature:
+        """Fit a model on the selection from all samples, to predict new ones with.
+
+        Whichever of the algorithm, k and classifier you do not name is chosen as by `choose`. If
+        nothing beats chance, you must name the algorithm and k.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            The label of one dataset. It is needed if the archive has several.
+        algorithm : str or list of str, optional
+            The label of the algorithm, or of several to choose among.
+        k : int or list of int, optional
+            The number of features, or several to choose among.
+        classifier : str or list of str, optional
+            The label of the classifier, or of several to choose among. With `features`, it may
+            also be the name of a built-in, and by default it is the first that can be locked.
+        features : list of str, optional
+            The names of the features, such as a consensus or a published list, in place of an
+            algorithm and k. Such a signature has no internal estimate.
+        metric : str, optional
+            The metric to choose by, as in `choose`.
+        positive : str, list of str or dict, optional
+            Which of two classes the probability is of, as in `score`.
+        threshold : float, optional
+            The probability above which to predict that class. By default, the model predicts as
+            it did in the study.
+
+        Returns
+        -------
+        Signature
+            The features with their fitted preprocessing and model.
+
+        Raises
+        ------
+        SignatureError
+            If the model consists of its training rows, as 1nn does, or is your own code.
+
+        Examples
+        --------
+        >>> import fsdask
+        >>> fsdask.open_results("wine-results").lock("wine", k=2).features
+        ['proline', 'flavanoids']
+        """
+        wanted = Wanted(
+            algorithm=algorithm,
+            k=k,
+            classifier=classifier,
+            features=features,
+            metric=metric,
+            positive=positive,
+            threshold=threshold,
+        )
+        with damage_explained(self._storage):
+            reader = current_reader(self)
+            return lock(reader, one_dataset(reader, dataset), wanted)
 
     def status(self) -> ArchiveStatus:
         """Count the cells that are done, pending and failed.

@@ -72,6 +72,7 @@ class ResultSubset:
         present = {self.target_kind(each) for each in self.datasets}
         preferred = next(kind for kind in KINDS.values() if kind in present)
         self.metric = METRICS[self.named_metric or preferred.default_metric].name
+        METRICS[self.metric].check_can_rank()
         if self.positive is not None:
             self.positives  # noqa: B018  (a mistake is reported even if no metric needs it)
 

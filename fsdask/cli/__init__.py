@@ -8,6 +8,7 @@ from typing import Any
 
 from fsdask.cli import (  # noqa: F401  (these declare the commands)
     accuracy_stability_features,
+    choose_lock_validate,
     compare_plot_report,
     export,
     history_drop_compact,

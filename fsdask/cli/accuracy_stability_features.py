@@ -54,6 +54,9 @@ def accuracy(
     k: Sizes = None,
     classifier: Only = None,
     interval: Interval = False,
+    patients: Annotated[
+        bool, typer.Option("--patients", help="Give the 95% interval over patients, to quote.")
+    ] = False,
     null: Null = False,
     output: Formats = OutputFormat.table,
 ) -> None:
@@ -66,6 +69,10 @@ def accuracy(
     keywords |= {"dataset": dataset, "algorithm": algorithm, "k": k}
     if metric == "roc" and null:
         raise QueryError("a ROC curve has no null. Use --metric auc with --null.")
+    if metric == "roc" and patients:
+        raise QueryError("a ROC curve has no interval. Use --metric auc with --patients.")
+    if patients:
+        interval, keywords["over"] = True, "patients"
     if metric == "roc":
         print(tables.WRITERS[output](results.roc(**keywords)), end="")
         return

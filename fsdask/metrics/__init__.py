@@ -1,9 +1,12 @@
 """Metrics, which say how well a model does on the test rows."""
 
+# Importing these declares the metrics, in the order in which they are listed.
+# isort: off
 from fsdask.metrics.base import METRICS, Metric, ratio
-from fsdask.metrics.classification import Tested, auc
+from fsdask.metrics.classification import Tested
+from fsdask.metrics.ranking import auc
+from fsdask.metrics import calibration, clustering  # noqa: F401
 
-# isort: split
-from fsdask.metrics import clustering  # noqa: F401  (declared last, so that they are listed last)
+# isort: on
 
 __all__ = ["METRICS", "Metric", "Tested", "auc", "ratio"]

@@ -19,12 +19,21 @@ class Metric:
     compute: Formula
     per_class: bool = False  # it gives a value for each class as the positive one
     needs_scores: bool = False
+    needs_probabilities: bool = False  # it is NaN for other scores, such as an SVM's margins
     higher_is_better: bool = True
+    ideal: float | None = None  # the best value, if that is neither the highest nor the lowest
     of_clusters: bool = False  # it needs the points, so a trial computes and stores it
     targets: tuple[str, ...] = ("classes",)  # the kinds that it takes
     bounds: tuple[float, float] = (0, 1)
     one_sided: bool = False  # it looks at one class's rows, so some constant guess is perfect
     balanced: bool = False  # a constant guess scores the same whatever the sizes of the classes
+
+    def check_can_rank(self) -> None:
+        if self.ideal is not None:
+            raise QueryError(
+                f"{self.name} is best at {self.ideal:g}, so it cannot put models in order. "
+                "Use brier, which also rewards calibration."
+            )
 
 
 METRICS: Registry[Metric] = Registry("metric", QueryError)

@@ -152,14 +152,22 @@ class Target(ABC):
         return None
 
     def score(
-        self, metric: Metric, rows: Integers, predictions: Any, scores: Any, positive: str | None
+        self,
+        metric: Metric,
+        rows: Integers,
+        predictions: Any,
+        scores: Any,
+        positive: str | None,
+        weights: Floats | None = None,
     ) -> Floats:
         """A metric of what many models predicted for the same labelled test rows.
 
         `predictions` has the rows last, and the result has its other axes. `scores` are the
-        decision scores if the metric needs them. NaN, for a target that is not predicted.
+        decision scores if the metric needs them. With `weights` by (draw, row), the result also
+        has a last axis by draw. It is NaN for a target that is not predicted.
         """
-        return np.full(predictions.shape[:-1], np.nan)
+        draws = () if weights is None else (len(weights),)
+        return np.full(predictions.shape[:-1] + draws, np.nan)
 
     def testing_notices(
         self, dataset: str, metric: Metric, test_sets: Sequence[Integers]

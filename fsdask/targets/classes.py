@@ -112,10 +112,17 @@ class Classes(Target):
         return found[0]
 
     def score(
-        self, metric: Metric, rows: Integers, predictions: Any, scores: Any, positive: str | None
+        self,
+        metric: Metric,
+        rows: Integers,
+        predictions: Any,
+        scores: Any,
+        positive: str | None,
+        weights: Floats | None = None,
     ) -> Floats:
         """Unless `positive` is a class, a metric that needs one is averaged over each in turn."""
-        values = metric.compute(Tested(self.y[rows], predictions, scores, len(self.classes)))
+        tested = Tested(self.y[rows], predictions, scores, len(self.classes), weights)
+        values = metric.compute(tested)
         if not metric.per_class:
             return values
         classes = self.classes.tolist()

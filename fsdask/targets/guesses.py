@@ -9,6 +9,7 @@ from fsdask.arrays import Floats, Labels
 from fsdask.metrics import Metric, Tested, ratio
 
 _LARGEST_CLASS = "always guessing the largest class"
+_SHARES = "giving everyone the shares of the classes as probabilities"
 _USE_BALANCED = (
     "Compare by balanced accuracy (metric balanced_accuracy), which weighs classes alike."
 )
@@ -50,12 +51,20 @@ def class_guesses(
     A guess is the same in every split. The largest class of each fold would be no fair level,
     since it is always right when one row is left out.
     """
-    counts = np.zeros(len(classes), dtype=np.int64)
+    counts = np.bincount(np.concatenate([np.arange(0), *truths]), minlength=len(classes))
+    shares = ratio(counts, counts.sum())
     by_split = np.full((len(truths), len(classes)), np.nan)
     for split, truth in enumerate(truths):
         if len(truth):
-            counts += np.bincount(truth, minlength=len(classes))
-            by_split[split] = _of_each_class(metric, truth, classes, positive)
+            by_split[split] = _of_each_class(metric, truth, shares, classes, positive)
+    if metric.needs_probabilities:
+        return Guesses(
+            by_split=by_split[:, :1],
+            higher_is_better=metric.higher_is_better,
+            descriptions=[_SHARES],
+            in_general=_SHARES,
+            definition=f"Guessing is what {_SHARES} scores on the same splits.",
+        )
     # Of two largest classes, the one that is easier to beat comes first.
     merit = np.nansum(by_split, axis=0) * (1 if metric.higher_is_better else -1)
     order = np.lexsort((merit, -counts))
@@ -74,16 +83,16 @@ def class_guesses(
         descriptions=descriptions,
         in_general=in_general,
         definition="Guessing is what always giving one class scores on the same splits.",
-        advice=[] if metric.balanced else [_USE_BALANCED],
+        advice=[] if metric.balanced or metric.needs_scores else [_USE_BALANCED],
     )
 
 
 def _of_each_class(
-    metric: Metric, truth: Labels, classes: list[str], positive: str | None
+    metric: Metric, truth: Labels, shares: Floats, classes: list[str], positive: str | None
 ) -> Floats:
     n_classes = len(classes)
     predictions = np.broadcast_to(np.arange(n_classes)[:, np.newaxis], (n_classes, len(truth)))
-    scores = np.broadcast_to(0.0, (*predictions.shape, n_classes))
+    scores = np.broadcast_to(shares, (*predictions.shape, n_classes))
     values: Floats = metric.compute(Tested(truth, predictions, scores, n_classes))
     if not metric.per_class:
         return values

@@ -11,7 +11,8 @@ from fsdask.measures import MEASURES
 
 OPTIMISM = (
     "A winner's own figure is optimistic, because it was chosen on the splits that score it. "
-    "Confirm it on new samples."
+    "'fsdask choose' corrects for that. Confirm it on new samples with 'fsdask lock' and "
+    "'fsdask validate'."
 )
 
 

@@ -21,6 +21,7 @@ from fsdask.analysis.queries.labels import (
     selecting,
 )
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
+from fsdask.analysis.queries.patient_bootstrap import metric_on_draws, middle
 from fsdask.analysis.queries.permutation_test import against_null
 from fsdask.analysis.queries.roc import roc_table
 from fsdask.analysis.queries.stability import StabilityQuery
@@ -28,7 +29,7 @@ from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.root import damage_explained
 from fsdask.errors import FsdaskWarning, QueryError, listed, unknown_name
 from fsdask.measures import MEASURES, AppliedMeasure
-from fsdask.metrics import METRICS
+from fsdask.metrics import METRICS, ratio
 
 CONFIDENCE = 0.95
 
@@ -68,6 +69,27 @@ def summary(
         return _summarised(reader, query, question.name, confidence)
 
 
+def summary_over_patients(
+    reader: PublishedReader, question: Question, confidence: float
+) -> xr.Dataset:
+    """A metric, whose standard error and interval are those over patients."""
+    if question.name in MEASURES and question.name not in METRICS:
+        raise QueryError(f"{question.name} is no metric, so it has no interval over patients.")
+    answer = summary(reader, question, confidence)
+    with damage_explained(reader.storage):
+        query = replace(score_query(reader, question), warn=lambda _: None)
+        for index, dataset in enumerate(query.cells.datasets):
+            seed = reader.provenance.datasets[dataset].seed
+            value = answer[question.name].data[index]
+            draws = metric_on_draws(query, dataset, value, seed).left_out
+            known = ~np.isnan(draws)
+            squares = ((draws - value[..., np.newaxis]) ** 2).sum(axis=-1, where=known)
+            answer["se"][index] = np.sqrt(ratio(squares, known.sum(axis=-1) - 1))
+            answer["lower"][index], answer["upper"][index] = middle(draws, confidence, query.bounds)
+    answer[question.name].attrs["over"] = "patients"
+    return answer
+
+
 def difference(reader: PublishedReader, question: Question, confidence: float) -> xr.Dataset:
     """The first of the question's two algorithms minus the second."""
     with damage_explained(reader.storage):
@@ -81,6 +103,8 @@ def difference(reader: PublishedReader, question: Question, confidence: float) -
 def null(reader: PublishedReader, question: Question, confidence: float = CONFIDENCE) -> xr.Dataset:
     """The metric or measure, and what it is on permuted labels."""
     with damage_explained(reader.storage):
+        if question.name in METRICS:
+            METRICS[question.name].check_can_rank()
         query = _query(reader, _of_selectors(reader, question))
         observed = _summarised(reader, query, question.name, confidence)[question.name]
         return against_null(reader, query, observed, confidence)
@@ -88,7 +112,7 @@ def null(reader: PublishedReader, question: Question, confidence: float = CONFID
 
 def roc_points(reader: PublishedReader, question: Question) -> pd.DataFrame:
     with damage_explained(reader.storage):
-        query = _score_query(reader, question, paired=False)
+        query = score_query(reader, question)
         return roc_table(reader, query.cells, query.positives, query.pooled)
 
 
@@ -140,7 +164,7 @@ def _query(
     reader: PublishedReader, question: Question, *, intervals: bool = False, paired: bool = False
 ) -> ScoreQuery | StabilityQuery:
     if question.name in METRICS:
-        return _score_query(reader, question, paired)
+        return score_query(reader, question, paired)
     if question.name in MEASURES:
         return _stability_query(reader, _of_selectors(reader, question), intervals, paired)
     raise QueryError(unknown_name("metric or measure", question.name, [*METRICS, *MEASURES]))
@@ -153,7 +177,7 @@ def _of_selectors(reader: PublishedReader, question: Question) -> Question:
     return replace(question, algorithm=selecting(reader.cells))
 
 
-def _score_query(reader: PublishedReader, question: Question, paired: bool) -> ScoreQuery:
+def score_query(reader: PublishedReader, question: Question, paired: bool = False) -> ScoreQuery:
     metric = METRICS[question.name]
     unknown = [*question.options, *_given(question, "against", "undefined")]
     if unknown:

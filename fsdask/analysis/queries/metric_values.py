@@ -125,10 +125,23 @@ class ScoreQuery:
                 value = np.where(predictions.cover(split), value, np.nan)
                 values[row, split.repeat, split.fold] = value[0]
                 folds[split.repeat, split.fold] = split.n_folds
+        if metric.needs_probabilities:
+            self._warn_of_other_scores(dataset, values)
         if not self.pooled:
             for notice in target.testing_notices(dataset, metric, [each.rows for each in splits]):
                 self.warn(notice)
         return values, folds
+
+    def _warn_of_other_scores(self, dataset: str, values: Floats) -> None:
+        accuracy = self.reader.stored_metric(dataset, "accuracy", self.cells)
+        lacks = np.isnan(values).all(axis=(0, 1, 2, 3)) > np.isnan(accuracy).all(axis=(0, 1, 2, 3))
+        if lacks.any():
+            labels = listed(np.array(self.cells.classifiers)[lacks])
+            self.warn(
+                f"{labels} has no {self.metric.name} on {dataset!r}. It needs probabilities, such "
+                "as logistic gives. For calibration they must not be 0 or 1, nor separate the "
+                "classes."
+            )
 
 
 def _mean_over_splits(values: Floats, folds: Integers) -> DatasetValues:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from distributed import Client, Future, Scheduler
-from distributed.protocol import dumps, loads
+from distributed.protocol.core import dumps, loads
 
 
 def gather(client: Client, futures: list[Future[Any]]) -> list[Any]:

@@ -98,7 +98,8 @@ def format_table(table: pd.DataFrame | xr.DataArray | xr.Dataset, format: str) -
 def as_text(summary: xr.DataArray, title: str, interval: bool, width: int) -> str:
     """A table of algorithms by k for each dataset and classifier."""
     if interval:
-        sections = [f"{title}: value [95% interval over resamplings of this dataset]"]
+        over = summary.attrs.get("over", "resamplings of this dataset")
+        sections = [f"{title}: value [95% interval over {over}]"]
     else:
         spread = summary["sd"].notnull().any()
         sections = [f"{title}: mean ± standard deviation" if spread else title]

@@ -1,0 +1,1 @@
+"""Recommending one algorithm, k and classifier, and locking it as a signature."""

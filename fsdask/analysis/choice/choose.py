@@ -1,0 +1,214 @@
+"""`Results.choose`: one recommendation, with a figure that is corrected for having chosen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsdask.analysis.choice import rule
+from fsdask.analysis.choice.candidates import Candidates, covariates_alone, read_candidates
+from fsdask.analysis.queries.answers import CONFIDENCE, Question
+from fsdask.analysis.queries.jackknife import bounds_of_difference
+from fsdask.analysis.queries.labels import Labels, Positive, Sizes, axis_labels
+from fsdask.analysis.queries.patient_bootstrap import middle
+from fsdask.analysis.wording import counted
+from fsdask.archive.published.reader import PublishedReader
+from fsdask.errors import QueryError, listed
+from fsdask.metrics import METRICS
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Choice:
+    """What `Results.choose` returns. Printing it shows the findings.
+
+    Attributes
+    ----------
+    dataset, metric : str
+        What the choice is for, and what it goes by.
+    algorithm : str or None
+        The label of the chosen algorithm. It is None if nothing beats chance, and so are `k` and
+        `classifier`. The figures are then those of the candidate that came first.
+    k : int or None
+        The chosen number of features.
+    classifier : str or None
+        The label of the chosen classifier.
+    estimate : float
+        The metric to expect on new patients like these, corrected for having chosen.
+    lower, upper : float
+        The ends of its 95% interval over patients.
+    naive : float
+        The metric of the best candidate, with no correction. It is too good.
+    chance : float
+        The metric of the best guess that ignores the data.
+    added_value : tuple of three floats, or None
+        With covariates: `estimate` minus the metric of the best model of the covariates alone,
+        and the ends of its interval.
+    candidates : pandas.DataFrame
+        A row for each algorithm, k and classifier. `near_best` marks those within one standard
+        error of the best, and `first` the one that the rule puts first.
+    findings : list of str
+        The conclusions, in sentences.
+
+    Examples
+    --------
+    >>> import fsdask
+    >>> choice = fsdask.open_results("wine-results").choose()
+    >>> choice.algorithm, choice.k, choice.lower < choice.estimate < choice.upper
+    ('f_statistic', 5, True)
+    """
+
+    dataset: str
+    metric: str
+    algorithm: str | None
+    k: int | None
+    classifier: str | None
+    estimate: float
+    lower: float
+    upper: float
+    naive: float
+    chance: float
+    added_value: tuple[float, float, float] | None
+    candidates: pd.DataFrame
+    findings: list[str]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(fill(each, 100) for each in self.findings)
+
+
+def first_of(choice: Choice) -> Any:
+    """The row of the candidate that the rule puts first, whether or not it beats chance."""
+    return choice.candidates[choice.candidates["first"]].iloc[0]
+
+
+def one_dataset(reader: PublishedReader, dataset: str | None) -> str:
+    labels = axis_labels(reader.cells, "dataset", dataset)
+    if len(labels) != 1:
+        choices = listed(labels or reader.cells.datasets, most=12)
+        raise QueryError(f"this is for one dataset. Choose from {choices}.")
+    return str(labels[0])
+
+
+def choose(
+    reader: PublishedReader,
+    dataset: str,
+    *,
+    metric: str | None,
+    algorithm: Labels,
+    k: Sizes,
+    classifier: Labels,
+    positive: Positive,
+) -> Choice:
+    kind = reader.provenance.datasets[dataset].target_kind
+    formula = METRICS[metric or kind.headline_metric]
+    formula.check_can_rank()
+    if formula.of_clusters or not kind.suits(formula.targets):
+        raise QueryError(
+            f"a choice needs predictions of an outcome, and {formula.name} on {dataset!r} has "
+            "none. Use 'fsdask compare'."
+        )
+    if positive is None and formula.name == "auc":
+        positive = _either_class(reader, dataset)
+    question = Question(formula.name, [dataset], algorithm, k, classifier, positive)
+    candidates = read_candidates(reader, dataset, question)
+
+    table = candidates.table
+    sign = 1 if formula.higher_is_better else -1
+    merit = sign * table[[formula.name]].to_numpy()
+    se = table["se"].to_numpy()
+    excess = table["stability"] - table["null_stability"].fillna(0)
+    order = rule.preferences(table["lockable"].to_numpy(), excess.to_numpy(), table["k"].to_numpy())
+    [first] = rule.pick(merit, se, order)
+    picks = rule.pick(sign * candidates.draws.drawn, se, order)
+    judged = candidates.draws.left_out[picks, np.arange(len(picks))]
+    lower, upper = map(float, middle(judged, CONFIDENCE, formula.bounds))
+
+    added_value = None
+    baseline = covariates_alone(reader, dataset, candidates.query)
+    if baseline is not None:
+        gains = judged - baseline
+        least, most = middle(gains, CONFIDENCE, bounds_of_difference(formula.bounds))
+        added_value = float(np.nanmean(gains)), float(least), float(most)
+    beats_chance = min(sign * lower, sign * upper) > sign * candidates.chance + 1e-9
+    row = table.iloc[first]
+    choice = Choice(
+        dataset=dataset,
+        metric=formula.name,
+        algorithm=row["algorithm"] if beats_chance else None,
+        k=int(row["k"]) if beats_chance else None,
+        classifier=row["classifier"] if beats_chance else None,
+        estimate=float(np.clip(np.nanmean(judged), *formula.bounds)),
+        lower=lower,
+        upper=upper,
+        naive=float(sign * merit.max()),
+        chance=candidates.chance,
+        added_value=added_value,
+        candidates=table.assign(
+            near_best=rule.near_best(merit, se)[:, 0], first=table.index == first
+        ),
+        findings=[],
+    )
+    return replace(choice, findings=list(_findings(choice, candidates)))
+
+
+def _either_class(reader: PublishedReader, dataset: str) -> str | None:
+    """The AUC of two classes is the same whichever is positive, so no notice is needed."""
+    stored = reader.dataset(dataset)
+    if stored is None:
+        return None
+    return stored.target.positive_class(dataset, reader.positive(dataset))
+
+
+def _findings(choice: Choice, candidates: Candidates) -> Iterator[str]:
+    row, table = first_of(choice), choice.candidates
+    named = f"{row['algorithm']} with k = {row['k']} and {row['classifier']}"
+    figure = f"{choice.estimate:.3f} (95% interval {choice.lower:.3f} to {choice.upper:.3f})"
+    if choice.algorithm is None:
+        yield (
+            f"{choice.dataset}: nothing is shown to beat chance, which is {choice.chance:.3f} in "
+            f"{choice.metric}. The first candidate is {named}, for which to expect {figure}."
+        )
+    else:
+        yield (
+            f"{choice.dataset}: use {named}. On new patients like these, expect {choice.metric} "
+            f"of {figure}, where chance is {choice.chance:.3f}."
+        )
+    if len(table) > 1:
+        yield (
+            f"That figure is corrected for choosing among {len(table):,} candidates. Without the "
+            f"correction, the best of them has {choice.naive:.3f}. {_why(choice, candidates)}"
+        )
+    if choice.added_value:
+        gain, least, most = choice.added_value
+        helps = least > 0 if candidates.query.higher_is_better else most < 0
+        yield (
+            f"The features {'add' if helps else 'are not shown to add'} to the covariates: they "
+            f"change {choice.metric} by {gain:+.3f} (95% interval {least:+.3f} to {most:+.3f})."
+        )
+    if not row["lockable"]:
+        yield f"{row['classifier']} cannot be locked, and no model that can comes near the best."
+    if candidates.query.pooled:
+        yield "Some folds lack a class, so the predictions of each repeat's folds were pooled."
+    if candidates.n_incomplete:
+        left_out = counted(candidates.n_incomplete, "candidate")
+        yield f"Left out, as some splits failed, are pending or selected nothing: {left_out}."
+
+
+def _why(choice: Choice, candidates: Candidates) -> str:
+    row = first_of(choice)
+    near = choice.candidates[choice.candidates["near_best"]]
+    stability = f"Its stability (nogueira) is {row['stability']:.2f}"
+    if np.isnan(row["stability"]):
+        stability = "Its stability is undefined"
+    elif not np.isnan(row["null_stability"]):
+        stability += f", against {row['null_stability']:.2f} on shuffled labels"
+    if len(near) == 1:
+        return f"No other is within one standard error of it. {stability}."
+    among = " that can be locked" if near["lockable"].nunique() > 1 else ""
+    beyond = " beyond chance" if candidates.has_null else ""
+    return (
+        f"{len(near):,} are within one standard error of the best, and none of those{among} is "
+        f"more stable{beyond}. {stability}."
+    )

@@ -1,0 +1,27 @@
+"""Drawing patients with replacement, as weights for the metrics."""
+
+import numpy as np
+
+from fsdask.arrays import Integers, Texts
+from fsdask.seeds import stable_rng
+
+N_DRAWS = 1000
+
+
+def patients_of(groups: Texts | None, n_rows: int) -> Integers:
+    """A code for each row's patient, by first appearance. Without groups, each row is one."""
+    if groups is None:
+        return np.arange(n_rows)
+    codes: dict[str, int] = {}
+    return np.array([codes.setdefault(name, len(codes)) for name in groups])
+
+
+def draw_patients(patients: Integers, seed: int) -> Integers:
+    """How often each draw has each row, by (draw, row). A patient's rows come together."""
+    distinct, patient_of_row = np.unique(patients, return_inverse=True)
+    rng = stable_rng("patients", seed)
+    counts = np.empty((N_DRAWS, len(patients)), dtype=np.uint8)
+    for draw in counts:
+        drawn = rng.randint(len(distinct), size=len(distinct))
+        draw[:] = np.bincount(drawn, minlength=len(distinct))[patient_of_row]
+    return counts

@@ -1,0 +1,1 @@
+"""A feature list with its fitted preprocessing and model, for use on new samples."""

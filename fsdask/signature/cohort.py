@@ -1,0 +1,151 @@
+"""Taking new samples through a signature, with warnings of what makes that unsafe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from fsdask.arrays import Floats, Labels, Mask, Matrix, Texts
+from fsdask.datasets import Dataset
+from fsdask.errors import DataError, listed, unknown_name
+from fsdask.preprocessing.covariates import Covariates
+from fsdask.signature import matching, scale
+from fsdask.signature.document import Document
+from fsdask.signature.fingerprints import seen_in_training
+from fsdask.signature.pipeline import Pipeline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cohort:
+    predictions: Labels
+    scores: Matrix  # the model's own, by (sample, class)
+    log_odds: Floats | None  # calibrated, of the positive one of two classes
+    covariates_only: Matrix | None  # probabilities by (sample, class)
+    measured: Matrix  # the features' terms, with NaN where the data had a gap
+    covariates: Covariates
+    warnings: list[str]
+
+    def frame(self, data: Dataset, document: Document) -> pd.DataFrame:
+        names = np.array(document.outcome.classes, dtype=object)[self.predictions]
+        frame = pd.DataFrame({"prediction": names}, pd.Index(data.sample_ids, name="sample"))
+        return frame if self.log_odds is None else frame.assign(score=expit(self.log_odds))
+
+
+def predict_cohort(
+    document: Document, pipeline: Pipeline, data: Dataset, rescale: str | None
+) -> Cohort:
+    """The outcomes of the data are never read."""
+    if rescale not in (None, "cohort"):
+        raise DataError(unknown_name("rescale", rescale, ["cohort"]))
+    warnings: list[str] = []
+    X = matching.inputs_of(data, document)
+    covariates = matching.covariates_of(data, document)
+    matching.warn_of_repeated_names(data, document, warnings.append)
+    terms = pipeline.terms(X, _batches(pipeline, data, rescale, warnings), covariates)
+
+    n_own = len(pipeline.input_of_term)
+    own_terms = document.terms[:n_own]
+    gaps = np.isnan(X[:, pipeline.input_of_term])
+    measured = np.where(gaps, np.nan, terms[:, :n_own])
+    if rescale:
+        measured = scale.rescaled(measured, own_terms, warnings.append)
+        terms[:, :n_own] = np.where(gaps, terms[:, :n_own], measured)  # a gap has a training value
+    predictions, scores, log_odds = pipeline.predict(terms)
+    serious = [
+        *_of_feature_scale(measured, document),
+        *_of_covariate_scale(terms[:, n_own:], document),
+        *_of_training_samples(document, data),
+    ]
+    return Cohort(
+        predictions=predictions,
+        scores=scores,
+        log_odds=log_odds,
+        covariates_only=pipeline.covariates_only(terms),
+        measured=measured,
+        covariates=covariates,
+        warnings=[*serious, *warnings, *_of_gaps(X, covariates, document, data)],
+    )
+
+
+def _batches(
+    pipeline: Pipeline, data: Dataset, rescale: str | None, warnings: list[str]
+) -> Texts | None:
+    """A batch that training did not see is not corrected, or a sample would depend on others."""
+    known = pipeline.batches
+    if known is None:
+        return None
+    given = data.annotations.get("batch", np.full(data.n_samples, None))
+    is_new = np.array([each not in known for each in given])
+    if is_new.any() and not rescale:
+        warnings.append(
+            f"{is_new.sum():,} of the {len(is_new):,} samples are not in a batch that training saw "
+            f"({listed(sorted(known))}), so they get no batch correction. Name their batch, or for "
+            'a new one use --rescale cohort (rescale="cohort").'
+        )
+    return np.where(is_new, None, given)  # type: ignore[call-overload]
+
+
+def _of_feature_scale(measured: Matrix, document: Document) -> list[str]:
+    terms = document.terms[: measured.shape[1]]
+    found = scale.shifted(measured, terms)
+    if not found.any():
+        return []
+    return [
+        f"THE SCALE HAS SHIFTED from the training data in {found.sum():,} of {len(found):,} "
+        f"features: {scale.describe_shift(measured, terms, found)}. Predictions and risks may be "
+        "far off. Process the data as the training data was. For another platform, use "
+        '--rescale cohort (rescale="cohort").'
+    ]
+
+
+def _of_covariate_scale(encoded: Matrix, document: Document) -> list[str]:
+    if not encoded.size:
+        return []
+    terms = document.terms[-encoded.shape[1] :]
+    found = scale.shifted(encoded, terms)
+    if not found.any():
+        return []
+    return [
+        f"A COVARIATE HAS SHIFTED from the training data: "
+        f"{scale.describe_shift(encoded, terms, found)}. Check its units and its coding."
+    ]
+
+
+def _of_training_samples(document: Document, data: Dataset) -> list[str]:
+    same_values, same_id = seen_in_training(document.training.fingerprints, data)
+    found = []
+    if same_values.any():
+        found.append(
+            f"{_some(same_values, data)} WERE IN THE TRAINING DATA, going by their values. Their "
+            "predictions are too good, and so is any validation. Leave them out with drop."
+        )
+    if (same_id & ~same_values).any():
+        found.append(
+            f"{_some(same_id & ~same_values, data)} have THE ID OF A TRAINING SAMPLE. If they are "
+            "the same patients, their predictions are too good: leave them out with drop."
+        )
+    return found
+
+
+def _of_gaps(X: Matrix, covariates: Covariates, document: Document, data: Dataset) -> list[str]:
+    gaps = np.column_stack([np.isnan(X), *map(pd.isna, covariates.values())])
+    if not gaps.any():
+        return []
+    names = np.array([*document.inputs, *covariates], dtype=object)
+    found = [
+        f"missing values were filled in from the training data: {gaps.sum():,}, in "
+        f"{listed(names[gaps.any(axis=0)])}."
+    ]
+    if len(X) > 1 and gaps.all(axis=0).any():
+        found.append(f"NO SAMPLE HAS A VALUE of {listed(names[gaps.all(axis=0)])}.")
+    is_blank = np.isnan(X).mean(axis=1) > 0.5
+    if is_blank.any():
+        found.append(
+            f"{_some(is_blank, data)} LACK MOST OF THE FEATURES. Do not trust their risks."
+        )
+    return found
+
+
+def _some(samples: Mask, data: Dataset) -> str:
+    return f"{samples.sum():,} of {len(samples):,} samples ({listed(data.sample_ids[samples], 3)})"

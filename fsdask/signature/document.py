@@ -1,0 +1,162 @@
+"""The signature file: its fields, its checksum, and reading it.
+
+Every later release must read every version of this format. See docs/reference/signature.md.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fsdask.arrays import State
+from fsdask.errors import SignatureError
+
+FORMAT = "fsdask-signature"
+VERSION = 1
+MOST_BYTES = 256 * 2**20
+_GET_IT_AGAIN = "Get a fresh copy, or lock it again."
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Outcome(_Section):
+    kind: Literal["classes"] = "classes"
+    classes: list[str]
+    positive: str | None  # of two classes
+
+
+class Fitted(_Section):
+    """A preprocessing step or a model."""
+
+    name: str
+    version: int
+    params: dict[str, Any]
+    state: dict[str, Any]
+
+
+class Calibration(_Section):
+    """The log odds of the positive class, as a line in the model's own score."""
+
+    intercept: float
+    slope: float
+
+
+class Equation(_Section):
+    """One linear score, with a coefficient for each term."""
+
+    of: str
+    intercept: float
+    coefficients: list[float]
+
+
+class Term(_Section):
+    """One input of the model, as it was in the training samples that had a value."""
+
+    name: str
+    is_level: bool  # of a categorical feature or covariate, so 0 or 1
+    mean: float
+    sd: float
+    effect: float | None = None  # of a feature: the rank-biserial correlation with `of_class`
+    of_class: str | None = None
+
+
+class Fingerprints(_Section):
+    """Hashes by which to know a training sample, sorted so that they pair with nothing."""
+
+    of_ids: list[str]
+    features: list[str]
+    of_values: list[str]  # of those features
+
+
+class Training(_Section):
+    class_counts: dict[str, int]
+    covariates: dict[str, str]  # a summary of each, in words
+    fingerprints: Fingerprints
+
+
+class Document(_Section):
+    format: str = FORMAT
+    version: int = VERSION
+    outcome: Outcome
+    features: list[str]
+    inputs: list[str]  # the features that the preprocessing needs
+    levels: dict[str, list[str]]  # of the categorical inputs
+    preprocessing: list[Fitted]
+    one_hot: dict[str, Any]
+    covariates: list[dict[str, Any]]
+    terms: list[Term]
+    model: Fitted
+    calibration: Calibration | None
+    equations: list[Equation]
+    threshold: float | None
+    threshold_was_given: bool  # or else it is where the model's own prediction changes
+    covariates_only: Fitted | None
+    training: Training
+    provenance: dict[str, Any]
+
+
+def as_lists(state: State) -> dict[str, Any]:
+    return {name: np.asarray(value).tolist() for name, value in state.items()}
+
+
+def as_arrays(state: dict[str, Any]) -> State:
+    return {
+        name: np.array(each) if isinstance(each, list) else each for name, each in state.items()
+    }
+
+
+def checksum(fields: dict[str, Any]) -> str:
+    """It does not depend on spacing, line ends or the order of keys."""
+    text = json.dumps(fields, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def as_text(document: Document) -> str:
+    """JSON with a line for each field."""
+    fields = document.model_dump()
+    fields["checksum"] = checksum(fields)
+    lines = (
+        f'  "{name}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}'
+        for name, value in fields.items()
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def read_document(path: Path) -> Document:
+    if not path.is_file():
+        raise SignatureError(f"there is no file {path}. Make one with 'fsdask lock'.")
+    if path.stat().st_size > MOST_BYTES:
+        raise SignatureError(f"{path} has over {MOST_BYTES:,} bytes, so it is no signature.")
+    try:
+        fields = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise SignatureError(
+            f"{path} is damaged, or is no signature: it is not valid JSON ({error}). "
+            + _GET_IT_AGAIN
+        ) from None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise SignatureError(f"{path} is no signature. Give a file made by 'fsdask lock'.")
+    version = fields.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise SignatureError(
+            f"{path} is in format version {version}, which is newer than this fsdask reads "
+            f"({VERSION}). Upgrade fsdask."
+        )
+    if fields.pop("checksum", None) != checksum(fields):
+        raise SignatureError(
+            f"{path} has been edited or damaged since it was locked: its checksum does not match. "
+            + _GET_IT_AGAIN
+        )
+    try:
+        return Document.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise SignatureError(
+            f"{path} is damaged at {place} ({first['msg']}). {_GET_IT_AGAIN}"
+        ) from None

@@ -1,0 +1,233 @@
+"""Fitting a signature on all of a dataset's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from fsdask.arrays import Integers, Matrix, State, dense
+from fsdask.datasets import Dataset
+from fsdask.errors import SignatureError, listed
+from fsdask.metrics.bootstrap import patients_of
+from fsdask.models import MODELS, Model
+from fsdask.preprocessing import STEPS, Step, fit_steps
+from fsdask.preprocessing.covariates import apply_covariates, encoded_names, fit_covariates
+from fsdask.preprocessing.one_hot import apply_one_hot, fit_one_hot
+from fsdask.signature.calibrating import TestScores, calibrate, cross_validated
+from fsdask.signature.document import (
+    Calibration,
+    Document,
+    Equation,
+    Fitted,
+    Outcome,
+    Term,
+    Training,
+    as_lists,
+)
+from fsdask.signature.fingerprints import take_fingerprints
+from fsdask.signature.linear import LINEAR, own_score
+from fsdask.signature.narrowing import narrowed
+from fsdask.signature.summaries import covariate_summary, mean_and_sd
+
+_NO_SIGNAL = (
+    "the model's test predictions do not go with the outcome, so every probability is close to "
+    "the share of the positive class."
+)
+
+
+def why_not_lockable(model: str) -> str:
+    """Empty if a model of that name can be locked."""
+    if model not in MODELS:
+        return "it is your own code, and a signature holds only numbers"
+    if MODELS[model].clusters:
+        return "it predicts no outcome"
+    if MODELS[model].stores_rows:
+        return "it consists of its training rows, and a signature holds no patient's data"
+    return ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """All that a signature is made from."""
+
+    data: Dataset
+    steps: Sequence[Step]
+    features: Integers
+    model: Model
+    seed: int  # of the reference
+    positive: str | None
+    threshold: float | None
+    tested: TestScores | None  # the archive's, if it has any for these features
+    provenance: dict[str, Any]
+
+
+def fit_document(recipe: Recipe) -> Document:
+    data, features = recipe.data, recipe.features
+    classes = data.classes.tolist()
+    inputs, preprocessing, values = _preprocess(recipe)
+    one_hot = fit_one_hot(values, data.categorical[features])
+    given = {name: data.sample_table[name] for name in data.covariates}
+    covariates = fit_covariates(given)
+    encoded = apply_covariates(covariates, given, data.n_samples)
+    terms = np.hstack([apply_one_hot(one_hot, values), encoded])
+    model = _fit(recipe.model, terms, recipe)
+
+    calibration, threshold, notes = None, None, list(recipe.provenance["notes"])
+    if len(classes) == 2:
+        calibration, threshold, is_informative = _calibrate(recipe, terms)
+        notes += [] if is_informative else [_NO_SIGNAL]
+    names = data.feature_names[inputs]
+    return Document(
+        outcome=Outcome(classes=classes, positive=recipe.positive if len(classes) == 2 else None),
+        features=data.feature_names[features].tolist(),
+        inputs=names.tolist(),
+        levels={name: list(_levels(data, name)) for name in names[data.categorical[inputs]]},
+        preprocessing=preprocessing,
+        one_hot=as_lists(one_hot),
+        covariates=covariates,
+        terms=[*_feature_terms(recipe, one_hot, terms), *_covariate_terms(covariates, encoded)],
+        model=_as_fitted(recipe.model, model),
+        calibration=calibration,
+        equations=_equations(recipe, model, calibration),
+        threshold=threshold if recipe.threshold is None else recipe.threshold,
+        threshold_was_given=recipe.threshold is not None,
+        covariates_only=_covariates_only(encoded, recipe),
+        training=Training(
+            class_counts=data.target.class_counts,
+            covariates={n: covariate_summary(each[data.y >= 0]) for n, each in given.items()},
+            fingerprints=take_fingerprints(data, features),
+        ),
+        provenance=recipe.provenance | {"notes": notes},
+    )
+
+
+def _preprocess(recipe: Recipe) -> tuple[Integers, list[Fitted], Matrix]:
+    """The columns that are needed, the steps for those, and the features' values after them."""
+    data, features = recipe.data, recipe.features
+    states, X, columns = fit_steps(
+        recipe.steps,
+        data.X,
+        y=data.y,
+        categorical=data.categorical,
+        feature_names=data.feature_names,
+        seed=recipe.seed,
+        batch=data.annotations.get("batch"),
+    )
+    dropped = data.feature_names[features[~np.isin(features, columns)]]
+    if len(dropped):
+        raise SignatureError(
+            f"the dataset's preprocessing drops {listed(dropped)}. Leave that out of the features."
+        )
+    inputs, fitted = narrowed(recipe.steps, states, data.n_features, features)
+    if not any(step.kind.name == "impute" for step in recipe.steps):
+        impute = Step(STEPS["impute"], {})  # a new cohort may have gaps, though this one has none
+        state = impute.fit(
+            data.X[:, inputs], y=data.y, categorical=data.categorical[inputs], seed=0
+        )
+        fitted.insert(0, (impute, state))
+    position = {column: at for at, column in enumerate(columns.tolist())}
+    values = dense(X[:, [position[each] for each in features.tolist()]])
+    return inputs, [_as_fitted(step, state) for step, state in fitted], values
+
+
+def _fit(model: Model, X: Matrix, recipe: Recipe) -> State:
+    y = recipe.data.y
+    state = model.fit(X[y >= 0], y[y >= 0], recipe.data.classes.tolist(), recipe.seed)
+    if len(state.get("ranked", ())):
+        raise SignatureError(
+            f"{model.name} cannot be locked on these features: some values are too close for its "
+            "trees, so it keeps the training values to rank by. Lock logistic or svm."
+        )
+    return state | {"ranked_values": []} if "ranked_values" in state else state
+
+
+def _as_fitted(method: Step | Model, state: State) -> Fitted:
+    kind = method.kind
+    return Fitted(
+        name=kind.name, version=int(kind.version), params=method.params, state=as_lists(state)
+    )
+
+
+def _covariates_only(encoded: Matrix, recipe: Recipe) -> Fitted | None:
+    """Always logistic: an SVM on a few weak covariates is often constant, and too easy to beat."""
+    model = Model(MODELS["logistic"], {})
+    return _as_fitted(model, _fit(model, encoded, recipe)) if encoded.size else None
+
+
+def _calibrate(recipe: Recipe, terms: Matrix) -> tuple[Calibration, float, bool]:
+    """The line, the probability at which the prediction changes, and whether it has any signal."""
+    data = recipe.data
+    classes = data.classes.tolist()
+    patients = patients_of(data.annotations.get("groups"), data.n_samples)
+    tested = recipe.tested or cross_validated(
+        recipe.model, terms, data.y, classes, patients, recipe.seed
+    )
+    known = ~np.isnan(tested.scores).any(axis=1)
+    rows, positive = tested.rows[known], classes.index(recipe.positive or "")
+    if len(np.unique(data.y[rows])) < 2:
+        raise SignatureError(
+            "probabilities need test predictions of both classes, and there are none. Use a "
+            "scheme that tests every sample, such as kfold, and at least two of each class."
+        )
+    own, boundary = own_score(recipe.model.name, tested.scores[known], positive)
+    line, is_informative = calibrate(own, data.y[rows] == positive, rows)
+    return line, float(expit(line.intercept + line.slope * boundary)), is_informative
+
+
+def _equations(recipe: Recipe, state: State, calibration: Calibration | None) -> list[Equation]:
+    if recipe.model.name not in LINEAR:
+        return []
+    classes = recipe.data.classes.tolist()
+    names, intercepts, coefficients = LINEAR[recipe.model.name](state, classes)
+    if calibration:
+        slope = calibration.slope if recipe.positive == classes[1] else -calibration.slope
+        names = [f"log odds of {recipe.positive}"]
+        intercepts, coefficients = calibration.intercept + slope * intercepts, slope * coefficients
+    return [
+        Equation(of=name, intercept=intercept, coefficients=own.tolist())
+        for name, intercept, own in zip(names, intercepts, coefficients, strict=True)
+    ]
+
+
+def _feature_terms(recipe: Recipe, one_hot: State, terms: Matrix) -> list[Term]:
+    data = recipe.data
+    columns = recipe.features[one_hot["origin"]]
+    measured = np.where(np.isnan(dense(data.X[:, columns])), np.nan, terms[:, : len(columns)])
+    means, sds = mean_and_sd(measured)
+    effects, about = data.target.signed_effects(measured, np.zeros(len(columns), dtype=bool))
+    if len(data.classes) == 2 and recipe.positive == data.classes[0]:
+        effects, about = -effects, 1 - about
+    found = []
+    for at, name in enumerate(data.feature_names[columns]):
+        is_level = bool(one_hot["is_level"][at])
+        if is_level:
+            name = f"[{name} = {_levels(data, name)[int(one_hot['level'][at])]}]"
+        term = Term(
+            name=name,
+            is_level=is_level,
+            mean=means[at],
+            sd=sds[at],
+            effect=float(np.nan_to_num(effects[at])),
+            of_class=data.classes[about[at]],
+        )
+        found.append(term)
+    return found
+
+
+def _covariate_terms(covariates: list[dict[str, Any]], encoded: Matrix) -> list[Term]:
+    numbers = {each["name"] for each in covariates if "levels" not in each}
+    return [
+        Term(name=name, is_level=name not in numbers, mean=mean, sd=sd)
+        for name, mean, sd in zip(encoded_names(covariates), *mean_and_sd(encoded), strict=True)
+    ]
+
+
+def _levels(data: Dataset, name: str) -> Sequence[str]:
+    if not data.levels.get(name):
+        raise SignatureError(
+            f"the archive does not know the categories of {name!r}. Run its study again, which "
+            "stores them and computes nothing."
+        )
+    return data.levels[name]

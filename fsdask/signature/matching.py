@@ -1,0 +1,160 @@
+"""Finding a signature's features and covariates in new data, by name."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fsdask.arrays import Floats, Matrix, Texts, dense
+from fsdask.datasets import Dataset, load_dataset
+from fsdask.datasets.text.names_as_text import as_text, is_pandas, means_missing
+from fsdask.errors import DataError, listed
+from fsdask.preprocessing.covariates import Covariates
+from fsdask.signature.document import Document
+
+_MOST_NAMED = 50
+
+
+def as_dataset(data: Any, document: Document, labelled: bool) -> Dataset:
+    if isinstance(data, Dataset):
+        return data
+    if not is_pandas(data, "DataFrame") or labelled:
+        example = (
+            'load_dataset(source, target="NAME")'
+            if labelled
+            else "load_dataset(source, target=False)"
+        )
+        raise DataError(
+            f"the data is a {type(data).__name__}. Give a Dataset with named features, from "
+            f"fsdask.{example}{'' if labelled else ', or a data frame'}."
+        )
+    # Any other column may hold notes or dates, which are no reason to refuse the frame.
+    wanted = {*document.inputs, *document.training.fingerprints.features}
+    covariates = {each["name"] for each in document.covariates}
+    names = [as_text(name) for name in data.columns]
+    if wanted.isdisjoint(names):
+        raise _missing("features", document.inputs, names, data.index.map(as_text))
+    has_ids = data.index.name is None and data.index.dtype.kind in "iu"  # perhaps, in column 0
+    kept = wanted | covariates | {names[0]} if has_ids else wanted | covariates
+    return load_dataset(
+        data,
+        target=False,
+        id_column=False if names[0] in wanted | covariates else None,
+        drop=[name for name in names if name not in kept or name in covariates],
+    )
+
+
+def inputs_of(data: Dataset, document: Document) -> Matrix:
+    """The signature's inputs, in its own order and with its own codes for categories."""
+    position = {name: at for at, name in enumerate(data.feature_names)}
+    absent = [name for name in document.inputs if name not in position]
+    if absent:
+        error = _missing("features", absent, data.feature_names, data.sample_ids)
+        if len(document.inputs) > len(document.features):
+            raise DataError(
+                f"{error} Its preprocessing looks at whole samples, so it needs all "
+                f"{len(document.inputs):,} features that training had."
+            )
+        raise error
+    columns = [position[name] for name in document.inputs]
+    X = np.array(dense(data.X[:, columns]), dtype=np.float64)
+    for at, name in enumerate(document.inputs):
+        if name in document.levels:
+            texts = _as_texts(_column(data, columns[at]))
+            codes = {level: code for code, level in enumerate(document.levels[name])}
+            _check_levels(name, texts, document.levels[name], data)
+            X[:, at] = [codes.get(each, np.nan) for each in texts]
+        elif data.categorical[columns[at]]:
+            X[:, at] = _as_numbers(name, _column(data, columns[at]), data)
+    return X
+
+
+def covariates_of(data: Dataset, document: Document) -> Covariates:
+    """Each may be a column of the sample sheet, or of the data."""
+    position = {name: at for at, name in enumerate(data.feature_names)}
+    names = [each["name"] for each in document.covariates]
+    absent = [name for name in names if name not in data.sample_table and name not in position]
+    if absent:
+        raise DataError(
+            f"the data lacks the signature's covariates {listed(absent)}. Add them as columns of "
+            "the data, or of a sample sheet given as labels."
+        )
+    found: dict[str, Any] = {}
+    for name, each in zip(names, document.covariates, strict=True):
+        in_table = name in data.sample_table
+        values = data.sample_table[name] if in_table else _column(data, position[name])
+        if "levels" in each:
+            found[name] = _as_texts(values)
+            _check_levels(name, found[name], each["levels"], data)
+        else:
+            found[name] = _as_numbers(name, values, data)
+    return found
+
+
+def warn_of_repeated_names(data: Dataset, document: Document, warn: Callable[[str], None]) -> None:
+    names = set(data.feature_names) - set(document.inputs)
+    repeated = [name for name in document.features if f"{name}_2" in names]
+    if repeated and "repeated names" in data.reading:
+        warn(f"several columns are called {listed(repeated)}. The first of each is used.")
+
+
+def _column(data: Dataset, at: int) -> Any:
+    """A feature as a `SampleTable` would hold it."""
+    values = dense(data.X[:, [at]])[:, 0]
+    levels = data.levels.get(data.feature_names[at])
+    if not levels:
+        return values
+    return np.array([None if np.isnan(code) else levels[int(code)] for code in values], object)
+
+
+def _as_texts(values: Any) -> Texts:
+    return np.array([as_text(each) or None for each in values], dtype=object)
+
+
+def _as_numbers(name: str, values: Any, data: Dataset) -> Floats:
+    if values.dtype != object:
+        return values
+    numbers = np.full(len(values), np.nan)
+    for row, text in enumerate(values):
+        if text is None or means_missing(text):
+            continue
+        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", text):
+            raise DataError(
+                f"{name!r} was a number in training, but sample {data.sample_ids[row]!r} has "
+                f"{text!r}. Correct it, or name that value in missing."
+            )
+        numbers[row] = float(text)
+    return numbers
+
+
+def _check_levels(name: str, texts: Texts, levels: Sequence[str], data: Dataset) -> None:
+    for row, text in enumerate(texts):
+        if text is not None and text not in levels:
+            raise DataError(
+                f"sample {data.sample_ids[row]!r} has {text!r} for {name!r}, but training had only "
+                f"{listed(levels, most=12)}. Spell it as one of those, or name it in missing."
+            )
+
+
+def _missing(what: str, absent: list[str], present: Any, sample_ids: Any) -> DataError:
+    spelt = {_simplified(name): name for name in present}
+    alike = [(name, spelt[_simplified(name)]) for name in absent if _simplified(name) in spelt]
+    if not set(absent).isdisjoint(sample_ids):
+        remedy = "Some are the ids of its samples, so check the layout."
+    elif alike:
+        remedy = f"It has {alike[0][1]!r}, which may be {alike[0][0]!r}. Spell the names alike."
+    else:
+        remedy = (
+            "Add them. Or give the dataset of the study features_of = this file, and lock a "
+            "signature that both cohorts have."
+        )
+    return DataError(
+        f"the data lacks {len(absent):,} of the {what} that the signature needs: "
+        f"{listed(absent, most=_MOST_NAMED)}. {remedy}"
+    )
+
+
+def _simplified(name: str) -> str:
+    """Without what R and spreadsheets change: case, punctuation, and an X before a digit."""
+    return re.sub(r"^x(?=\d)|[\W_]", "", name.lower())

@@ -1,0 +1,71 @@
+"""Noticing that a cohort is on another scale than the training data, and rescaling it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fsdask.arrays import Mask, Matrix
+from fsdask.errors import DataError, listed
+from fsdask.metrics import ratio
+from fsdask.signature.document import Term
+from fsdask.signature.summaries import mean_and_sd
+
+FEWEST_TO_RESCALE = 5
+_ENOUGH_TO_RESCALE = 30
+_FEWEST_FOR_SPREAD = 20
+_MOST_SPREAD_RATIO = 3.0
+
+
+def shifted(measured: Matrix, terms: Sequence[Term]) -> Mask:
+    """The terms whose mean or spread is further from training than other patients would put it.
+
+    The mean may move by one standard deviation, as it does if a cohort has other shares of the
+    classes, and by four standard errors. The spread counts only if most terms have changed.
+    """
+    count = (~np.isnan(measured)).sum(axis=0)
+    mean, sd = mean_and_sd(measured)
+    usual_mean, usual_sd = np.array([(each.mean, each.sd) for each in terms]).T
+    numeric = np.array([not each.is_level for each in terms])
+    moved = ratio(np.abs(mean - usual_mean), usual_sd) > 1 + ratio(4, np.sqrt(count))
+    spread = np.where(count >= _FEWEST_FOR_SPREAD, ratio(sd, usual_sd), np.nan)
+    stretched = (spread > _MOST_SPREAD_RATIO) | (spread < 1 / _MOST_SPREAD_RATIO)
+    if 2 * stretched[numeric].sum() <= numeric.sum():  # a few outliers can do that to any one
+        stretched[:] = False
+    return numeric & (moved | stretched | _all_lean(mean - usual_mean, usual_sd, count, terms))
+
+
+def _all_lean(gap: Matrix, sd: Matrix, count: Matrix, terms: Sequence[Term]) -> Mask:
+    """The terms of a smaller shift, if most move the same way whichever class they favour."""
+    distance = ratio(gap, sd)
+    effects = np.sign([each.effect or 0 for each in terms])
+    for direction in (1, -1):
+        leans = direction * distance > 0.3 + ratio(2, np.sqrt(count))
+        if leans.mean() > 0.75 and {1, -1} <= set(effects[leans]):
+            return leans
+    return np.zeros(len(terms), dtype=bool)
+
+
+def describe_shift(measured: Matrix, terms: Sequence[Term], found: Mask) -> str:
+    mean, sd = mean_and_sd(measured)
+    at = int(found.argmax())
+    here = f"{mean[at]:.3g} ± {sd[at]:.2g}" if len(measured) > 1 else f"{mean[at]:.3g}"
+    return f"{terms[at].name!r} is {here} here, and was {terms[at].mean:.3g} ± {terms[at].sd:.2g}"
+
+
+def rescaled(measured: Matrix, terms: Sequence[Term], warn: Callable[[str], None]) -> Matrix:
+    """Give each numeric term the mean and the standard deviation that it had in training."""
+    if len(measured) < FEWEST_TO_RESCALE:
+        raise DataError(
+            f"rescaling needs a cohort of at least {FEWEST_TO_RESCALE} samples, and this has "
+            f"{len(measured)}. Predict it together with others from the same platform."
+        )
+    if len(measured) < _ENOUGH_TO_RESCALE:
+        warn(f"the scale of the cohort rests on only {len(measured)} samples, so it is rough.")
+    mean, sd = mean_and_sd(measured)
+    usual_mean, usual_sd = np.array([(each.mean, each.sd) for each in terms]).T
+    is_level = np.array([each.is_level for each in terms])
+    flat = [each.name for each, own in zip(terms, sd, strict=True) if not (own or each.is_level)]
+    if flat:
+        warn(f"nothing varies in {listed(flat)}, so every sample gets the training mean of that.")
+    standardised = (measured - mean) / np.where(sd > 0, sd, np.inf)
+    return np.where(is_level, measured, usual_mean + usual_sd * standardised)
