@@ -19,7 +19,7 @@ Fit = Callable[[Floats, Mask, Any], tuple[Floats, Floats]]
 def slope_and_error(log_odds: Floats, event: Mask, weights: Any = 1.0) -> tuple[Floats, Floats]:
     """The slope of the events on the predicted log odds. NaN if those separate the classes."""
     counts = weights * np.ones(log_odds.shape)
-    overlap = np.isfinite(log_odds).all(axis=-1)
+    overlap: Any = np.isfinite(log_odds).all(axis=-1)
     for side in (event, ~event):
         highest = np.where(side & (counts > 0), log_odds, -np.inf).max(axis=-1)
         lowest_other = np.where(~side & (counts > 0), log_odds, np.inf).min(axis=-1)

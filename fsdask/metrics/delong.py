@@ -25,8 +25,8 @@ def auc_and_error(
     for side in (event, ~event):
         deviations = (placements[side] - value) / side.sum()
         sums.append(np.bincount(groups[side], deviations, groups.max() + 1))
-        variance += _unbiasing(groups[side]) * sums[-1] @ sums[-1]
-    variance += 2 * _unbiasing(groups) * sums[0] @ sums[1]
+        variance += _unbiasing(groups[side]) * float(sums[-1] @ sums[-1])
+    variance += 2 * _unbiasing(groups) * float(sums[0] @ sums[1])
     return float(value), float(np.sqrt(np.maximum(variance, 0)))
 
 
