@@ -29,7 +29,7 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, width=1280, **options):
+def opened(browser, path, width=1280, ready="body[data-ready]", **options):
     """The page, which must end with nothing on its console and no request but for itself."""
     page = browser.new_page(viewport={"width": width, "height": 900}, offline=True, **options)
     complaints, requests = [], []
@@ -38,7 +38,7 @@ def opened(browser, path, width=1280, **options):
     page.on("request", lambda request: requests.append(request.url))
     try:
         page.goto(path.as_uri())
-        page.wait_for_selector("body[data-ready]", timeout=20_000)
+        page.wait_for_selector(ready, timeout=20_000)
         yield page
     finally:
         page.close()

@@ -1,0 +1,176 @@
+"""`choose` and the interval over patients, against plain loops over the stored predictions."""
+
+import warnings
+
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+from support import signal_data
+
+import fsdask
+from fsdask.analysis.choice import rule
+from fsdask.metrics.bootstrap import draw_patients
+
+N_NOISE = 8
+
+
+def noise(seed, n=40):
+    return np.random.default_rng(seed).normal(size=(n, 60)), np.arange(n) % 2
+
+
+@pytest.fixture(scope="module")
+def results(run):
+    X, y = signal_data(n=60)
+    copies = {"data": np.repeat(X, 4, axis=0), "y": np.repeat(y, 4), "groups": np.arange(240) // 4}
+    alone = {"data": X[:30], "y": y[:30], "resampling": {"scheme": "leave_one_out"}}
+    return run(
+        datasets={"signal": (X, y), "copies": copies, "alone": alone}
+        | {f"noise{seed}": noise(seed) for seed in range(N_NOISE)},
+        algorithms=["f_statistic", "relieff", "random"],
+        k=[2, 5, 10, 20],
+        resampling={"repeats": 3},
+    )
+
+
+def test_the_rule_prefers_lockable_then_stable_then_small_among_those_near_the_best():
+    def chosen(merit, lockable=(1, 1, 1), stability=(0, 0, 0), k=(5, 5, 5)):
+        order = rule.preferences(np.array(lockable, bool), np.array(stability, float), np.array(k))
+        return rule.pick(np.array(merit)[:, np.newaxis], np.array([0.05, 1, 1]), order).item()
+
+    close = [0.9, 0.85, 0.84]  # the last is just too far
+    assert chosen(close) == 0
+    assert chosen(close, k=(9, 5, 1)) == 1
+    assert chosen(close, k=(1, 9, 1), stability=(0.2, 0.3, 0.9)) == 1
+    assert chosen(close, stability=(np.nan, -0.1, 0)) == 1
+    assert chosen(close, lockable=(0, 1, 1), stability=(0.9, 0.1, 0.9)) == 1
+    assert chosen([0.9, 0.7, np.nan], lockable=(0, 1, 1)) == 0
+
+
+def test_the_candidates_have_the_figures_of_the_other_queries(results):
+    choice = results.choose("signal")
+    table = choice.candidates.set_index(["algorithm", "k", "classifier"])
+    scores = results.score("balanced_accuracy", dataset="signal").squeeze().to_series()
+    assert table["balanced_accuracy"].to_dict() == scores.to_dict()
+    assert choice.naive == scores.max()
+    compared = results.compare(dataset="signal", metric="balanced_accuracy", classifier="svm")
+    for row in compared.sizes.itertuples():
+        assert table.loc[(row.algorithm, row.best_k, "svm"), "se"] == pytest.approx(row.se)
+    near = table[scores >= scores.max() - table.loc[scores.idxmax(), "se"]]
+    expected = near.sort_values(["lockable", "stability"]).index[-1]
+    assert (choice.algorithm, choice.k, choice.classifier) == expected
+    assert results.lock("signal", positive=1).provenance["estimate"]["value"] == choice.estimate
+
+
+def test_the_estimate_is_the_papers_correction(results):
+    """Choose on the drawn patients and judge on the others, with scikit-learn's metric."""
+    only = {"algorithm": "f_statistic", "classifier": "1nn"}
+    choice = results.choose("noise0", **only)
+    own = results.to_xarray("noise0").sel(only)
+    y, rows = own["y"].to_numpy(), own["test_rows"].to_numpy()[:3, :3]
+    predictions = np.empty((4, 3, 40), dtype=int)  # by k, repeat and row
+    for repeat, fold in np.ndindex(3, 3):
+        tested = rows[repeat, fold][rows[repeat, fold] >= 0]
+        predictions[:, repeat, tested] = own["predictions"][repeat, fold, :, : len(tested)]
+    table = choice.candidates
+    rng = np.random.default_rng(0)
+    judged = []
+    for _ in range(2000):
+        drawn = rng.integers(40, size=40)
+        others = np.setdiff1d(np.arange(40), drawn)
+        right = predictions == y
+        inside = np.mean([right[..., drawn[y[drawn] == c]].mean(axis=(1, 2)) for c in (0, 1)], 0)
+        near = inside >= inside.max() - table["se"][inside.argmax()]
+        picked = predictions[table["stability"][near].idxmax()][:, others]
+        judged.append(np.mean([(picked[:, y[others] == c] == c).mean() for c in (0, 1)]))
+    assert judged[-1] == pytest.approx(
+        balanced_accuracy_score(np.tile(y[others], 3), picked.ravel())
+    )
+    assert choice.estimate == pytest.approx(np.mean(judged), abs=0.012)
+    ends = np.quantile(judged, [0.025, 0.975])
+    assert [choice.lower, choice.upper] == pytest.approx(ends, abs=0.04)
+
+
+def test_on_noise_the_correction_takes_the_optimism_away(results):
+    choices = [results.choose(f"noise{seed}", metric="auc") for seed in range(N_NOISE)]
+    assert np.mean([each.naive for each in choices]) > 0.56
+    assert np.mean([each.estimate for each in choices]) == pytest.approx(0.5, abs=0.04)
+    assert sum(each.algorithm is not None for each in choices) <= 1
+
+
+def test_if_nothing_beats_chance_locking_needs_names(results):
+    choice = results.choose("noise0")
+    assert (choice.algorithm, choice.k, choice.classifier) == (None, None, None)
+    assert choice.lower < choice.chance == 0.5
+    assert "nothing is shown to beat chance" in str(choice)
+    with pytest.raises(fsdask.SignatureError, match="name the algorithm and k"):
+        results.lock("noise0")
+    with pytest.warns(fsdask.FsdaskWarning) as notes:
+        signature = results.lock("noise0", algorithm="relieff", k=5, positive=1)
+    assert any("not shown to beat chance" in str(each.message) for each in notes)
+    assert len(signature.features) == 5
+
+
+def test_a_metric_of_errors_is_minimised(results):
+    errors, hits = (results.choose("signal", metric=name) for name in ("error", "accuracy"))
+    assert (errors.algorithm, errors.k) == (hits.algorithm, hits.k)
+    assert (errors.estimate, errors.upper) == pytest.approx((1 - hits.estimate, 1 - hits.lower))
+
+
+def test_whole_patients_are_drawn(results):
+    """Four copies of each sample are no more evidence than one."""
+    counts = draw_patients(np.arange(12) // 4, seed=0).reshape(-1, 3, 4)
+    assert (counts == counts[..., :1]).all()
+    assert (counts[..., 0].sum(axis=1) == 3).all()
+    summary = results.summary("accuracy", algorithm="random", classifier="svm", over="patients")
+    se = summary["se"].mean(["algorithm", "k", "classifier"])
+    assert 0.75 < se.sel(dataset="copies") / se.sel(dataset="signal") < 1.33
+
+
+def test_the_interval_over_patients_is_that_of_a_choice_of_one(results):
+    cell = {"algorithm": "relieff", "k": 5, "classifier": "svm"}
+    choice = results.choose("signal", metric="mcc", **cell)
+    over_patients = results.summary("mcc", dataset="signal", over="patients", **cell)
+    found = [over_patients[name].item() for name in ("mcc", "lower", "upper")]
+    assert found == pytest.approx([choice.estimate, choice.lower, choice.upper])
+    assert choice.estimate == pytest.approx(choice.naive)
+    assert over_patients["se"] > 2 * results.summary("mcc", dataset="signal", **cell)["se"]
+
+
+def test_folds_of_one_sample_are_pooled(results):
+    choice = results.choose("alone", metric="auc")
+    assert choice.naive == results.score("auc", dataset="alone", pooled=True, positive=1).max()
+    assert 0 < choice.lower < choice.estimate < choice.upper
+    assert "pooled" in choice.findings[-1]
+
+
+def sometimes_nothing(X, y, row_ids):
+    return [] if 0 not in row_ids else [0, 1, 2]
+
+
+def test_stability_counts_beyond_its_null_and_gaps_disqualify(run):
+    X, y = signal_data(n=60)
+    X[:, :5] *= np.arange(2, 7)  # so that variance finds the signal, on any labels
+    algorithms = {"variance": "variance", "f_statistic": "f_statistic", "gaps": sometimes_nothing}
+    study = {"datasets": {"d": (X, y)}, "algorithms": algorithms, "k": 5, "classifiers": ["svm"]}
+    assert run(**study).choose().algorithm == "variance"
+    with warnings.catch_warnings(action="ignore", category=fsdask.FsdaskWarning):
+        choice = run(**study, permutations=3).choose()
+    assert choice.algorithm == "f_statistic"
+    assert "gaps" not in choice.candidates["algorithm"].tolist()
+    assert "1 candidate" in choice.findings[-1]
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        (lambda r: r.choose(), "for one dataset"),
+        (lambda r: r.choose("signal", metric="calibration_slope"), "is best at 1"),
+        (lambda r: r.compare(metric="calibration_intercept"), "is best at 0"),
+        (lambda r: r.choose("signal", metric="silhouette"), "needs predictions"),
+        (lambda r: r.summary("nogueira", over="patients"), "no interval over patients"),
+        (lambda r: r.summary("accuracy", over="patient"), "Did you mean 'patients'"),
+    ],
+)
+def test_a_question_without_an_answer_is_refused(results, query, message):
+    with pytest.raises(fsdask.QueryError, match=message):
+        query(results)
