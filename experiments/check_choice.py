@@ -1,7 +1,7 @@
 """How near `choose` comes to the truth, and how often intervals over patients cover it.
 
-Each simulated dataset goes through a real study. The truth is the locked signature's figure on
-many new patients.
+Each simulated dataset goes through a real study. The truth is the chosen model's figure on many
+new patients, once it is fitted on all the samples.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import pandas as pd
 import fsdask
 from fsdask.arrays import Floats, Labels
 from fsdask.metrics import METRICS, Tested
+from fsdask.models import MODELS, Model
 
 N_FEATURES, N_SHIFTED, N_NEW = 200, 10, 5000
 SIZES = [2, 5, 10, 20, 40]
@@ -39,6 +40,7 @@ SCENARIOS = {
     "rare": Scenario(0.7, share=0.25),
     "ten_folds": Scenario(0.5, folds=10, repeats=3),
     "groups": Scenario(0.5, patients=30, samples_each=2),
+    "two_repeats": Scenario(0.5, folds=5, repeats=2),
 }
 
 
@@ -54,11 +56,15 @@ def draw(scenario: Scenario, patients: int, rng: np.random.Generator) -> tuple[F
 def true_figure(
     results: fsdask.Results, label: str, cell: Any, new: fsdask.Dataset, metric: str
 ) -> float:
-    signature = results.lock(label, **cell)
-    predicted = signature.predict(new)
-    score = predicted["score"].to_numpy()
-    codes = (predicted["prediction"] == "1").to_numpy().astype(int)
-    return float(METRICS[metric].compute(Tested(new.y, codes, np.c_[-score, score], 2)).mean())
+    own = results.to_xarray(label)
+    reference = results.to_xarray()["reference"].sel(
+        dataset=label, algorithm=cell["algorithm"], k=cell["k"]
+    )
+    columns = reference.to_numpy()[: cell["k"]]
+    X, y = own["X"].to_numpy()[:, columns], own["y"].to_numpy()
+    model = Model(MODELS[cell["classifier"]], {})
+    predictions, scores = model.predict(X, y, new.X[:, columns], ["0", "1"])
+    return float(METRICS[metric].compute(Tested(new.y, predictions, scores, 2)).mean())
 
 
 def simulate(name: str, count: int, archive: str) -> pd.DataFrame:
@@ -73,7 +79,7 @@ def simulate(name: str, count: int, archive: str) -> pd.DataFrame:
         datasets=datasets,
         algorithms=["f_statistic", "mrmr", "relieff", "random"],
         k=SIZES,
-        classifiers={"svm": "svm", "soft": {"classifier": "svm", "params": {"C": 0.1}}},
+        classifiers=["svm", "1nn"],
         resampling={"repeats": scenario.repeats, "folds": scenario.folds},
         keep_rankings=False,
     )

@@ -1,6 +1,7 @@
 """The metrics of a fixed model on a new cohort, each with a 95% interval over patients."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -85,9 +86,13 @@ class Outcomes:
         return values if code is None else values[:, code]
 
     @cached_property
-    def _weights(self) -> list[Floats]:
-        counts = draw_patients(self.patients, seed=0)
-        return np.split(counts, len(counts) // _DRAWS_AT_ONCE)
+    def _counts(self) -> Integers:
+        return draw_patients(self.patients, seed=0)
+
+    @property
+    def _weights(self) -> Iterator[Floats]:
+        for start in range(0, len(self._counts), _DRAWS_AT_ONCE):
+            yield self._counts[start : start + _DRAWS_AT_ONCE].astype(float)
 
     def _overall(self) -> dict[str, Interval]:
         return {

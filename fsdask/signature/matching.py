@@ -33,8 +33,7 @@ def as_dataset(data: Any, document: Document, labelled: bool) -> Dataset:
     wanted = {*document.inputs, *document.training.fingerprints.features}
     covariates = {each["name"] for each in document.covariates}
     names = [as_text(name) for name in data.columns]
-    if wanted.isdisjoint(names):
-        raise _missing("features", document.inputs, names, data.index.map(as_text))
+    _check_features(document, names, data.index.map(as_text))
     has_ids = data.index.name is None and data.index.dtype.kind in "iu"  # perhaps, in column 0
     kept = wanted | covariates | {names[0]} if has_ids else wanted | covariates
     return load_dataset(
@@ -48,15 +47,7 @@ def as_dataset(data: Any, document: Document, labelled: bool) -> Dataset:
 def inputs_of(data: Dataset, document: Document) -> Matrix:
     """The signature's inputs, in its own order and with its own codes for categories."""
     position = {name: at for at, name in enumerate(data.feature_names)}
-    absent = [name for name in document.inputs if name not in position]
-    if absent:
-        error = _missing("features", absent, data.feature_names, data.sample_ids)
-        if len(document.inputs) > len(document.features):
-            raise DataError(
-                f"{error} Its preprocessing looks at whole samples, so it needs all "
-                f"{len(document.inputs):,} features that training had."
-            )
-        raise error
+    _check_features(document, data.feature_names, data.sample_ids)
     columns = [position[name] for name in document.inputs]
     X = np.array(dense(data.X[:, columns]), dtype=np.float64)
     for at, name in enumerate(document.inputs):
@@ -137,7 +128,11 @@ def _check_levels(name: str, texts: Texts, levels: Sequence[str], data: Dataset)
             )
 
 
-def _missing(what: str, absent: list[str], present: Any, sample_ids: Any) -> DataError:
+def _check_features(document: Document, present: Any, sample_ids: Any) -> None:
+    names = set(present)
+    absent = [name for name in document.inputs if name not in names]
+    if not absent:
+        return
     spelt = {_simplified(name): name for name in present}
     alike = [(name, spelt[_simplified(name)]) for name in absent if _simplified(name) in spelt]
     if not set(absent).isdisjoint(sample_ids):
@@ -149,8 +144,13 @@ def _missing(what: str, absent: list[str], present: Any, sample_ids: Any) -> Dat
             "Add them. Or give the dataset of the study features_of = this file, and lock a "
             "signature that both cohorts have."
         )
-    return DataError(
-        f"the data lacks {len(absent):,} of the {what} that the signature needs: "
+    if len(document.inputs) > len(document.features):
+        remedy += (
+            f" Its preprocessing looks at whole samples, so it needs all {len(document.inputs):,} "
+            "features that training had."
+        )
+    raise DataError(
+        f"the data lacks {len(absent):,} of the features that the signature needs: "
         f"{listed(absent, most=_MOST_NAMED)}. {remedy}"
     )
 

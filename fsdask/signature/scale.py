@@ -19,30 +19,26 @@ _MOST_SPREAD_RATIO = 3.0
 def shifted(measured: Matrix, terms: Sequence[Term]) -> Mask:
     """The terms whose mean or spread is further from training than other patients would put it.
 
-    The mean may move by one standard deviation, as it does if a cohort has other shares of the
-    classes, and by four standard errors. The spread counts only if most terms have changed.
+    A cohort with other shares of the classes moves each mean by up to about one standard
+    deviation, in the direction of that feature's effect. So a smaller shift counts only if most
+    features move the same way, whichever class they favour. A few outliers can change any one
+    spread, so that too counts only if most have changed.
     """
     count = (~np.isnan(measured)).sum(axis=0)
     mean, sd = mean_and_sd(measured)
     usual_mean, usual_sd = np.array([(each.mean, each.sd) for each in terms]).T
     numeric = np.array([not each.is_level for each in terms])
-    moved = ratio(np.abs(mean - usual_mean), usual_sd) > 1 + ratio(4, np.sqrt(count))
-    spread = np.where(count >= _FEWEST_FOR_SPREAD, ratio(sd, usual_sd), np.nan)
+    distance = ratio(mean - usual_mean, usual_sd * numeric)
+    error = ratio(1, np.sqrt(count))
+    found = np.abs(distance) > 1 + 4 * error
+
+    favours = np.sign([each.effect or 0 for each in terms])
+    for leans in (distance > 0.2 + 2 * error, -distance > 0.2 + 2 * error):
+        if leans.sum() > 0.75 * numeric.sum() and {1, -1} <= set(favours[leans]):
+            found |= leans
+    spread = np.where(count >= _FEWEST_FOR_SPREAD, ratio(sd, usual_sd * numeric), np.nan)
     stretched = (spread > _MOST_SPREAD_RATIO) | (spread < 1 / _MOST_SPREAD_RATIO)
-    if 2 * stretched[numeric].sum() <= numeric.sum():  # a few outliers can do that to any one
-        stretched[:] = False
-    return numeric & (moved | stretched | _all_lean(mean - usual_mean, usual_sd, count, terms))
-
-
-def _all_lean(gap: Matrix, sd: Matrix, count: Matrix, terms: Sequence[Term]) -> Mask:
-    """The terms of a smaller shift, if most move the same way whichever class they favour."""
-    distance = ratio(gap, sd)
-    effects = np.sign([each.effect or 0 for each in terms])
-    for direction in (1, -1):
-        leans = direction * distance > 0.3 + ratio(2, np.sqrt(count))
-        if leans.mean() > 0.75 and {1, -1} <= set(effects[leans]):
-            return leans
-    return np.zeros(len(terms), dtype=bool)
+    return found | stretched if stretched.sum() > 0.5 * numeric.sum() else found
 
 
 def describe_shift(measured: Matrix, terms: Sequence[Term], found: Mask) -> str:

@@ -74,11 +74,18 @@ THEIRS = {
     "npv": of_class(metrics.precision_score, pos_label=False, zero_division=np.nan),
     "f1": of_class(metrics.f1_score),
     "prevalence": lambda t, p, s, c: np.mean(t == c),
+    "pr_auc": lambda t, p, s, c: metrics.average_precision_score(t == c, s[:, c]),
+    "brier": lambda t, p, s, c: np.mean(
+        [metrics.brier_score_loss(t == code, own) for code, own in enumerate(s.T)]
+    ),
 }
 
 
+# Calibration is not in scikit-learn. It is checked in test_probability_metrics.py.
 @pytest.mark.parametrize("pooled", [False, True])
-@pytest.mark.parametrize("name", [m.name for m in METRICS.values() if not m.of_clusters])
+@pytest.mark.parametrize(
+    "name", [m.name for m in METRICS.values() if not m.of_clusters and m.ideal is None]
+)
 def test_metrics_match_scikit_learn(archive, name, pooled):
     where = {"algorithm": "random", "k": 5, "classifier": "knn"}
     choices = [(None, {"two": [0], "three": [0]})]

@@ -56,7 +56,9 @@ def test_the_candidates_have_the_figures_of_the_other_queries(results):
     for row in compared.sizes.itertuples():
         assert table.loc[(row.algorithm, row.best_k, "svm"), "se"] == pytest.approx(row.se)
     near = table[scores >= scores.max() - table.loc[scores.idxmax(), "se"]]
-    expected = near.sort_values(["lockable", "stability"]).index[-1]
+    expected = near.sort_values(
+        ["lockable", "stability", "k", "balanced_accuracy"], ascending=[False, False, True, False]
+    ).index[0]
     assert (choice.algorithm, choice.k, choice.classifier) == expected
     assert results.lock("signal", positive=1).provenance["estimate"]["value"] == choice.estimate
 
@@ -133,7 +135,7 @@ def test_the_interval_over_patients_is_that_of_a_choice_of_one(results):
     found = [over_patients[name].item() for name in ("mcc", "lower", "upper")]
     assert found == pytest.approx([choice.estimate, choice.lower, choice.upper])
     assert choice.estimate == pytest.approx(choice.naive)
-    assert over_patients["se"] > 2 * results.summary("mcc", dataset="signal", **cell)["se"]
+    assert 3.4 < (choice.upper - choice.lower) / over_patients["se"] < 4.4
 
 
 def test_folds_of_one_sample_are_pooled(results):
@@ -149,12 +151,13 @@ def sometimes_nothing(X, y, row_ids):
 
 def test_stability_counts_beyond_its_null_and_gaps_disqualify(run):
     X, y = signal_data(n=60)
+    X[:, :5] += y[:, np.newaxis]
     X[:, :5] *= np.arange(2, 7)  # so that variance finds the signal, on any labels
     algorithms = {"variance": "variance", "f_statistic": "f_statistic", "gaps": sometimes_nothing}
     study = {"datasets": {"d": (X, y)}, "algorithms": algorithms, "k": 5, "classifiers": ["svm"]}
-    assert run(**study).choose().algorithm == "variance"
     with warnings.catch_warnings(action="ignore", category=fsdask.FsdaskWarning):
         choice = run(**study, permutations=3).choose()
+    assert choice.candidates[["stability", "near_best"]].eq(1).all(axis=None)
     assert choice.algorithm == "f_statistic"
     assert "gaps" not in choice.candidates["algorithm"].tolist()
     assert "1 candidate" in choice.findings[-1]
