@@ -11,6 +11,7 @@ from fsdask.metrics.classification import Tested
 
 # Of the true and the false positives at each threshold, from the highest, by (threshold, draw).
 Area = Callable[[Floats, Floats], Floats]
+_MOST_ROWS_PAIRED = 500
 
 
 def _under_roc(true: Floats, false: Floats) -> Floats:
@@ -43,12 +44,24 @@ def _by_thresholds(area: Area, scores: Floats, positive: Mask, weights: Floats |
     return values[..., 0] if weights is None else values
 
 
+def _by_pairs(scores: Floats, positive: Mask, weights: Floats) -> Floats:
+    """The same area under the ROC curve, several times as fast if there are few rows."""
+    of_hits, of_misses = weights[:, positive], weights[:, ~positive]
+    ordered = np.empty((*scores.shape[:-1], len(weights)))
+    for model in np.ndindex(*scores.shape[:-1]):
+        gaps = scores[model][positive, np.newaxis] - scores[model][~positive]
+        ordered[model] = np.einsum("dn,dn->d", of_hits @ np.heaviside(gaps, 0.5), of_misses)
+    return ratio(ordered, of_hits.sum(axis=1) * of_misses.sum(axis=1))
+
+
 def _roc_area(scores: Floats, positive: Mask, weights: Floats | None) -> Floats:
     """The chance that a positive row outscores a negative one, with a tie as half."""
     from scipy.stats import rankdata  # slow to import, and every worker loads this module
 
-    if weights is not None:
+    if weights is not None and len(positive) > _MOST_ROWS_PAIRED:
         return _by_thresholds(_under_roc, scores, positive, weights)
+    if weights is not None:
+        return _by_pairs(scores, positive, weights)
     p, n = np.count_nonzero(positive), np.count_nonzero(~positive)
     if not p or not n:
         return np.full(scores.shape[:-1], np.nan)

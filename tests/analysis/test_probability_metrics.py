@@ -62,18 +62,18 @@ def test_calibration_is_found_however_wrong_the_risks_are(shift):
 
 
 @pytest.mark.parametrize("name", [name for name in METRICS if not METRICS[name].of_clusters])
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_weight_counts_as_so_many_copies(name, n_classes):
+@pytest.mark.parametrize(("n_classes", "n"), [(2, 40), (3, 40), (2, 600)])
+def test_a_weight_counts_as_so_many_copies(name, n_classes, n):
     rng = np.random.default_rng(1)
-    truth = np.arange(40) % n_classes
-    votes = rng.integers(1, 5, (2, 40, n_classes)) + np.eye(n_classes)[truth]  # with ties
+    truth = np.arange(n) % n_classes
+    votes = rng.integers(1, 5, (2, n, n_classes)) + np.eye(n_classes)[truth]  # with ties
     scores = votes / votes.sum(axis=-1, keepdims=True)
     predictions = scores.argmax(axis=-1)
-    counts = rng.poisson(1, (4, 40))
+    counts = rng.poisson(1, (4, n))
     counts[0, truth == 0] = 0
     found = METRICS[name].compute(Rows(truth, predictions, scores, n_classes, 1.0 * counts))
     for draw, own in enumerate(counts):
-        rows = np.repeat(np.arange(40), own)
+        rows = np.repeat(np.arange(n), own)
         copies = Rows(truth[rows], predictions[:, rows], scores[:, rows], n_classes)
         np.testing.assert_allclose(found[:, draw], METRICS[name].compute(copies), atol=1e-7)
 

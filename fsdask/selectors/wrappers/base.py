@@ -180,6 +180,8 @@ def validate_metric(settings: Settings) -> None:
     metric = settings.get("metric", "accuracy")
     if metric not in scores:
         raise StudyError(unknown_name("metric", metric, scores))
+    if METRICS[metric].ideal is not None:
+        raise StudyError(f"{metric} cannot put models in order. Use brier.")
     if settings.get("positive") is not None and not METRICS[metric].per_class:
         raise StudyError(f"{metric} treats all classes alike. Remove 'positive'.")
 
