@@ -1,30 +1,10 @@
 import re
-import shlex
-from pathlib import Path
 
 import pandas as pd
+from manual.commands import DOCS, type_in
 from report.browser import opened
-from support import fsdask_command
-from typer.testing import CliRunner
 
-from fsdask.cli import app
-
-TUTORIAL = Path(__file__).parents[2] / "docs" / "start" / "tutorial.md"
-
-
-def type_in(line):
-    """In this process, as starting Python takes longer than a query. A run needs its own."""
-    command, _, output = line.partition(" > ")
-    program, *arguments = shlex.split(command)
-    assert program == "fsdask"
-    if arguments[0] == "run":
-        done = fsdask_command(*arguments)
-        assert done.returncode == 0, done.stderr
-    else:
-        done = CliRunner().invoke(app, arguments, catch_exceptions=False)
-        assert done.exit_code == 0, done.stderr
-    if output:
-        Path(output).write_text(done.stdout)
+TUTORIAL = DOCS / "start" / "tutorial.md"
 
 
 def test_the_tutorial_leads_to_the_planted_markers(tmp_path, browser, monkeypatch):
