@@ -17,7 +17,6 @@ from fsdask.metrics import ratio
 from fsdask.signature.fitting import why_not_lockable
 
 MEASURE = "nogueira"
-_COVARIATES_ONLY = "covariates_only"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +83,7 @@ def read_candidates(reader: PublishedReader, dataset: str, question: Question) -
 
 def covariates_alone(reader: PublishedReader, dataset: str, query: ScoreQuery) -> Floats | None:
     """The best covariates-only model's metric on the patients that each draw leaves out."""
-    described = reader.provenance.algorithms
-    labels = [each for each in reader.cells.algorithms if described[each].name == _COVARIATES_ONLY]
+    labels = list(reader.cells.covariates_only)
     if not labels:
         return None
     # Any classifier counts, since a poor one would make every feature look useful.

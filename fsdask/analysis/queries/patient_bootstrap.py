@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdask.analysis.queries.metric_values import ScoreQuery
-from fsdask.archive.published.stored_dataset import StoredDataset, TestedRows
-from fsdask.arrays import Floats, Integers
+from fsdask.archive.published.stored_dataset import StoredDataset
+from fsdask.arrays import Floats
 from fsdask.errors import QueryError
 from fsdask.metrics import ratio
 from fsdask.metrics.bootstrap import N_DRAWS, draw_patients, patients_of
@@ -28,14 +28,18 @@ class Draws(NamedTuple):
 def metric_on_draws(query: ScoreQuery, dataset: str, value: Floats, seed: int) -> Draws:
     """Both kinds of figure are moved so that their mean over the draws is the cell's `value`.
 
-    Few rows bias some metrics, such as pr_auc, and a draw leaves fewer rows than a fold has.
+    A draw leaves too few rows in a fold for a metric such as the AUC. So the folds of a repeat are
+    pooled to see how the metric varies, and `value` says where it lies.
     """
     if query.metric.of_clusters:
         raise QueryError(f"{query.metric.name} has no stored predictions to draw patients from.")
     stored = query.reader.dataset(dataset)
     means = np.full((*value.shape, 2, N_DRAWS), np.nan)
     if stored is not None and not np.isnan(value).all():
-        means = _means_over_splits(query, dataset, stored, seed).reshape(means.shape)
+        means = _means_over_splits(replace(query, pooled=True), dataset, stored, seed)
+        unpooled = np.isnan(means).all(axis=(-2, -1)) & ~np.isnan(value)  # no repeat is whole
+        if unpooled.any():
+            means[unpooled] = _means_over_splits(query, dataset, stored, seed)[unpooled]
     known = ~np.isnan(means)
     centres = ratio(means.sum(axis=-1, where=known), known.sum(axis=-1))
     means += (value[..., np.newaxis] - centres)[..., np.newaxis]
@@ -63,16 +67,10 @@ def _means_over_splits(query: ScoreQuery, dataset: str, stored: StoredDataset, s
                 weights[:, split.rows].astype(float),
             )
             known = ~np.isnan(values) & predictions.cover(split)[0, ..., np.newaxis]
-            # Left to itself, one row of a small fold would count as much as many of another.
-            share = known * _share_of(split, weights)
+            share = known * weights[:, split.rows].mean(axis=1)  # a split counts by its drawn rows
             total[row] += np.where(known, values, 0) * share
             count[row] += share
-    return ratio(total, count)
-
-
-def _share_of(split: TestedRows, weights: Integers) -> Floats:
-    """The weight of a split in each draw, which is 1 on average."""
-    return weights[:, split.rows].mean(axis=1)
+    return ratio(total, count).reshape(*shape[:-1], 2, N_DRAWS)
 
 
 def middle(draws: Floats, confidence: float, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
