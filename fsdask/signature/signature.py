@@ -247,7 +247,7 @@ def description_of(signature: Signature) -> list[str]:
     ]
     if document.threshold is not None:
         sentences[0] += (
-            f" It predicts {signature.positive} where the probability of that is above "
+            f" It predicts {signature.positive!r} where the probability of that is above "
             f"{document.threshold:.3g}."
         )
     estimate = about["estimate"]

@@ -221,8 +221,8 @@ def _findings(validation: Validation, document: Document, p_of_gain: float) -> I
     if positive is not None:
         risk = validation.predictions["score"].mean()
         sentence = (
-            f"The mean predicted risk of {positive} is {100 * risk:.3g}%, and "
-            f"{100 * metrics.loc['prevalence', 'value']:.3g}% of the samples are {positive}."
+            f"The mean predicted risk of {positive!r} is {100 * risk:.3g}%, and "
+            f"{100 * metrics.loc['prevalence', 'value']:.3g}% of the samples have it."
         )
         yield " ".join([sentence, *_of_calibration(metrics)])
     if "auc_added" in metrics.index and not np.isnan(metrics.loc["auc_added", "value"]):
@@ -258,7 +258,7 @@ def _limits(validation: Validation, known: Mask) -> Iterator[str]:
     sizes = validation.confusion.sum(axis=1)
     if sizes.min() < _ENOUGH_OF_A_CLASS:
         yield (
-            f"The class {sizes.idxmin()} has only {sizes.min():,} of the samples. With under "
+            f"The class {sizes.idxmin()!r} has only {sizes.min():,} of the samples. With under "
             f"{_ENOUGH_OF_A_CLASS}, the figures are rough, and so are their intervals."
         )
     if not known.all():
