@@ -181,7 +181,9 @@ def test_members_see_only_the_inner_training_rows_and_then_all(inside, monkeypat
 @pytest.mark.parametrize(
     ("sizes", "n_folds"), [((28, 2), 2), ((26, 4), 4), ((15, 14, 1), 5), ((14, 13, 2, 1), 5)]
 )
-@pytest.mark.parametrize("metric", ["auc_ovr", "auc_ovo", "balanced_accuracy", "mcc", "f1"])
+@pytest.mark.parametrize(
+    "metric", ["auc_ovr", "auc_ovo", "balanced_accuracy", "mcc", "f1", "pr_auc"]
+)
 def test_rare_classes_leave_the_scores_defined(inside, sizes, n_folds, metric):
     y = np.repeat(np.arange(len(sizes)), sizes)
     X = np.random.default_rng(0).normal(size=(30, 4))
@@ -223,6 +225,18 @@ def test_an_undefined_metric_counts_as_the_worst(inside):
     y = np.arange(30) < 10
     fsdask.select("tuned", X, y, k=2, members=[fixed(), fixed(0)], metric="ppv")
     assert inside["mean_merits"][0] == 0
+
+
+def test_a_metric_of_probabilities_takes_rare_classes_but_needs_probabilities(inside):
+    y = np.repeat(np.arange(4), (14, 13, 2, 1))
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    X[:, 0] += 50 * y
+    params = {"k": 1, "members": [fixed(1), fixed(), fixed(0)], "metric": "brier"}
+    assert fsdask.select("tuned", X, y, classifier="naive_bayes", **params).choice == 2
+    with pytest.raises(fsdask.StudyError, match="cannot measure brier on its classifier's scores"):
+        fsdask.select("tuned", X, y, **params)
+    with pytest.raises(fsdask.StudyError, match="cannot put models in order"):
+        checked(members=BOTH, metric="calibration_slope")
 
 
 def test_a_member_with_its_own_k_is_judged_and_cut_at_the_smaller_k(inside):

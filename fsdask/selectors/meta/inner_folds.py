@@ -17,6 +17,7 @@ from fsdask.selectors.base import Training
 class InnerFold:
     train: Integers  # some may have no label
     test: Integers
+    trained_classes: Integers
     tested_classes: Integers  # the codes among the test rows, at least two
 
 
@@ -38,10 +39,11 @@ def inner_folds(training: Training, folds: int, positive: int | None, seed: int)
     usable = []
     for fold in range(folds):
         held_out = fold_of_unit[units] == fold
-        test = np.flatnonzero(held_out & labelled & np.isin(y, y[~held_out]))
+        trained = np.unique(y[labelled & ~held_out])
+        test = np.flatnonzero(held_out & np.isin(y, trained))
         tested = np.unique(y[test])
         if len(tested) >= 2 and (positive is None or positive in tested):
-            usable.append(InnerFold(np.flatnonzero(~held_out), test, tested))
+            usable.append(InnerFold(np.flatnonzero(~held_out), test, trained, tested))
     if not usable:
         among = "" if positive is None else ", the positive one among them,"
         raise DataError(
@@ -87,7 +89,8 @@ def merit_on_fold(
 
     An undefined value, such as the precision with no positive prediction, counts as the worst.
     """
-    classes = fold.tested_classes
+    # Probabilities add up to 1 only over all the classes that were trained on.
+    classes = fold.trained_classes if metric.needs_probabilities else fold.tested_classes
     codes = np.full(scores.shape[1], -1)  # so predicting any other class is wrong
     codes[classes] = np.arange(len(classes))
     tested = Tested(codes[truth], codes[predictions], scores[:, classes], len(classes))
