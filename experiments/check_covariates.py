@@ -152,7 +152,7 @@ def beats_null(scenario: Scenario, data: fsdask.Dataset, plain: bool) -> dict[st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS))
-    parser.add_argument("--datasets", type=int, default=50)
+    parser.add_argument("--datasets", type=int, default=30)
     parser.add_argument("--plain", action="store_true", help="Shuffle without regard to covariates")
     arguments = parser.parse_args()
     for name in arguments.scenarios:

@@ -63,6 +63,13 @@ def test_only_real_signal_adds_value(results):
     assert_allclose(table.loc["real", ["auc", "covariates_auc"]].tolist(), [own, np.mean(aucs)])
 
 
+def test_a_finding_warns_that_features_may_fill_gaps(run):
+    age = np.where(np.arange(N) < 7, np.nan, AGE)
+    results = run(datasets={"d": {"data": REAL, "y": Y, "covariates": {"age": age}}}, k=[3])
+    [finding] = results.compare().findings
+    assert "to that. Features may partly be making up for the gaps in age (7 samples)." in finding
+
+
 def test_a_poor_model_of_the_covariates_does_not_make_value():
     rng = np.random.default_rng(0)
     good, poor, own = rng.normal([[0.8], [0.4], [0.8]], 0.02, size=(3, 30))
@@ -104,6 +111,7 @@ def test_the_covariates_alone_are_scored_but_are_no_selector(results, tmp_path):
     fsdask.write_report(results, tmp_path / "report.html", measure="nogueira")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "In echoes and real, we adjusted for age." in page
+    assert "In selecting, f_statistic used a partial F." in page
     assert "In echoes and real, added value was tested" in page
     assert "covariates_only" not in page
 

@@ -43,7 +43,7 @@ def methods(
         *_data(subset, designs),
         _resampling(designs, coverage),
         *_preprocessing(designs),
-        *_covariates(subset, designs),
+        *_covariates(subset, designs, coverage.algorithms),
         f"On each training set, and once on all samples, we selected up to k = "
         f"{in_words(coverage.sizes, _ALL)} features with {algorithms}.",
         *tuning_sentences(known, coverage.algorithms),
@@ -152,7 +152,9 @@ def _preprocessing(designs: dict[str, DatasetDescription]) -> list[str]:
     ]
 
 
-def _covariates(subset: ResultSubset, designs: dict[str, DatasetDescription]) -> list[str]:
+def _covariates(
+    subset: ResultSubset, designs: dict[str, DatasetDescription], algorithms: list[str]
+) -> list[str]:
     labels = defaultdict(list)  # by the names of their covariates
     n_gaps = 0
     for label in filter(subset.covariates, designs):
@@ -164,11 +166,14 @@ def _covariates(subset: ResultSubset, designs: dict[str, DatasetDescription]) ->
         f"In {in_words(own, _MOST_DATASETS)}, we adjusted for {names}."
         for names, own in labels.items()
     ]
-    sentences.append(
-        "Every model got the covariates, which did not count towards k or stability. The F filters "
-        "used a partial F, penalised regressions left the covariates unpenalised, and other "
-        "selectors got each feature's residuals from a linear regression on them."
-    )
+    selectors = defaultdict(list)  # by how they adjust
+    for name in dict.fromkeys(subset.provenance.algorithms[each].name for each in algorithms):
+        selectors[_adjustment(name)].append(name)
+    ways = "; ".join(f"{in_words(names, _ALL)} {how}" for how, names in selectors.items())
+    sentences += [
+        "Every model got these covariates, which did not count towards k or stability.",
+        f"In selecting, {ways}.",
+    ]
     if n_gaps:
         sentences.append(
             "A missing covariate was given the median or the commonest category of the training "
@@ -183,6 +188,19 @@ def _what_was_seen(designs: dict[str, DatasetDescription]) -> str:
     if any(step.settings.get("new_batches") == "estimate" for step in steps):
         but = ", except that a new batch was estimated from its test samples, without their labels"
     return f"Within a split, everything fitted saw training samples only{but}."
+
+
+def _adjustment(name: str) -> str:
+    """What a selector does with covariates. A plug-in is not among the `SELECTORS`."""
+    if name in SELECTORS:
+        own = SELECTORS[name]
+        if own.blind:
+            return "ignored them"
+        if own.output == "selection":
+            return "passed them on to the selectors within"
+        if "covariates" in own.parameters.supplied:
+            return "left them unpenalised" if own.family == "embedded" else "used a partial F"
+    return "got each feature's residuals from a linear regression on them"
 
 
 def _step(step: MethodDescription) -> str:

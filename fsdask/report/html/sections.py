@@ -19,6 +19,7 @@ from fsdask.analysis.comparison.within_dataset import (
     direction,
     sizes_table,
 )
+from fsdask.analysis.covariate_gaps import about_gaps
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted, in_words
 from fsdask.report.html import findings
@@ -158,6 +159,7 @@ class Sections:
         said = [findings.against_null(name, n, self.alpha) for name, n in tested.items()]
         if subset.covariates(where["dataset"]):
             said.append("The shuffled labels keep their link with the covariates.")
+            said += about_gaps(subset.covariates(where["dataset"]))
         if subset.metric in tested:  # a model can beat shuffled labels, and yet not guessing
             comparison = self.comparison(where["dataset"], measure, where["classifier"], where["k"])
             said += sentences.no_better_than_guessing(comparison)
