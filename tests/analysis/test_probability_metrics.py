@@ -103,3 +103,13 @@ def test_the_metrics_of_probabilities_work_on_an_archive(run):
         assert results.score("brier").sel(classifier="svm").isnull().all()
     compared = results.compare(metric="brier", classifier="logistic")
     assert compared.front["guessing"].tolist() == pytest.approx([0.25, 0.25])
+
+
+def test_a_search_refuses_a_metric_that_cannot_guide_it():
+    X, y = signal_data()
+    for metric, message in {"brier": "svm gave none", "calibration_slope": "in order"}.items():
+        with pytest.raises(fsdask.StudyError, match=message):
+            fsdask.select("forward", X, y, k=1, classifier="svm", metric=metric)
+    assert (
+        fsdask.select("forward", X, y, k=1, classifier="naive_bayes", metric="brier").features < 5
+    )

@@ -62,6 +62,11 @@ def cross_validation(
             )
         value = formula.compute(Tested(y, predictions, scores, len(classes)))
         value = value[counted].mean() if formula.per_class else value
+        if formula.needs_probabilities and np.isnan(value):
+            raise StudyError(
+                f"{metric} needs a probability for every class, and {classifier.name} gave none. "
+                'Use classifier = "logistic", or another metric.'
+            )
         return float(value if formula.higher_is_better else -value)
 
     return judge
