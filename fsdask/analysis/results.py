@@ -911,7 +911,7 @@ class Results:
         --------
         >>> import fsdask
         >>> fsdask.open_results("wine-results").lock("wine", k=2).features
-        ['proline', 'flavanoids']
+        ['flavanoids', 'proline']
         """
         wanted = Wanted(
             algorithm=algorithm,

@@ -21,7 +21,7 @@ class Cohort:
     predictions: Labels
     scores: Matrix  # the model's own, by (sample, class)
     log_odds: Floats | None  # calibrated, of the positive one of two classes
-    covariates_only: Matrix | None  # probabilities by (sample, class)
+    covariates_only: list[Matrix]  # each model's probabilities, by (sample, class)
     measured: Matrix  # the features' terms, with NaN where the data had a gap
     covariates: Covariates
     warnings: list[str]

@@ -39,6 +39,13 @@ class Fitted(_Section):
     state: dict[str, Any]
 
 
+class Baseline(_Section):
+    """A model of the covariates alone."""
+
+    model: Fitted
+    squared: list[int]  # the covariates' terms whose standardised squares it also gets
+
+
 class Calibration(_Section):
     """The log odds of the positive class, as a line in the model's own score."""
 
@@ -95,7 +102,7 @@ class Document(_Section):
     equations: list[Equation]
     threshold: float | None
     threshold_was_given: bool  # or else it is where the model's own prediction changes
-    covariates_only: Fitted | None
+    covariates_only: list[Baseline]
     training: Training
     provenance: dict[str, Any]
 

@@ -17,6 +17,7 @@ from fsdask.preprocessing.covariates import apply_covariates, encoded_names, fit
 from fsdask.preprocessing.one_hot import apply_one_hot, fit_one_hot
 from fsdask.signature.calibrating import TestScores, calibrate, cross_validated
 from fsdask.signature.document import (
+    Baseline,
     Calibration,
     Document,
     Equation,
@@ -29,6 +30,7 @@ from fsdask.signature.document import (
 from fsdask.signature.fingerprints import take_fingerprints
 from fsdask.signature.linear import LINEAR, own_score
 from fsdask.signature.narrowing import narrowed
+from fsdask.signature.pipeline import with_squared
 from fsdask.signature.summaries import covariate_summary, mean_and_sd
 
 _NO_SIGNAL = (
@@ -79,6 +81,7 @@ def fit_document(recipe: Recipe) -> Document:
         calibration, threshold, is_informative = _calibrate(recipe, terms)
         notes += [] if is_informative else [_NO_SIGNAL]
     names = data.feature_names[inputs]
+    covariate_terms = _covariate_terms(covariates, encoded)
     return Document(
         outcome=Outcome(classes=classes, positive=recipe.positive if len(classes) == 2 else None),
         features=data.feature_names[features].tolist(),
@@ -87,13 +90,13 @@ def fit_document(recipe: Recipe) -> Document:
         preprocessing=preprocessing,
         one_hot=as_lists(one_hot),
         covariates=covariates,
-        terms=[*_feature_terms(recipe, one_hot, terms), *_covariate_terms(covariates, encoded)],
+        terms=[*_feature_terms(recipe, one_hot, terms), *covariate_terms],
         model=_as_fitted(recipe.model, model),
         calibration=calibration,
         equations=_equations(recipe, model, calibration),
         threshold=threshold if recipe.threshold is None else recipe.threshold,
         threshold_was_given=recipe.threshold is not None,
-        covariates_only=_covariates_only(encoded, recipe),
+        covariates_only=_covariates_only(encoded, covariate_terms, recipe),
         training=Training(
             class_counts=data.target.class_counts,
             covariates={n: covariate_summary(each[data.y >= 0]) for n, each in given.items()},
@@ -150,10 +153,22 @@ def _as_fitted(method: Step | Model, state: State) -> Fitted:
     )
 
 
-def _covariates_only(encoded: Matrix, recipe: Recipe) -> Fitted | None:
-    """Always logistic: an SVM on a few weak covariates is often constant, and too easy to beat."""
-    model = Model(MODELS["logistic"], {})
-    return _as_fitted(model, _fit(model, encoded, recipe)) if encoded.size else None
+def _covariates_only(encoded: Matrix, terms: list[Term], recipe: Recipe) -> list[Baseline]:
+    """Several, as an echo of a covariate would seem to add to a model that uses it badly."""
+    if not terms:
+        return []
+    logistic = Model(MODELS["logistic"], {})
+    curved = [at for at, column in enumerate(encoded.T) if len(np.unique(column)) > 2]
+    models: list[tuple[Model, list[int]]] = [(logistic, [])]
+    if curved:
+        models.append((logistic, curved))
+    if recipe.model.name not in LINEAR:
+        models.append((recipe.model, []))
+    baselines = []
+    for model, squared in models:
+        state = _fit(model, with_squared(encoded, terms, squared), recipe)
+        baselines.append(Baseline(model=_as_fitted(model, state), squared=squared))
+    return baselines
 
 
 def _calibrate(recipe: Recipe, terms: Matrix) -> tuple[Calibration, float, bool]:

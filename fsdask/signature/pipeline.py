@@ -11,7 +11,7 @@ from fsdask.preprocessing import STEPS, Step, apply_steps
 from fsdask.preprocessing.covariates import Covariates, apply_covariates
 from fsdask.preprocessing.one_hot import apply_one_hot
 from fsdask.registry import Registry
-from fsdask.signature.document import Document, Fitted, as_arrays
+from fsdask.signature.document import Document, Fitted, Term, as_arrays
 
 
 class Pipeline:
@@ -62,13 +62,20 @@ class Pipeline:
             predictions = np.where(is_positive, positive, 1 - positive)
         return predictions, scores, log_odds
 
-    def covariates_only(self, terms: Matrix) -> Matrix | None:
-        """The probability of each class, by the model that has the covariates alone."""
-        fitted = self._document.covariates_only
-        if fitted is None:
-            return None
-        model = Model(_kind(MODELS, fitted), fitted.params)
-        return model.apply(as_arrays(fitted.state), terms[:, len(self.input_of_term) :])[1]
+    def covariates_only(self, terms: Matrix) -> list[Matrix]:
+        """The probability of each class, by each model that has the covariates alone."""
+        n_own = len(self.input_of_term)
+        found = []
+        for each in self._document.covariates_only:
+            X = with_squared(terms[:, n_own:], self._document.terms[n_own:], each.squared)
+            model = Model(_kind(MODELS, each.model), each.model.params)
+            found.append(model.apply(as_arrays(each.model.state), X)[1])
+        return found
+
+
+def with_squared(X: Matrix, terms: list[Term], squared: list[int]) -> Matrix:
+    squares = (((X[:, at] - terms[at].mean) / terms[at].sd) ** 2 for at in squared)
+    return np.column_stack([X, *squares])
 
 
 def _positions(wanted: list[str], names: list[str]) -> list[int]:

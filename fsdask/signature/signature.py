@@ -34,7 +34,7 @@ class Signature:
     >>> import fsdask
     >>> signature = fsdask.open_results("wine-results").lock(algorithm="f_statistic", k=2)
     >>> signature.features
-    ['proline', 'flavanoids']
+    ['flavanoids', 'proline']
     """
 
     def __init__(self, document: Document) -> None:
@@ -299,7 +299,7 @@ def load_signature(path: str | PathLike[str]) -> Signature:
     >>> import fsdask
     >>> fsdask.open_results("wine-results").lock(algorithm="f_statistic", k=2).save("wine.json")
     >>> fsdask.load_signature("wine.json").features
-    ['proline', 'flavanoids']
+    ['flavanoids', 'proline']
     """
     document = read_document(Path(path))
     try:  # the checksum is no secret, so whoever edits a file can renew it

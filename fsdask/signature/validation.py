@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fsdask.arrays import Labels, Mask, Matrix
+from fsdask.arrays import Floats, Labels, Mask, Matrix
 from fsdask.datasets import Dataset
 from fsdask.errors import DataError, listed
 from fsdask.metrics.bootstrap import patients_of
@@ -101,11 +101,15 @@ def validate(
         scores=cohort.scores[known],
         patients=patients_of(data.annotations.get("groups"), data.n_samples)[known],
     )
-    metrics, p_of_gain = _metrics(document, outcomes, cohort, known)
-    predictions = cohort.frame(data, document).assign(outcome=np.array(classes, object)[truth])
-    if cohort.covariates_only is not None and document.outcome.positive is not None:
+    baseline = _best_baseline(document, outcomes, [each[known] for each in cohort.covariates_only])
+    log_odds = None if cohort.log_odds is None else cohort.log_odds[known]
+    metrics, p_of_gain = _metrics(document, outcomes, log_odds, baseline)
+    predictions = cohort.frame(data, document).assign(outcome=np.array(classes, object)[truth])[
+        known
+    ]
+    if baseline is not None and document.outcome.positive is not None:
         positive = classes.index(document.outcome.positive)
-        predictions["covariates_score"] = cohort.covariates_only[:, positive]
+        predictions["covariates_score"] = baseline[:, positive]
     counts = np.zeros((len(classes), len(classes)), dtype=np.int64)
     np.add.at(counts, (outcomes.truth, outcomes.predictions), 1)
     validation = Validation(
@@ -117,7 +121,7 @@ def validate(
             counts, pd.Index(classes, name="outcome"), pd.Index(classes, name="prediction")
         ),
         cohorts=_cohorts(document, counts.sum(axis=1).tolist(), cohort, known),
-        predictions=predictions[known],
+        predictions=predictions,
         checksum=checksum(document.model_dump()),
         rescale=rescale,
         findings=[],
@@ -127,13 +131,23 @@ def validate(
     return replace(validation, findings=findings)
 
 
+def _best_baseline(document: Document, outcomes: Outcomes, models: list[Matrix]) -> Matrix | None:
+    """The probabilities of whichever model of the covariates does best here, or of guessing."""
+    if not models:
+        return None
+    counts = np.array([document.training.class_counts[name] for name in document.outcome.classes])
+    guessing = np.broadcast_to(counts / counts.sum(), models[0].shape)
+    return max(
+        [*models, guessing], key=lambda each: replace(outcomes, scores=each).value("auc_ovr")
+    )
+
+
 def _metrics(
-    document: Document, outcomes: Outcomes, cohort: Cohort, known: Mask
+    document: Document, outcomes: Outcomes, log_odds: Floats | None, baseline: Matrix | None
 ) -> tuple[dict[str, Interval], float]:
     """By name. Also the p-value of the gain over the covariates, where DeLong's test gives one."""
     classes = document.outcome.classes
-    baseline = None if cohort.covariates_only is None else cohort.covariates_only[known]
-    if cohort.log_odds is None:
+    if log_odds is None:
         metrics = outcomes.of_many_classes(classes)
         if baseline is not None:
             alone = replace(outcomes, scores=baseline)
@@ -141,7 +155,7 @@ def _metrics(
             metrics["auc_added"] = outcomes.gain_over(alone, "auc_ovr")
         return metrics, np.nan
     positive = classes.index(document.outcome.positive or "")
-    log_odds, event = cohort.log_odds[known], outcomes.truth == positive
+    event = outcomes.truth == positive
     metrics = outcomes.of_two_classes(positive, log_odds)
     if baseline is None:
         return metrics, np.nan

@@ -60,9 +60,9 @@ def test_it_predicts_as_it_did_and_is_saved_unchanged(folder, model):
     with warnings.catch_warnings(action="ignore", category=fsdask.FsdaskWarning):
         found = signature.predict(read_cohort(folder))
     expected = pd.read_csv(folder / f"{model}.csv", index_col="sample")
-    assert found.to_dict("list") == {
-        n: pytest.approx(v, rel=1e-9) for n, v in expected.to_dict("list").items()
-    }
+    pd.testing.assert_frame_equal(
+        found, expected, rtol=1e-9, check_dtype=False, check_index_type=False
+    )
     assert set(signature.features) < {*GENES, "stage"}
     signature.save(folder / "again.json")
     assert (folder / "again.json").read_bytes() == (folder / f"{model}.json").read_bytes()

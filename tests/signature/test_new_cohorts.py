@@ -190,23 +190,35 @@ def test_copies_of_a_patient_narrow_no_interval(signature):
     four_times = signature.validate(loaded(copies, groups="patient")).metrics
     pd.testing.assert_series_equal(four_times.loc["auc"], once.loc["auc"], rtol=0.002)
     widths = (four_times["upper"] - four_times["lower"]) / (once["upper"] - once["lower"])
-    assert widths.between(0.8, 1.3).all()
+    assert widths.between(0.8, 1.3).all(), widths
 
 
 def test_added_value_is_found_for_real_genes_and_not_for_echoes(results):
     validation = results.lock("clinical").validate(loaded(NEW))
-    alone = make_pipeline(StandardScaler(), LogisticRegression())
-    old, new = (np.c_[each["age"], each["sex"] == "m"] for each in (OLD, NEW))
-    risk = alone.fit(old, OLD["outcome"]).predict_proba(new)[:, 1]
-    expected = metrics.roc_auc_score(NEW["outcome"] == "well", risk)
+    aucs = []
+    for power in (1, 2):
+        old, new = (
+            np.column_stack(
+                [
+                    each["sex"] == "m",
+                    *((each["age"] - OLD["age"].mean()) ** (n + 1) for n in range(power)),
+                ]
+            )
+            for each in (OLD, NEW)
+        )
+        alone = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-8)).fit(
+            old, OLD["outcome"]
+        )
+        aucs.append(metrics.roc_auc_score(NEW["outcome"] == "well", alone.predict_proba(new)[:, 1]))
+    expected = max(aucs)
     assert validation.metrics.loc["auc_covariates_only", "value"] == pytest.approx(expected)
     assert validation.metrics.loc["auc_added", "lower"] > 0
-    assert results.choose("clinical", metric="auc").added_value[1] > 0
+    assert "adds to that" in " ".join(results.choose("clinical").findings)
 
     echoes = results.lock("echoes", algorithm="f_statistic", k=6).validate(loaded(with_echoes(NEW)))
     assert echoes.metrics.loc["auc", "lower"] > 0.5
     assert echoes.metrics.loc["auc_added", "value"] < 0.01
-    assert "are not shown to add" in str(results.choose("echoes", metric="auc")).replace("\n", " ")
+    assert "no algorithm adds significantly" in " ".join(results.choose("echoes").findings)
 
 
 def test_covariates_must_be_there_and_in_the_same_units(results):

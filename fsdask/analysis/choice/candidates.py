@@ -34,6 +34,8 @@ def read_candidates(reader: PublishedReader, dataset: str, question: Question) -
     query = answers.score_query(reader, question)
     if stored is None or not query.cells.classifiers:
         raise QueryError(f"{dataset!r} has no predictions yet. Run its study, with a classifier.")
+    if set(query.cells.algorithms) <= set(reader.cells.covariates_only):
+        raise QueryError("covariates_only selects no features. Name another algorithm.")
     query = replace(query, pooled=_must_pool(query, dataset, stored))
     cells = query.cells
     values = next(query.by_dataset())
@@ -79,22 +81,6 @@ def read_candidates(reader: PublishedReader, dataset: str, question: Question) -
         has_null=not np.isnan(null[rows, columns]).all(),
         n_incomplete=int(scored.sum() - usable.sum()),
     )
-
-
-def covariates_alone(reader: PublishedReader, dataset: str, query: ScoreQuery) -> Floats | None:
-    """The best covariates-only model's metric on the patients that each draw leaves out."""
-    labels = list(reader.cells.covariates_only)
-    if not labels:
-        return None
-    # Any classifier counts, since a poor one would make every feature look useful.
-    cells = replace(query.cells, algorithms=labels, classifiers=reader.cells.classifiers)
-    query = replace(query, cells=cells, warn=lambda _: None)
-    value = next(query.by_dataset()).value
-    if np.isnan(value).all():
-        return None
-    best = np.nanargmax(value if query.higher_is_better else -value)
-    draws = metric_on_draws(query, dataset, value, reader.provenance.datasets[dataset].seed)
-    return draws.left_out[np.unravel_index(best, value.shape)]
 
 
 def _must_pool(query: ScoreQuery, dataset: str, stored: StoredDataset) -> bool:

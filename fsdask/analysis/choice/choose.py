@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fsdask.analysis.choice import rule
-from fsdask.analysis.choice.candidates import Candidates, covariates_alone, read_candidates
+from fsdask.analysis.choice.candidates import Candidates, read_candidates
+from fsdask.analysis.comparison.added_value import added_value_sentences
 from fsdask.analysis.queries.answers import CONFIDENCE, Question
-from fsdask.analysis.queries.jackknife import bounds_of_difference
 from fsdask.analysis.queries.labels import Labels, Positive, Sizes, axis_labels
 from fsdask.analysis.queries.patient_bootstrap import middle
+from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.errors import QueryError, listed
@@ -43,9 +44,6 @@ class Choice:
         The metric of the best candidate, with no correction. It is too good.
     chance : float
         The metric of the best guess that ignores the data.
-    added_value : tuple of three floats, or None
-        With covariates: `estimate` minus the metric of the best model of the covariates alone,
-        and the ends of its interval.
     candidates : pandas.DataFrame
         A row for each algorithm, k and classifier. `near_best` marks those within one standard
         error of the best, and `first` the one that the rule puts first.
@@ -70,7 +68,6 @@ class Choice:
     upper: float
     naive: float
     chance: float
-    added_value: tuple[float, float, float] | None
     candidates: pd.DataFrame
     findings: list[str]
 
@@ -125,12 +122,6 @@ def choose(
     judged = candidates.draws.left_out[picks, np.arange(len(picks))]
     lower, upper = map(float, middle(judged, CONFIDENCE, formula.bounds))
 
-    added_value = None
-    baseline = covariates_alone(reader, dataset, candidates.query)
-    if baseline is not None:
-        gains = judged - baseline
-        least, most = middle(gains, CONFIDENCE, bounds_of_difference(formula.bounds))
-        added_value = float(np.nanmean(gains)), float(least), float(most)
     beats_chance = min(sign * lower, sign * upper) > sign * candidates.chance + 1e-9
     row = table.iloc[first]
     choice = Choice(
@@ -144,13 +135,14 @@ def choose(
         upper=upper,
         naive=float(sign * merit.max()),
         chance=candidates.chance,
-        added_value=added_value,
         candidates=table.assign(
             near_best=rule.near_best(merit, se)[:, 0], first=table.index == first
         ),
         findings=[],
     )
-    return replace(choice, findings=list(_findings(choice, candidates)))
+    subset = ResultSubset.of(reader, dataset=[dataset], algorithm=algorithm, k=k)
+    added_value = added_value_sentences(subset, dataset, row["classifier"], 1 - CONFIDENCE)
+    return replace(choice, findings=list(_findings(choice, candidates, added_value)))
 
 
 def _either_class(reader: PublishedReader, dataset: str) -> str | None:
@@ -161,7 +153,7 @@ def _either_class(reader: PublishedReader, dataset: str) -> str | None:
     return stored.target.positive_class(dataset, reader.positive(dataset))
 
 
-def _findings(choice: Choice, candidates: Candidates) -> Iterator[str]:
+def _findings(choice: Choice, candidates: Candidates, added_value: list[str]) -> Iterator[str]:
     row, table = first_of(choice), choice.candidates
     named = f"{row['algorithm']} with k = {row['k']} and {row['classifier']}"
     figure = f"{choice.estimate:.3f} (95% interval {choice.lower:.3f} to {choice.upper:.3f})"
@@ -180,13 +172,8 @@ def _findings(choice: Choice, candidates: Candidates) -> Iterator[str]:
             f"That figure is corrected for choosing among {len(table):,} candidates. Without the "
             f"correction, the best of them has {choice.naive:.3f}. {_why(choice, candidates)}"
         )
-    if choice.added_value:
-        gain, least, most = choice.added_value
-        helps = least > 0 if candidates.query.higher_is_better else most < 0
-        yield (
-            f"The features {'add' if helps else 'are not shown to add'} to the covariates: they "
-            f"change {choice.metric} by {gain:+.3f} (95% interval {least:+.3f} to {most:+.3f})."
-        )
+    if added_value:
+        yield " ".join(added_value)
     if not row["lockable"]:
         yield f"{row['classifier']} cannot be locked, and no model that can comes near the best."
     if candidates.query.pooled:
