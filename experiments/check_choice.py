@@ -18,6 +18,7 @@ from fsdask.metrics import METRICS, Tested
 from fsdask.models import MODELS, Model
 
 N_FEATURES, N_SHIFTED, N_NEW = 200, 10, 5000
+_SEED = 1
 SIZES = [2, 5, 10, 20, 40]
 METRIC_NAMES = ("auc", "balanced_accuracy")
 FIXED: dict[str, Any] = {"algorithm": "f_statistic", "k": 10, "classifier": "svm"}
@@ -71,7 +72,7 @@ def simulate(name: str, count: int, archive: str) -> pd.DataFrame:
     scenario = SCENARIOS[name]
     datasets = {}
     for number in range(count):
-        rng = np.random.default_rng([list(SCENARIOS).index(name), number])
+        rng = np.random.default_rng([_SEED, list(SCENARIOS).index(name), number])
         X, y, groups = draw(scenario, scenario.patients, rng)
         grouped = groups if scenario.samples_each > 1 else None
         datasets[f"{name}{number}"] = fsdask.load_dataset(X, y, groups=grouped, positive=1)
@@ -92,6 +93,8 @@ def simulate(name: str, count: int, archive: str) -> pd.DataFrame:
             [cell] = choice.candidates.query("first")[list(FIXED)].to_dict("records")
             fixed = results.summary(metric, dataset=label, over="patients", **FIXED)
             truth, of_fixed = (true_figure(results, label, c, new, metric) for c in (cell, FIXED))
+            if not scenario.shift:
+                truth = of_fixed = 0.5
             rows.append(
                 {
                     "scenario": name,
@@ -99,7 +102,7 @@ def simulate(name: str, count: int, archive: str) -> pd.DataFrame:
                     "truth": truth,
                     "naive": choice.naive,
                     "estimate": choice.estimate,
-                    "lower_holds": choice.lower < truth,
+                    "lower_holds": choice.lower <= truth,
                     "upper_holds": truth <= choice.upper,
                     "width": choice.upper - choice.lower,
                     "recommends": choice.algorithm is not None,

@@ -4,11 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score
 from support import signal_data
 
 import fsdask
 from fsdask.analysis.choice import rule
+from fsdask.analysis.choice.choose import _estimate
+from fsdask.metrics import METRICS
 from fsdask.metrics.bootstrap import draw_patients
 
 N_NOISE = 8
@@ -63,8 +64,8 @@ def test_the_candidates_have_the_figures_of_the_other_queries(results):
     assert results.lock("signal", positive=1).provenance["estimate"]["value"] == choice.estimate
 
 
-def test_the_estimate_is_the_papers_correction(results):
-    """Choose on the drawn patients and judge on the others, with scikit-learn's metric."""
+def test_the_estimate_repeats_the_choice_on_draws_of_the_patients(results):
+    """Choose on the drawn patients and judge on the others, with the luck that repeats share doubled."""
     only = {"algorithm": "f_statistic", "classifier": "1nn"}
     choice = results.choose("noise0", **only)
     own = results.to_xarray("noise0").sel(only)
@@ -74,22 +75,31 @@ def test_the_estimate_is_the_papers_correction(results):
         tested = rows[repeat, fold][rows[repeat, fold] >= 0]
         predictions[:, repeat, tested] = own["predictions"][repeat, fold, :, : len(tested)]
     table = choice.candidates
+    stability = table["stability"].to_numpy()
     rng = np.random.default_rng(0)
-    judged = []
-    for _ in range(2000):
-        drawn = rng.integers(40, size=40)
-        others = np.setdiff1d(np.arange(40), drawn)
-        right = predictions == y
-        inside = np.mean([right[..., drawn[y[drawn] == c]].mean(axis=(1, 2)) for c in (0, 1)], 0)
-        near = inside >= inside.max() - table["se"][inside.argmax()]
-        picked = predictions[table["stability"][near].idxmax()][:, others]
-        judged.append(np.mean([(picked[:, y[others] == c] == c).mean() for c in (0, 1)]))
-    assert judged[-1] == pytest.approx(
-        balanced_accuracy_score(np.tile(y[others], 3), picked.ravel())
+    value = table["balanced_accuracy"].to_numpy()
+
+    def by_repeat(rows):
+        right = predictions[..., rows] == y[rows]
+        return np.mean([right[..., y[rows] == c].mean(axis=2) for c in (0, 1)], axis=0)
+
+    draws = rng.integers(40, size=(3000, 40))
+    inside = np.array([by_repeat(rows) for rows in draws])  # by draw, k and repeat
+    outside = np.array([by_repeat(np.setdiff1d(np.arange(40), rows)) for rows in draws])
+    covariances = [np.cov(inside[:, k].T) for k in range(4)]
+    stretch = np.sqrt(
+        [1 + max(0, each[np.triu_indices(3, 1)].mean() / each.mean()) for each in covariances]
     )
-    assert choice.estimate == pytest.approx(np.mean(judged), abs=0.012)
-    ends = np.quantile(judged, [0.025, 0.975])
-    assert [choice.lower, choice.upper] == pytest.approx(ends, abs=0.04)
+    judged = []
+    for drawn, others in zip(inside.mean(axis=2), outside.mean(axis=2), strict=True):
+        merit = value + stretch * (drawn - value)
+        near = merit >= merit.max() - table["se"].to_numpy()[merit.argmax()]
+        picked = np.where(near, stability, -1).argmax()
+        judged.append((others[picked], (value + stretch * (others - value))[picked]))
+    plain, stretched = np.transpose(judged)
+    assert choice.estimate == pytest.approx(stretched.mean(), abs=0.012)
+    width = np.ptp(np.quantile(plain, [0.025, 0.975]))
+    assert choice.upper - choice.lower == pytest.approx(width, rel=0.1)
 
 
 def test_on_noise_the_correction_takes_the_optimism_away(results):
@@ -128,14 +138,31 @@ def test_whole_patients_are_drawn(results):
     assert 0.75 < se.sel(dataset="copies") / se.sel(dataset="signal") < 1.33
 
 
-def test_the_interval_over_patients_is_that_of_a_choice_of_one(results):
-    cell = {"algorithm": "relieff", "k": 5, "classifier": "svm"}
-    choice = results.choose("signal", metric="mcc", **cell)
-    over_patients = results.summary("mcc", dataset="signal", over="patients", **cell)
-    found = [over_patients[name].item() for name in ("mcc", "lower", "upper")]
-    assert found == pytest.approx([choice.estimate, choice.lower, choice.upper])
-    assert choice.estimate == pytest.approx(choice.naive)
-    assert 3.4 < (choice.upper - choice.lower) / over_patients["se"] < 4.4
+def test_the_interval_over_patients_is_that_of_a_share_of_the_patients(run):
+    """With one repeat, accuracy is a share of 200 patients, and a draw leaves 1/e of them out."""
+    results = run(
+        datasets={"d": signal_data(n=200)}, k=2, classifiers=["svm"], resampling={"repeats": 1}
+    )
+    found = results.summary("accuracy", over="patients").squeeze()
+    share = found["accuracy"].item()
+    se = np.sqrt((np.e - 1) * share * (1 - share) / 200)
+    assert found["se"] == pytest.approx(se, rel=0.07)
+    assert [found["lower"], found["upper"]] == pytest.approx(
+        [share - 1.96 * se, share + 1.96 * se], abs=0.015
+    )
+    choice = results.choose(metric="accuracy")
+    assert [choice.estimate, choice.naive] == pytest.approx([share, share])
+
+
+def test_the_interval_takes_in_chance_unless_the_stretched_draws_rule_it_out():
+    draws = np.linspace(-0.1, 0.1, 1001)  # the middle 95% reach 0.095, and the middle 90% 0.09
+    for metric, centre, expected in [
+        ("auc", 0.63, (0.535, 0.725, True)),
+        ("auc", 0.62, (0.5, 0.715, False)),
+        ("error", 0.38, (0.285, 0.5, False)),
+    ]:
+        found = _estimate(centre + draws, centre + 1.4 * draws, 0.5, METRICS[metric])
+        assert found == pytest.approx((centre, *expected))
 
 
 def test_folds_of_one_sample_are_pooled(results):

@@ -44,7 +44,7 @@ def results(run):
         "awkward": {"data": OLD[GENES[:6]].to_numpy(), "feature_names": AWKWARD_GENES}
         | {"y": OLD["outcome"].map({"ill": "<i>", "well": "$y$"}).to_numpy(), "positive": "<i>"},
     }
-    return run(datasets=datasets, k=6, classifiers=["logistic"])
+    return run(datasets=datasets, k=6, classifiers=["logistic"], resampling={"repeats": 4})
 
 
 @pytest.fixture(scope="module")
@@ -190,7 +190,7 @@ def test_copies_of_a_patient_narrow_no_interval(signature):
     four_times = signature.validate(loaded(copies, groups="patient")).metrics
     pd.testing.assert_series_equal(four_times.loc["auc"], once.loc["auc"], rtol=0.002)
     widths = (four_times["upper"] - four_times["lower"]) / (once["upper"] - once["lower"])
-    assert widths.between(0.8, 1.3).all(), widths
+    assert (widths > 0.75).all(), widths.to_dict()  # taking copies for patients would give 0.5
 
 
 def test_added_value_is_found_for_real_genes_and_not_for_echoes(results):

@@ -8,7 +8,7 @@ import pandas as pd
 from fsdask.analysis.queries import answers
 from fsdask.analysis.queries.answers import Question
 from fsdask.analysis.queries.metric_values import ScoreQuery
-from fsdask.analysis.queries.patient_bootstrap import Draws, metric_on_draws
+from fsdask.analysis.queries.patient_bootstrap import Draws, draw_deviations, variance
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.stored_dataset import StoredDataset
 from fsdask.arrays import Floats, Mask
@@ -52,12 +52,10 @@ def read_candidates(reader: PublishedReader, dataset: str, question: Question) -
     usable = _most_complete(query, dataset, scored)
 
     design = reader.provenance.datasets[dataset]
-    draws = metric_on_draws(query, dataset, values.value, design.seed)
-    se = (
-        np.nanstd(draws.drawn[usable], axis=-1)
-        if query.pooled
-        else values.sd[usable] / np.sqrt(design.folds)
-    )
+    draws = draw_deviations(query, dataset, values.value, design.seed)
+    se = values.sd[usable] / np.sqrt(design.folds)
+    if query.pooled:
+        se = np.sqrt(variance(draws.drawn[usable])[:, 0])
     stability, null = _stability(reader, dataset, query)
     rows, columns, layers = np.nonzero(usable)
     lockable = [
@@ -76,7 +74,7 @@ def read_candidates(reader: PublishedReader, dataset: str, question: Question) -
     return Candidates(
         query=query,
         table=pd.DataFrame(table),
-        draws=Draws(draws.drawn[usable], draws.left_out[usable]),
+        draws=Draws(*(each[usable] for each in draws)),
         chance=_chance(query, dataset, stored),
         has_null=not np.isnan(null[rows, columns]).all(),
         n_incomplete=int(scored.sum() - usable.sum()),

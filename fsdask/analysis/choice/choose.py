@@ -17,8 +17,12 @@ from fsdask.analysis.queries.patient_bootstrap import middle
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted
 from fsdask.archive.published.reader import PublishedReader
+from fsdask.arrays import Floats
 from fsdask.errors import QueryError, listed
-from fsdask.metrics import METRICS
+from fsdask.metrics import METRICS, Metric
+
+_ALPHA = 0.05  # of the one-sided test against chance
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -113,16 +117,18 @@ def choose(
 
     table = candidates.table
     sign = 1 if formula.higher_is_better else -1
-    merit = sign * table[[formula.name]].to_numpy()
+    value = table[[formula.name]].to_numpy()
+    merit = sign * value
     se = table["se"].to_numpy()
     excess = table["stability"] - table["null_stability"].fillna(0)
     order = rule.preferences(table["lockable"].to_numpy(), excess.to_numpy(), table["k"].to_numpy())
     [first] = rule.pick(merit, se, order)
-    picks = rule.pick(sign * candidates.draws.drawn, se, order)
-    judged = candidates.draws.left_out[picks, np.arange(len(picks))]
-    lower, upper = map(float, middle(judged, CONFIDENCE, formula.bounds))
-
-    beats_chance = min(sign * lower, sign * upper) > sign * candidates.chance + 1e-9
+    drawn, left_out, stretch = candidates.draws
+    picks = rule.pick(sign * (value + stretch * drawn), se, order)
+    judged = picks, np.arange(len(picks))
+    estimate, lower, upper, beats_chance = _estimate(
+        (value + left_out)[judged], (value + stretch * left_out)[judged], candidates.chance, formula
+    )
     row = table.iloc[first]
     choice = Choice(
         dataset=dataset,
@@ -130,7 +136,7 @@ def choose(
         algorithm=row["algorithm"] if beats_chance else None,
         k=int(row["k"]) if beats_chance else None,
         classifier=row["classifier"] if beats_chance else None,
-        estimate=float(np.clip(np.nanmean(judged), *formula.bounds)),
+        estimate=estimate,
         lower=lower,
         upper=upper,
         naive=float(sign * merit.max()),
@@ -141,8 +147,26 @@ def choose(
         findings=[],
     )
     subset = ResultSubset.of(reader, dataset=[dataset], algorithm=algorithm, k=k)
-    added_value = added_value_sentences(subset, dataset, row["classifier"], 1 - CONFIDENCE)
+    added_value = added_value_sentences(subset, dataset, row["classifier"], _ALPHA)
     return replace(choice, findings=list(_findings(choice, candidates, added_value)))
+
+
+def _estimate(
+    plain: Floats, stretched: Floats, chance: float, metric: Metric
+) -> tuple[float, float, float, bool]:
+    """The estimate, the ends of its interval, and whether it beats chance.
+
+    The interval has the spread of the plain draws, as in the published method. But it is on noise
+    that the stretch matters, so it also takes in chance unless the stretched draws rule that out.
+    """
+    estimate = np.clip(np.nanmean(stretched), *metric.bounds)
+    ends = np.clip(estimate + middle(plain - np.nanmean(plain), CONFIDENCE), *metric.bounds)
+    least, most = middle(stretched, 1 - 2 * _ALPHA)
+    if least <= chance <= most:
+        ends = np.append(ends, chance)
+    sign = 1 if metric.higher_is_better else -1
+    beats_chance = bool((sign * (ends - chance) > _ROUNDING).all())
+    return float(estimate), float(ends.min()), float(ends.max()), beats_chance
 
 
 def _either_class(reader: PublishedReader, dataset: str) -> str | None:

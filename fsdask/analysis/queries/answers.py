@@ -21,7 +21,7 @@ from fsdask.analysis.queries.labels import (
     selecting,
 )
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
-from fsdask.analysis.queries.patient_bootstrap import metric_on_draws, middle
+from fsdask.analysis.queries.patient_bootstrap import draw_deviations, middle, variance
 from fsdask.analysis.queries.permutation_test import against_null
 from fsdask.analysis.queries.roc import roc_table
 from fsdask.analysis.queries.stability import StabilityQuery
@@ -29,7 +29,7 @@ from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.published.root import damage_explained
 from fsdask.errors import FsdaskWarning, QueryError, listed, unknown_name
 from fsdask.measures import MEASURES, AppliedMeasure
-from fsdask.metrics import METRICS, ratio
+from fsdask.metrics import METRICS
 
 CONFIDENCE = 0.95
 
@@ -81,11 +81,11 @@ def summary_over_patients(
         for index, dataset in enumerate(query.cells.datasets):
             seed = reader.provenance.datasets[dataset].seed
             value = answer[question.name].data[index]
-            draws = metric_on_draws(query, dataset, value, seed).left_out
-            known = ~np.isnan(draws)
-            squares = ((draws - value[..., np.newaxis]) ** 2).sum(axis=-1, where=known)
-            answer["se"][index] = np.sqrt(ratio(squares, known.sum(axis=-1) - 1))
-            answer["lower"][index], answer["upper"][index] = middle(draws, confidence, query.bounds)
+            draws = draw_deviations(query, dataset, value, seed)
+            deviations = draws.stretch * draws.left_out
+            ends = np.clip(value + middle(deviations, confidence), *query.bounds)
+            answer["lower"][index], answer["upper"][index] = ends
+            answer["se"][index] = np.sqrt(variance(deviations)[..., 0])
     answer[question.name].attrs["over"] = "patients"
     return answer
 

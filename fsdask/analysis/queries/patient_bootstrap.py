@@ -19,45 +19,42 @@ from fsdask.metrics.bootstrap import N_DRAWS, draw_patients, patients_of
 
 
 class Draws(NamedTuple):
-    """The metric by (algorithm, k, classifier, draw), each a mean over the splits."""
+    """How far each draw moves the metric, by (algorithm, k, classifier, draw)."""
 
     drawn: Floats
     left_out: Floats
+    stretch: Floats  # what to multiply those by, for luck that counts twice; its last axis is 1
 
 
-def metric_on_draws(query: ScoreQuery, dataset: str, value: Floats, seed: int) -> Draws:
-    """Both kinds of figure are moved so that their mean over the draws is the cell's `value`.
-
-    A draw leaves too few rows in a fold for a metric such as the AUC. So the folds of a repeat are
-    pooled to see how the metric varies, and `value` says where it lies.
-    """
+def draw_deviations(query: ScoreQuery, dataset: str, value: Floats, seed: int) -> Draws:
+    """A draw leaves too few rows in a fold for a metric such as the AUC, so folds are pooled."""
     if query.metric.of_clusters:
         raise QueryError(f"{query.metric.name} has no stored predictions to draw patients from.")
     stored = query.reader.dataset(dataset)
-    means = np.full((*value.shape, 2, N_DRAWS), np.nan)
-    if stored is not None and not np.isnan(value).all():
-        means = _means_over_splits(replace(query, pooled=True), dataset, stored, seed)
-        unpooled = np.isnan(means).all(axis=(-2, -1)) & ~np.isnan(value)  # no repeat is whole
-        if unpooled.any():
-            means[unpooled] = _means_over_splits(query, dataset, stored, seed)[unpooled]
-    known = ~np.isnan(means)
-    centres = ratio(means.sum(axis=-1, where=known), known.sum(axis=-1))
-    means += (value[..., np.newaxis] - centres)[..., np.newaxis]
-    return Draws(means[..., 0, :], means[..., 1, :])
+    if stored is None or np.isnan(value).all():
+        blank = np.full((*value.shape, N_DRAWS), np.nan)
+        return Draws(blank, blank, blank[..., :1])
+    found = _over_splits(replace(query, pooled=True), dataset, stored, seed)
+    unpooled = np.isnan(found.drawn).all(axis=-1) & ~np.isnan(value)  # no repeat is whole
+    if unpooled.any():
+        for own, other in zip(found, _over_splits(query, dataset, stored, seed), strict=True):
+            own[unpooled] = other[unpooled]
+    return found
 
 
-def _means_over_splits(query: ScoreQuery, dataset: str, stored: StoredDataset, seed: int) -> Floats:
+def _over_splits(query: ScoreQuery, dataset: str, stored: StoredDataset, seed: int) -> Draws:
     cells, metric, target = query.cells, query.metric, stored.target
     counts = draw_patients(patients_of(stored.groups, stored.n_samples), seed)
     weights = np.concatenate([counts, counts == 0])
     splits = stored.tested_rows(cells.n_repeats, query.pooled)
-    shape = len(cells.algorithms), len(cells.sizes), len(cells.classifiers), len(weights)
-    total, count = np.zeros(shape), np.zeros(shape)
+    shape = len(cells.algorithms), len(cells.sizes), len(cells.classifiers)
+    total, count = np.zeros((2, *shape, len(weights)))
+    variances = np.full((*shape, len(splits)), np.nan)
     for row, algorithm in enumerate(cells.algorithms):  # one at a time, to save memory
         own = replace(cells, algorithms=[algorithm])
         predictions = stored.predictions(own)
         scores = stored.decision_scores(own) if metric.needs_scores else None
-        for split in splits:
+        for number, split in enumerate(splits):
             [values] = target.score(
                 metric,
                 split.rows,
@@ -66,16 +63,38 @@ def _means_over_splits(query: ScoreQuery, dataset: str, stored: StoredDataset, s
                 query.positives.get(dataset),
                 weights[:, split.rows].astype(float),
             )
-            known = ~np.isnan(values) & predictions.cover(split)[0, ..., np.newaxis]
-            share = known * weights[:, split.rows].mean(axis=1)  # a split counts by its drawn rows
-            total[row] += np.where(known, values, 0) * share
+            values = np.where(predictions.cover(split)[0, ..., np.newaxis], values, np.nan)
+            share = ~np.isnan(values) * weights[:, split.rows].mean(axis=1)  # its rows that count
+            total[row] += np.nan_to_num(values) * share
             count[row] += share
-    return ratio(total, count).reshape(*shape[:-1], 2, N_DRAWS)
+            variances[row, ..., number] = variance(values[..., :N_DRAWS])[..., 0]
+    drawn, left_out = (each - _mean(each) for each in np.split(ratio(total, count), 2, axis=-1))
+    return Draws(drawn, left_out, _stretch(variance(drawn), variances))
 
 
-def middle(draws: Floats, confidence: float, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
-    """The ends of the interval that holds that share of the draws, which are the last axis."""
+def _stretch(of_mean: Floats, of_splits: Floats) -> Floats:
+    """From the variance over the draws of the mean, and those of the splits that it averages.
+
+    If training on one patient helps to predict another, the reverse tends to hold too, and drawing
+    the tested patients shows only one of the two. So the variance that the splits share is doubled.
+    """
+    n_splits = (~np.isnan(of_splits)).sum(axis=-1, keepdims=True)
+    shared = ratio(n_splits * of_mean - _mean(of_splits), n_splits - 1)
+    return np.sqrt(1 + np.clip(np.nan_to_num(ratio(shared, of_mean)), 0, 1))
+
+
+def _mean(values: Floats) -> Floats:
+    known = ~np.isnan(values)
+    return ratio(values.sum(-1, where=known, keepdims=True), known.sum(-1, keepdims=True))
+
+
+def variance(values: Floats) -> Floats:
+    """Along the last axis, which is kept. NaN is left out."""
+    return _mean((values - _mean(values)) ** 2)
+
+
+def middle(draws: Floats, confidence: float) -> Floats:
+    """The two ends of the interval that holds that share of the draws, which are the last axis."""
     tail = (1 - confidence) / 2
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # cells with no value
-        lower, upper = np.clip(np.nanquantile(draws, [tail, 1 - tail], axis=-1), *bounds)
-    return lower, upper
+        return np.nanquantile(draws, [tail, 1 - tail], axis=-1)
