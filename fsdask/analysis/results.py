@@ -823,7 +823,8 @@ class Results:
         dataset : str, optional
             The label of one dataset. It is needed if the archive has several.
         metric : str, optional
-            A name from `fsdask list metrics`. By default, balanced accuracy.
+            A name from `fsdask list metrics`. By default, the AUC for two classes, and balanced
+            accuracy for more.
         algorithm : str or list of str, optional
             Labels of the algorithms to choose among. By default, all.
         k : int or list of int, optional

@@ -33,7 +33,8 @@ OneDataset = Annotated[
     str | None, typer.Option(metavar="LABEL", help="Needed if there are several.")
 ]
 Metric = Annotated[
-    str | None, typer.Option(metavar="NAME", help="What to choose by; balanced_accuracy if unset.")
+    str | None,
+    typer.Option(metavar="NAME", help="auc if unset, or balanced_accuracy for many classes."),
 ]
 Positive = Annotated[str | None, typer.Option(metavar="CLASS", help="The positive class.")]
 SignatureFile = Annotated[

@@ -147,6 +147,11 @@ class Target(ABC):
             f"such as {cls.default_metric}."
         )
 
+    @property
+    def choice_metric(self) -> str:
+        """What `choose` goes by, unless it is told otherwise."""
+        return self.headline_metric
+
     def positive_class(self, dataset: str, asked: Any) -> str | None:
         """The class that `asked` names, or if that is None the default. None if there is none."""
         return None

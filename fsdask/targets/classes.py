@@ -98,6 +98,11 @@ class Classes(Target):
     def chance_sentence(self) -> str:
         return f"Always guessing one class has a balanced accuracy of {1 / len(self.classes):.3f}."
 
+    @property
+    def choice_metric(self) -> str:
+        """A signature gives risks for two classes, and only the class for more."""
+        return "auc" if len(self.classes) == 2 else self.headline_metric
+
     def positive_class(self, dataset: str, asked: Any) -> str | None:
         """The default is the second of two classes. `asked` may list other datasets' too."""
         if asked is None:

@@ -48,7 +48,7 @@ def test_the_rule_prefers_lockable_then_stable_then_small_among_those_near_the_b
 
 
 def test_the_candidates_have_the_figures_of_the_other_queries(results):
-    choice = results.choose("signal")
+    choice = results.choose("signal", metric="balanced_accuracy")
     table = choice.candidates.set_index(["algorithm", "k", "classifier"])
     scores = results.score("balanced_accuracy", dataset="signal").squeeze().to_series()
     assert table["balanced_accuracy"].to_dict() == scores.to_dict()
@@ -61,13 +61,16 @@ def test_the_candidates_have_the_figures_of_the_other_queries(results):
         ["lockable", "stability", "k", "balanced_accuracy"], ascending=[False, False, True, False]
     ).index[0]
     assert (choice.algorithm, choice.k, choice.classifier) == expected
-    assert results.lock("signal", positive=1).provenance["estimate"]["value"] == choice.estimate
+    assert (
+        results.lock("signal", metric=choice.metric, positive=1).provenance["estimate"]["value"]
+        == choice.estimate
+    )
 
 
 def test_the_estimate_repeats_the_choice_on_draws_of_the_patients(results):
-    """Choose on the drawn patients and judge on the others, with the luck that repeats share doubled."""
+    """Choose on the drawn patients and judge on the others, with shared luck doubled."""
     only = {"algorithm": "f_statistic", "classifier": "1nn"}
-    choice = results.choose("noise0", **only)
+    choice = results.choose("noise0", metric="balanced_accuracy", **only)
     own = results.to_xarray("noise0").sel(only)
     y, rows = own["y"].to_numpy(), own["test_rows"].to_numpy()[:3, :3]
     predictions = np.empty((4, 3, 40), dtype=int)  # by k, repeat and row
@@ -103,7 +106,7 @@ def test_the_estimate_repeats_the_choice_on_draws_of_the_patients(results):
 
 
 def test_on_noise_the_correction_takes_the_optimism_away(results):
-    choices = [results.choose(f"noise{seed}", metric="auc") for seed in range(N_NOISE)]
+    choices = [results.choose(f"noise{seed}") for seed in range(N_NOISE)]
     assert np.mean([each.naive for each in choices]) > 0.56
     assert np.mean([each.estimate for each in choices]) == pytest.approx(0.5, abs=0.04)
     assert sum(each.algorithm is not None for each in choices) <= 1

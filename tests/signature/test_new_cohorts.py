@@ -231,6 +231,8 @@ def test_covariates_must_be_there_and_in_the_same_units(results):
 
 def test_three_classes_and_a_cohort_of_one_class_get_a_report(results, signature, tmp_path):
     three = results.lock("three")
+    assert three.provenance["estimate"]["metric"] == "balanced_accuracy"
+    assert signature.provenance["estimate"]["metric"] == "auc"
     new = frame_of(1, classes=("a", "b", "c"))
     validation = three.validate(loaded(new))
     recall = metrics.recall_score(

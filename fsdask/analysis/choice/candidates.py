@@ -29,11 +29,10 @@ class Candidates:
     n_incomplete: int  # cells that are left out, as some of their splits have no predictions
 
 
-def read_candidates(reader: PublishedReader, dataset: str, question: Question) -> Candidates:
-    stored = reader.dataset(dataset)
+def read_candidates(
+    reader: PublishedReader, dataset: str, stored: StoredDataset, question: Question
+) -> Candidates:
     query = answers.score_query(reader, question)
-    if stored is None or not query.cells.classifiers:
-        raise QueryError(f"{dataset!r} has no predictions yet. Run its study, with a classifier.")
     if set(query.cells.algorithms) <= set(reader.cells.covariates_only):
         raise QueryError("covariates_only selects no features. Name another algorithm.")
     query = replace(query, pooled=_must_pool(query, dataset, stored))

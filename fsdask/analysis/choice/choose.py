@@ -102,18 +102,21 @@ def choose(
     classifier: Labels,
     positive: Positive,
 ) -> Choice:
-    kind = reader.provenance.datasets[dataset].target_kind
-    formula = METRICS[metric or kind.headline_metric]
+    stored = reader.dataset(dataset)
+    if stored is None or not reader.cells.classifiers:
+        raise QueryError(f"{dataset!r} has no predictions yet. Run its study, with a classifier.")
+    target = stored.target
+    formula = METRICS[metric or target.choice_metric]
     formula.check_can_rank()
-    if formula.of_clusters or not kind.suits(formula.targets):
+    if formula.of_clusters or not target.suits(formula.targets):
         raise QueryError(
             f"a choice needs predictions of an outcome, and {formula.name} on {dataset!r} has "
             "none. Use 'fsdask compare'."
         )
-    if positive is None and formula.name == "auc":
-        positive = _either_class(reader, dataset)
+    if positive is None and formula.name == "auc":  # it is the same for either of two classes
+        positive = target.positive_class(dataset, reader.positive(dataset))
     question = Question(formula.name, [dataset], algorithm, k, classifier, positive)
-    candidates = read_candidates(reader, dataset, question)
+    candidates = read_candidates(reader, dataset, stored, question)
 
     table = candidates.table
     sign = 1 if formula.higher_is_better else -1
@@ -167,14 +170,6 @@ def _estimate(
     sign = 1 if metric.higher_is_better else -1
     beats_chance = bool((sign * (ends - chance) > _ROUNDING).all())
     return float(estimate), float(ends.min()), float(ends.max()), beats_chance
-
-
-def _either_class(reader: PublishedReader, dataset: str) -> str | None:
-    """The AUC of two classes is the same whichever is positive, so no notice is needed."""
-    stored = reader.dataset(dataset)
-    if stored is None:
-        return None
-    return stored.target.positive_class(dataset, reader.positive(dataset))
 
 
 def _findings(choice: Choice, candidates: Candidates, added_value: list[str]) -> Iterator[str]:
