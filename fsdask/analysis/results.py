@@ -870,6 +870,7 @@ class Results:
         metric: str | None = None,
         positive: Positive = None,
         threshold: float | None = None,
+        fingerprints: bool = True,
     ) -> Signature:
         """Fit a model on the selection from all samples, to predict new ones with.
 
@@ -897,6 +898,9 @@ class Results:
         threshold : float, optional
             The probability above which to predict that class. By default, the model predicts as
             it did in the study.
+        fingerprints : bool, default True
+            Keep hashes by which to warn of training samples in new data. They let anyone test
+            whether an id was in training, so turn them off if that is a secret.
 
         Returns
         -------
@@ -922,6 +926,7 @@ class Results:
             metric=metric,
             positive=positive,
             threshold=threshold,
+            fingerprints=fingerprints,
         )
         with damage_explained(self._storage):
             reader = current_reader(self)

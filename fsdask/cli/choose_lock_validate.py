@@ -105,6 +105,9 @@ def lock(
         float | None,
         typer.Option(metavar="P", help="Predict the positive class above this probability."),
     ] = None,
+    fingerprints: Annotated[
+        bool, typer.Option(help="Keep hashes of the training samples, to warn of them later.")
+    ] = True,
 ) -> None:
     """Save features with their fitted preprocessing and model. What is not named is chosen."""
     from fsdask.signature.signature import check_signature_path
@@ -119,6 +122,7 @@ def lock(
         metric=metric,
         positive=positive,
         threshold=threshold,
+        fingerprints=fingerprints,
     )
     signature.save(out)
     print(signature)

@@ -42,7 +42,8 @@ def predict_cohort(
     X = matching.inputs_of(data, document)
     covariates = matching.covariates_of(data, document)
     matching.warn_of_repeated_names(data, document, warnings.append)
-    terms = pipeline.terms(X, _batches(pipeline, data, rescale, warnings), covariates)
+    batches = _known_batches(pipeline, matching.batches_of(data, document), rescale, warnings)
+    terms = pipeline.terms(X, batches, covariates)
 
     n_own = len(pipeline.input_of_term)
     own_terms = document.terms[:n_own]
@@ -53,7 +54,7 @@ def predict_cohort(
         terms[:, :n_own] = np.where(gaps, terms[:, :n_own], measured)  # a gap has a training value
     predictions, scores, log_odds = pipeline.predict(terms)
     serious = [
-        *_of_feature_scale(measured, document),
+        *(_of_feature_scale(measured, document) or _of_wild_values(measured, document, data)),
         *_of_covariate_scale(terms[:, n_own:], document),
         *_of_training_samples(document, data),
     ]
@@ -68,14 +69,13 @@ def predict_cohort(
     )
 
 
-def _batches(
-    pipeline: Pipeline, data: Dataset, rescale: str | None, warnings: list[str]
+def _known_batches(
+    pipeline: Pipeline, given: Texts, rescale: str | None, warnings: list[str]
 ) -> Texts | None:
     """A batch that training did not see is not corrected, or a sample would depend on others."""
     known = pipeline.batches
     if known is None:
         return None
-    given = data.annotations.get("batch", np.full(data.n_samples, None))
     is_new = np.array([each not in known for each in given])
     if is_new.any() and not rescale:
         warnings.append(
@@ -96,6 +96,18 @@ def _of_feature_scale(measured: Matrix, document: Document) -> list[str]:
         f"features: {scale.describe_shift(measured, terms, found)}. Predictions and risks may be "
         "far off. Process the data as the training data was. For another platform, use "
         '--rescale cohort (rescale="cohort").'
+    ]
+
+
+def _of_wild_values(measured: Matrix, document: Document, data: Dataset) -> list[str]:
+    terms = document.terms[: measured.shape[1]]
+    wild = scale.wild_values(measured, terms)
+    if not wild.any():
+        return []
+    names = listed(term.name for term, own in zip(terms, wild.T, strict=True) if own.any())
+    return [
+        f"{_some(wild.sum(axis=1) > 0, data)} have a value over {scale.WILD} standard deviations from "
+        f"the training mean, in {names}. If it stands for a gap, name it in missing."
     ]
 
 

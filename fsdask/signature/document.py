@@ -25,7 +25,8 @@ class _Section(BaseModel):
 
 
 class Outcome(_Section):
-    kind: Literal["classes"] = "classes"
+    kind: Literal["classes"]
+    name: str | None  # of its column, if the study gave that
     classes: list[str]
     positive: str | None  # of two classes
 
@@ -68,8 +69,8 @@ class Term(_Section):
     is_level: bool  # of a categorical feature or covariate, so 0 or 1
     mean: float
     sd: float
-    effect: float | None = None  # of a feature: the rank-biserial correlation with `of_class`
-    of_class: str | None = None
+    effect: float | None  # of a feature: the rank-biserial correlation with `of_class`
+    of_class: str | None
 
 
 class Fingerprints(_Section):
@@ -87,12 +88,13 @@ class Training(_Section):
 
 
 class Document(_Section):
-    format: str = FORMAT
-    version: int = VERSION
+    format: str
+    version: int
     outcome: Outcome
     features: list[str]
     inputs: list[str]  # the features that the preprocessing needs
     levels: dict[str, list[str]]  # of the categorical inputs
+    batch: str | None  # the name of its column, if a step corrects for batches
     preprocessing: list[Fitted]
     one_hot: dict[str, Any]
     covariates: list[dict[str, Any]]
@@ -105,6 +107,11 @@ class Document(_Section):
     covariates_only: list[Baseline]
     training: Training
     provenance: dict[str, Any]
+
+
+def fields_of(document: Document) -> dict[str, Any]:
+    """As they are in the file, without the default of any field that a later version adds."""
+    return document.model_dump(exclude_unset=True)
 
 
 def as_lists(state: State) -> dict[str, Any]:
@@ -125,7 +132,7 @@ def checksum(fields: dict[str, Any]) -> str:
 
 def as_text(document: Document) -> str:
     """JSON with a line for each field."""
-    fields = document.model_dump()
+    fields = fields_of(document)
     fields["checksum"] = checksum(fields)
     lines = (
         f'  "{name}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}'

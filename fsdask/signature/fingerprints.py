@@ -1,7 +1,6 @@
-"""Knowing a training sample again, by its id or by its values, without keeping either."""
+"""Knowing a training sample again, by its id or by its values."""
 
 import hashlib
-from collections import Counter
 
 import numpy as np
 
@@ -9,30 +8,32 @@ from fsdask.arrays import Integers, Mask, Matrix, Texts, dense
 from fsdask.datasets import Dataset
 from fsdask.signature.document import Fingerprints
 
-_FEWEST_FEATURES = 5  # the values behind a hash of fewer could be found by trying them all
-_MOST_FEATURES = 50
-_MOST_TRIED = 200
-_LEAST_BITS = 40  # of information in a row, or a stranger could have the same values
+# The values behind a hash of few features, or of features with few values, could be guessed.
+_FEWEST_FEATURES, _MOST_FEATURES = 6, 10
+_LEAST_SHARE_DISTINCT = 0.5
+_ENOUGH_DISTINCT = 100
+_MOST_TRIED = 1000
+_HEX_DIGITS = 10  # so short that many wrong guesses of the values fit it too
+
+NO_FINGERPRINTS = Fingerprints(of_ids=[], features=[], of_values=[])
 
 
 def take_fingerprints(data: Dataset, features: Integers) -> Fingerprints:
     """The signature's own features are used first, as a new cohort is sure to have those."""
-    others = np.setdiff1d(np.arange(data.n_features), features)
-    tried = np.concatenate([features, others])
-    tried = tried[~data.categorical[tried]][:_MOST_TRIED]
-    X = dense(data.X[:, tried])
-    bits = np.array([_entropy(column) for column in X.T])
-    informative = np.flatnonzero(bits > 0)[:_MOST_FEATURES]
-    enough = np.flatnonzero(np.cumsum(bits[informative]) >= _LEAST_BITS)
     of_ids = [] if _are_row_numbers(data.sample_ids) else sorted(map(_hashed, data.sample_ids))
-    if not len(enough) or len(informative) < _FEWEST_FEATURES:
+    others = np.setdiff1d(np.arange(data.n_features), features)
+    tried = np.concatenate([features, others])[:_MOST_TRIED]
+    X = dense(data.X[:, tried])
+    [measured] = np.nonzero([_is_continuous(column) for column in X.T] & ~data.categorical[tried])
+    if len(measured) < _FEWEST_FEATURES:
         return Fingerprints(of_ids=of_ids, features=[], of_values=[])
-    used = informative[: max(_FEWEST_FEATURES, enough[0] + 1)]
-    counts = Counter(_of_rows(X[:, used]))
+    n_own = np.count_nonzero(measured < len(features))
+    used = measured[: np.clip(n_own, _FEWEST_FEATURES, _MOST_FEATURES)]
+    telling = np.count_nonzero(np.nan_to_num(X[:, used]), axis=1) > len(used) / 2  # not mostly 0
     return Fingerprints(
         of_ids=of_ids,
         features=data.feature_names[tried[used]].tolist(),
-        of_values=sorted(each for each, count in counts.items() if count <= 2),  # not rows of 0
+        of_values=sorted(_of_rows(X[telling][:, used])),
     )
 
 
@@ -46,10 +47,8 @@ def seen_in_training(stored: Fingerprints, data: Dataset) -> tuple[Mask, Mask]:
     return np.isin(_of_rows(X), stored.of_values), same_id
 
 
-def _entropy(column: Matrix) -> float:
-    shares = np.unique(column, return_counts=True)[1] / len(column)
-    # Values that never recur are measurements, which carry more than so few rows can show.
-    return 10.0 if shares.max() * len(column) < 1.5 else float(-shares @ np.log2(shares))
+def _is_continuous(column: Matrix) -> bool:
+    return len(np.unique(column)) >= min(_ENOUGH_DISTINCT, _LEAST_SHARE_DISTINCT * len(column))
 
 
 def _are_row_numbers(ids: Texts) -> bool:
@@ -63,4 +62,4 @@ def _of_rows(X: Matrix) -> list[str]:
 
 
 def _hashed(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(text.encode()).hexdigest()[:_HEX_DIGITS]

@@ -17,6 +17,8 @@ from fsdask.preprocessing.covariates import apply_covariates, encoded_names, fit
 from fsdask.preprocessing.one_hot import apply_one_hot, fit_one_hot
 from fsdask.signature.calibrating import TestScores, calibrate, cross_validated
 from fsdask.signature.document import (
+    FORMAT,
+    VERSION,
     Baseline,
     Calibration,
     Document,
@@ -27,16 +29,13 @@ from fsdask.signature.document import (
     Training,
     as_lists,
 )
-from fsdask.signature.fingerprints import take_fingerprints
+from fsdask.signature.fingerprints import NO_FINGERPRINTS, take_fingerprints
 from fsdask.signature.linear import LINEAR, own_score
 from fsdask.signature.narrowing import narrowed
 from fsdask.signature.pipeline import with_squared
 from fsdask.signature.summaries import covariate_summary, mean_and_sd
 
-_NO_SIGNAL = (
-    "the model's test predictions do not go with the outcome, so every probability is close to "
-    "the share of the positive class."
-)
+_FEWEST_TESTED = 30
 
 
 def why_not_lockable(model: str) -> str:
@@ -61,6 +60,8 @@ class Recipe:
     seed: int  # of the reference
     positive: str | None
     threshold: float | None
+    fingerprints: bool
+    columns: dict[str, str]  # the names of the "target" and the "batch", where they are known
     tested: TestScores | None  # the archive's, if it has any for these features
     provenance: dict[str, Any]
 
@@ -78,15 +79,23 @@ def fit_document(recipe: Recipe) -> Document:
 
     calibration, threshold, notes = None, None, list(recipe.provenance["notes"])
     if len(classes) == 2:
-        calibration, threshold, is_informative = _calibrate(recipe, terms)
-        notes += [] if is_informative else [_NO_SIGNAL]
+        calibration, threshold = _calibrate(recipe, terms, model, notes)
     names = data.feature_names[inputs]
+    corrects_batches = any("batches" in each.state for each in preprocessing)
     covariate_terms = _covariate_terms(covariates, encoded)
     return Document(
-        outcome=Outcome(classes=classes, positive=recipe.positive if len(classes) == 2 else None),
+        format=FORMAT,
+        version=VERSION,
+        outcome=Outcome(
+            kind="classes",
+            name=recipe.columns.get("target"),
+            classes=classes,
+            positive=recipe.positive if len(classes) == 2 else None,
+        ),
         features=data.feature_names[features].tolist(),
         inputs=names.tolist(),
         levels={name: list(_levels(data, name)) for name in names[data.categorical[inputs]]},
+        batch=recipe.columns.get("batch") if corrects_batches else None,
         preprocessing=preprocessing,
         one_hot=as_lists(one_hot),
         covariates=covariates,
@@ -100,7 +109,9 @@ def fit_document(recipe: Recipe) -> Document:
         training=Training(
             class_counts=data.target.class_counts,
             covariates={n: covariate_summary(each[data.y >= 0]) for n, each in given.items()},
-            fingerprints=take_fingerprints(data, features),
+            fingerprints=take_fingerprints(data, features)
+            if recipe.fingerprints
+            else NO_FINGERPRINTS,
         ),
         provenance=recipe.provenance | {"notes": notes},
     )
@@ -143,7 +154,7 @@ def _fit(model: Model, X: Matrix, recipe: Recipe) -> State:
             f"{model.name} cannot be locked on these features: some values are too close for its "
             "trees, so it keeps the training values to rank by. Lock logistic or svm."
         )
-    return state | {"ranked_values": []} if "ranked_values" in state else state
+    return state | {"ranked_values": np.empty((0, 0))} if "ranked_values" in state else state
 
 
 def _as_fitted(method: Step | Model, state: State) -> Fitted:
@@ -171,8 +182,10 @@ def _covariates_only(encoded: Matrix, terms: list[Term], recipe: Recipe) -> list
     return baselines
 
 
-def _calibrate(recipe: Recipe, terms: Matrix) -> tuple[Calibration, float, bool]:
-    """The line, the probability at which the prediction changes, and whether it has any signal."""
+def _calibrate(
+    recipe: Recipe, terms: Matrix, state: State, notes: list[str]
+) -> tuple[Calibration, float]:
+    """The line, and the probability at which the prediction changes. Doubts go into `notes`."""
     data = recipe.data
     classes = data.classes.tolist()
     patients = patients_of(data.annotations.get("groups"), data.n_samples)
@@ -188,7 +201,21 @@ def _calibrate(recipe: Recipe, terms: Matrix) -> tuple[Calibration, float, bool]
         )
     own, boundary = own_score(recipe.model.name, tested.scores[known], positive)
     line, is_informative = calibrate(own, data.y[rows] == positive, rows)
-    return line, float(expit(line.intercept + line.slope * boundary)), is_informative
+    predictions, scores = recipe.model.apply(state, terms)
+    locked, _ = own_score(recipe.model.name, scores, positive)
+    doubts = {
+        "Its test predictions do not go with the outcome, so every risk is close to the share of "
+        "the positive class.": not is_informative,
+        "Its model predicts one class for every training sample, or hardly tells them apart, so "
+        'its risks say little. Use logistic, or class_weight = "balanced".': (
+            len(np.unique(predictions)) == 1 or locked.std() < own.std() / 3
+        ),
+        f"Its risks are calibrated on under {_FEWEST_TESTED} samples, so they are rough.": (
+            len(np.unique(rows)) < _FEWEST_TESTED
+        ),
+    }
+    notes += [doubt for doubt, applies in doubts.items() if applies]
+    return line, float(expit(line.intercept + line.slope * boundary))
 
 
 def _equations(recipe: Recipe, state: State, calibration: Calibration | None) -> list[Equation]:
@@ -234,7 +261,7 @@ def _feature_terms(recipe: Recipe, one_hot: State, terms: Matrix) -> list[Term]:
 def _covariate_terms(covariates: list[dict[str, Any]], encoded: Matrix) -> list[Term]:
     numbers = {each["name"] for each in covariates if "levels" not in each}
     return [
-        Term(name=name, is_level=name not in numbers, mean=mean, sd=sd)
+        Term(name=name, is_level=name not in numbers, mean=mean, sd=sd, effect=None, of_class=None)
         for name, mean, sd in zip(encoded_names(covariates), *mean_and_sd(encoded), strict=True)
     ]
 

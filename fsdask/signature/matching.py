@@ -8,6 +8,7 @@ import numpy as np
 
 from fsdask.arrays import Floats, Matrix, Texts, dense
 from fsdask.datasets import Dataset, load_dataset
+from fsdask.datasets.text.column_roles import is_id_name
 from fsdask.datasets.text.names_as_text import as_text, is_pandas, means_missing
 from fsdask.errors import DataError, listed
 from fsdask.preprocessing.covariates import Covariates
@@ -34,14 +35,13 @@ def as_dataset(data: Any, document: Document, labelled: bool) -> Dataset:
     covariates = {each["name"] for each in document.covariates}
     names = [as_text(name) for name in data.columns]
     _check_features(document, names, data.index.map(as_text))
-    has_ids = data.index.name is None and data.index.dtype.kind in "iu"  # perhaps, in column 0
-    kept = wanted | covariates | {names[0]} if has_ids else wanted | covariates
-    return load_dataset(
-        data,
-        target=False,
-        id_column=False if names[0] in wanted | covariates else None,
-        drop=[name for name in names if name not in kept or name in covariates],
-    )
+    first = data.iloc[:, 0]
+    is_text = first.dtype.kind == "O" and first.is_unique and len(first) > 1
+    is_numbered = data.index.name is None and data.index.dtype.kind in "iu"
+    is_free = names[0] not in (*wanted, *covariates, document.batch)
+    ids = names[0] if is_numbered and is_free and (is_id_name(names[0]) or is_text) else None
+    unused = [name for name in names if name != ids and name not in wanted - covariates]
+    return load_dataset(data, target=False, id_column=ids or False, drop=unused)
 
 
 def inputs_of(data: Dataset, document: Document) -> Matrix:
@@ -81,6 +81,18 @@ def covariates_of(data: Dataset, document: Document) -> Covariates:
         else:
             found[name] = _as_numbers(name, values, data)
     return found
+
+
+def batches_of(data: Dataset, document: Document) -> Texts:
+    """Each sample's batch or None: the one that is named, or else the column that training had."""
+    name = document.batch
+    if "batch" in data.annotations:
+        return data.annotations["batch"]
+    if name in data.sample_table:
+        return _as_texts(data.sample_table[name or ""])
+    if name in data.feature_names.tolist():
+        return _as_texts(_column(data, data.feature_names.tolist().index(name)))
+    return np.full(data.n_samples, None)
 
 
 def warn_of_repeated_names(data: Dataset, document: Document, warn: Callable[[str], None]) -> None:
@@ -136,7 +148,7 @@ def _check_features(document: Document, present: Any, sample_ids: Any) -> None:
     spelt = {_simplified(name): name for name in present}
     alike = [(name, spelt[_simplified(name)]) for name in absent if _simplified(name) in spelt]
     if not set(absent).isdisjoint(sample_ids):
-        remedy = "Some are the ids of its samples, so check the layout."
+        remedy = 'Some are the ids of its samples, so check the layout, such as "features_in_rows".'
     elif alike:
         remedy = f"It has {alike[0][1]!r}, which may be {alike[0][0]!r}. Spell the names alike."
     else:

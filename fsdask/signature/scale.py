@@ -10,6 +10,7 @@ from fsdask.metrics import ratio
 from fsdask.signature.document import Term
 from fsdask.signature.summaries import mean_and_sd
 
+WILD = 10  # standard deviations
 FEWEST_TO_RESCALE = 5
 _ENOUGH_TO_RESCALE = 30
 _FEWEST_FOR_SPREAD = 20
@@ -39,6 +40,12 @@ def shifted(measured: Matrix, terms: Sequence[Term]) -> Mask:
     spread = np.where(count >= _FEWEST_FOR_SPREAD, ratio(sd, usual_sd * numeric), np.nan)
     stretched = (spread > _MOST_SPREAD_RATIO) | (spread < 1 / _MOST_SPREAD_RATIO)
     return found | stretched if stretched.sum() > 0.5 * numeric.sum() else found
+
+
+def wild_values(measured: Matrix, terms: Sequence[Term]) -> Mask:
+    """By (sample, term)."""
+    mean, sd = np.array([(each.mean, 0 if each.is_level else each.sd) for each in terms]).T
+    return ratio(np.abs(measured - mean), sd) > WILD
 
 
 def describe_shift(measured: Matrix, terms: Sequence[Term], found: Mask) -> str:

@@ -14,7 +14,7 @@ from fsdask.errors import FsdaskWarning, SignatureError
 from fsdask.keywords import suggests_keywords
 from fsdask.signature import matching
 from fsdask.signature.cohort import predict_cohort
-from fsdask.signature.document import Document, as_text, checksum, read_document
+from fsdask.signature.document import Document, as_text, checksum, fields_of, read_document
 from fsdask.signature.pipeline import Pipeline
 from fsdask.signature.validation import Validation, outcomes_of, validate
 
@@ -237,9 +237,10 @@ def description_of(signature: Signature) -> list[str]:
     origin = f"chosen by {about['algorithm']}" if about["algorithm"] else "given as a list"
     covariates = ", ".join(each["name"] for each in document.covariates)
     steps = ", ".join(each.name for each in document.preprocessing)
+    outcome = f" for {document.outcome.name}" if document.outcome.name else ""
     n_features = len(document.features)
     sentences = [
-        f"A signature of {n_features:,} feature{'s' * (n_features > 1)}, {origin}"
+        f"A signature of {n_features:,} feature{'s' * (n_features > 1)}{outcome}, {origin}"
         + (f", with the covariates {covariates}" if covariates else "")
         + f". Its model is {about['classifier']}, fitted on the "
         f"{sum(document.training.class_counts.values()):,} labelled samples of {about['dataset']}. "
@@ -250,17 +251,26 @@ def description_of(signature: Signature) -> list[str]:
             f" It predicts {signature.positive!r} where the probability of that is above "
             f"{document.threshold:.3g}."
         )
-    estimate = about["estimate"]
-    if estimate:
-        sentences.append(
-            f"Its internal estimate of {estimate['metric']} is {estimate['value']:.3f} (95% "
-            f"interval {estimate['lower']:.3f} to {estimate['upper']:.3f})."
-        )
+    if about["estimate"]:
+        sentences.append(_of_estimate(about["estimate"]))
     return sentences
 
 
+def _of_estimate(estimate: dict[str, Any]) -> str:
+    sentence = (
+        f"Its internal estimate of {estimate['metric']} is {estimate['value']:.3f} (95% interval "
+        f"{estimate['lower']:.3f} to {estimate['upper']:.3f})."
+    )
+    if not estimate["is_corrected"]:
+        return f"{sentence} That is not corrected for your own choosing, so it may be too good."
+    if estimate["candidates"] > 1:
+        among = f"among {estimate['candidates']:,} candidates"
+        return f"{sentence} That is corrected for choosing {among}."
+    return sentence
+
+
 def checksum_of(signature: Signature) -> str:
-    return checksum(signature._document.model_dump())
+    return checksum(fields_of(signature._document))
 
 
 def check_signature_path(path: Path) -> None:

@@ -15,7 +15,7 @@ from fsdask.errors import DataError, listed
 from fsdask.metrics.bootstrap import patients_of
 from fsdask.metrics.delong import auc_and_error
 from fsdask.signature.cohort import Cohort
-from fsdask.signature.document import Document, checksum
+from fsdask.signature.document import Document, checksum, fields_of
 from fsdask.signature.intervals import Interval, Outcomes, around
 from fsdask.signature.summaries import covariate_summary
 
@@ -122,7 +122,7 @@ def validate(
         ),
         cohorts=_cohorts(document, counts.sum(axis=1).tolist(), cohort, known),
         predictions=predictions,
-        checksum=checksum(document.model_dump()),
+        checksum=checksum(fields_of(document)),
         rescale=rescale,
         findings=[],
         warnings=cohort.warnings,
@@ -227,15 +227,16 @@ def _findings(validation: Validation, document: Document, p_of_gain: float) -> I
     auc = "auc_ovr" if positive is None else "auc"
     samples = f"On {len(validation.predictions):,} samples"
     if np.isnan(metrics.loc[auc, "value"]):
-        yield f"{samples}, there is no AUC, since some class has no sample."
+        yield "There is no AUC, since some class has no sample."
     else:
         verdict = "better" if metrics.loc[auc, "lower"] > 0.5 else "not shown to be better"
         name = "mean AUC of each class against the rest" if positive is None else "AUC"
         yield f"{samples}, the {name} is {shown(auc)}, which is {verdict} than chance."
     if positive is not None:
+        of_outcome = f" for {document.outcome.name}" if document.outcome.name else ""
         risk = validation.predictions["score"].mean()
         sentence = (
-            f"The mean predicted risk of {positive!r} is {100 * risk:.3g}%, and "
+            f"The mean predicted risk of {positive!r}{of_outcome} is {100 * risk:.3g}%, and "
             f"{100 * metrics.loc['prevalence', 'value']:.3g}% of the samples have it."
         )
         yield " ".join([sentence, *_of_calibration(metrics)])
@@ -246,10 +247,13 @@ def _findings(validation: Validation, document: Document, p_of_gain: float) -> I
             f"The features {verdict} to the covariates. Those alone have an AUC of "
             f"{shown('auc_covariates_only')}. The difference is {shown('auc_added', '+')}{test}."
         )
-    yield (
-        f"Of {len(features):,} effects of features, {features['same_direction'].sum():,} go the "
-        f"same way as in training, and {features['replicates'].sum():,} do so with p < {_ALPHA}."
-    )
+    measured = features.dropna(subset="effect")
+    if len(measured):
+        same, replicating = measured[["same_direction", "replicates"]].sum()
+        yield (
+            f"Of {len(measured):,} effects of features, {same:,} go the same way as in training, "
+            f"and {replicating:,} do so with p < {_ALPHA}."
+        )
 
 
 def _of_calibration(metrics: pd.DataFrame) -> Iterator[str]:
@@ -270,7 +274,7 @@ def _limits(validation: Validation, known: Mask) -> Iterator[str]:
             "makes a sample's risk depend on the other samples."
         )
     sizes = validation.confusion.sum(axis=1)
-    if sizes.min() < _ENOUGH_OF_A_CLASS:
+    if 0 < sizes.min() < _ENOUGH_OF_A_CLASS:
         yield (
             f"The class {sizes.idxmin()!r} has only {sizes.min():,} of the samples. With under "
             f"{_ENOUGH_OF_A_CLASS}, the figures are rough, and so are their intervals."

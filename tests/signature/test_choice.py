@@ -198,6 +198,7 @@ def test_stability_counts_beyond_its_null_and_gaps_disqualify(run):
     [
         (lambda r: r.choose(), "for one dataset"),
         (lambda r: r.choose("signal", metric="calibration_slope"), "is best at 1"),
+        (lambda r: r.choose("signal", metric="sensitivity"), "ignores the data can be best"),
         (lambda r: r.compare(metric="calibration_intercept"), "is best at 0"),
         (lambda r: r.choose("signal", metric="silhouette"), "needs predictions"),
         (lambda r: r.summary("nogueira", over="patients"), "no interval over patients"),

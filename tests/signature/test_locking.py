@@ -15,9 +15,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
+from support import signal_data
 
 import fsdask
 from fsdask.resampling import reference_split
+from fsdask.signature.fingerprints import NO_FINGERPRINTS, take_fingerprints
 
 pytestmark = pytest.mark.filterwarnings("ignore::fsdask.FsdaskWarning")
 MODELS = ["svm", "logistic", "naive_bayes"]
@@ -230,3 +232,54 @@ def test_code_of_your_own_is_refused(run):
         results.lock("d", classifier="own")
     with pytest.raises(fsdask.SignatureError, match=r"preprocessed by .*StandardScaler"):
         results.lock("scaled")
+
+
+def test_a_frames_batch_is_found_by_the_name_that_training_had(results, tmp_path):
+    signature = locked(results, "batches", "svm", tmp_path)
+    new = cohort("batches", 1)
+    expected = signature.predict(loaded(new, batch="site"))
+    for data in (new, loaded(new)):
+        pd.testing.assert_frame_equal(signature.predict(data), expected)
+    with pytest.warns(fsdask.FsdaskWarning, match="not in a batch that training saw"):
+        assert not signature.predict(new.assign(site="east")).equals(expected)
+
+
+def test_the_description_names_the_outcome_and_says_whether_the_estimate_is_corrected(results):
+    def said(**arguments):
+        return " ".join(str(results.lock("plain", **arguments)).split())
+
+    assert "features for outcome" in said()
+    assert "That is corrected for choosing among 10 candidates" in said()
+    assert "not corrected for your own choosing" in said(k=2, classifier="random_forest")
+
+
+def test_values_that_could_be_guessed_get_no_fingerprints(results, tmp_path):
+    genotypes = fsdask.load_dataset(np.random.default_rng(0).integers(3, size=(90, 300)))
+    assert take_fingerprints(genotypes, np.arange(40)) == NO_FINGERPRINTS
+    locked(results, "plain", "svm", tmp_path, fingerprints=False)
+    stored = json.loads((tmp_path / "signature.json").read_text())["training"]["fingerprints"]
+    assert not any(stored.values())
+
+
+def test_doubts_are_said_and_kept(run):
+    X, y = signal_data(n=100)
+    rare = {
+        "data": X + np.random.default_rng(1).normal(0, 2, X.shape),
+        "y": y * (np.arange(100) % 3 == 0),
+    }
+    plain = {"data": X, "y": y}
+    expected = {
+        "hardly tells them apart": rare,
+        "may be far too good": plain | {"batch": y},
+        "with added noise": plain | {"resampling": {"scheme": "noise", "folds": 3}},
+        "with labels hidden": plain | {"resampling": {"hide_labels": 0.5}},
+        "for a new batch": plain
+        | {"batch": np.arange(100) // 50, "resampling": {"scheme": "leave_batch_out"}},
+        "on under 30 samples": {"data": X[:24], "y": y[:24]},
+        "none": plain,
+    }
+    results = run(datasets=expected, k=2, classifiers=["svm"])
+    for doubt in expected:
+        notes = results.lock(doubt, algorithm="f_statistic", k=2).provenance["notes"]
+        assert doubt in (" ".join(notes) or "none")
+    assert "may be far too good" in results.choose("may be far too good").findings[-1]

@@ -101,6 +101,17 @@ def test_a_single_patient_on_another_scale_is_warned_of(signature):
         signature.predict(NEW.assign(**NEW[GENES] - 8)[:1])
 
 
+def test_one_wild_value_is_warned_of(signature):
+    with pytest.warns(fsdask.FsdaskWarning, match=r"1 of 150 samples \('c1_4'\) have a .* in 'g0'"):
+        signature.predict(NEW.assign(g0=NEW["g0"].mask(NEW.index == "c1_4", -99)))
+
+
+def test_a_first_column_of_other_text_is_not_taken_for_ids(signature):
+    new = NEW[["outcome", *signature.features]].reset_index(drop=True)
+    assert signature.predict(new[:1]).index.tolist() == ["0"]
+    assert signature.predict(new[:3]).index.tolist() == ["0", "1", "2"]
+
+
 @pytest.mark.parametrize("n", [1, 10, 1000])
 def test_other_patients_on_the_same_scale_raise_no_alarm(signature, n):
     for seed in range(2, 12):
@@ -245,7 +256,8 @@ def test_three_classes_and_a_cohort_of_one_class_get_a_report(results, signature
     cases = signature.validate(loaded(NEW[NEW["outcome"] == "well"]))
     assert cases.metrics.loc[["auc", "specificity", "calibration_slope"]].isna().all(axis=None)
     fsdask.write_validation_report(signature, cases, tmp_path / "cases.html")
-    assert "there is no AUC" in (tmp_path / "cases.html").read_text("utf-8")
+    assert "There is no AUC" in (tmp_path / "cases.html").read_text("utf-8")
+    assert "same way" not in " ".join(cases.findings)
     with pytest.raises(fsdask.QueryError, match="another signature"):
         fsdask.write_validation_report(three, cases, tmp_path / "mixed.html")
     with pytest.raises(fsdask.DataError, match="has the class 'a', 'b', 'c', but the signature"):

@@ -35,6 +35,8 @@ def read_candidates(
     query = answers.score_query(reader, question)
     if set(query.cells.algorithms) <= set(reader.cells.covariates_only):
         raise QueryError("covariates_only selects no features. Name another algorithm.")
+    if not stored.tested_rows(query.cells.n_repeats, pooled=True):
+        raise QueryError(f"the splits of {dataset!r} test no sample. Use a scheme such as kfold.")
     query = replace(query, pooled=_must_pool(query, dataset, stored))
     cells = query.cells
     values = next(query.by_dataset())

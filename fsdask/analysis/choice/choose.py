@@ -10,9 +10,11 @@ import pandas as pd
 
 from fsdask.analysis.choice import rule
 from fsdask.analysis.choice.candidates import Candidates, read_candidates
+from fsdask.analysis.choice.caveats import caveats
 from fsdask.analysis.comparison.added_value import added_value_sentences
 from fsdask.analysis.queries.answers import CONFIDENCE, Question
 from fsdask.analysis.queries.labels import Labels, Positive, Sizes, axis_labels
+from fsdask.analysis.queries.metric_values import EACH_IN_TURN
 from fsdask.analysis.queries.patient_bootstrap import middle
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted
@@ -113,6 +115,11 @@ def choose(
             f"a choice needs predictions of an outcome, and {formula.name} on {dataset!r} has "
             "none. Use 'fsdask compare'."
         )
+    if formula.one_sided or formula.name == "prevalence":
+        raise QueryError(
+            f"a model that ignores the data can be best at {formula.name}. Choose by auc or "
+            "balanced_accuracy, and lock with a threshold."
+        )
     if positive is None and formula.name == "auc":  # it is the same for either of two classes
         positive = target.positive_class(dataset, reader.positive(dataset))
     question = Question(formula.name, [dataset], algorithm, k, classifier, positive)
@@ -151,7 +158,11 @@ def choose(
     )
     subset = ResultSubset.of(reader, dataset=[dataset], algorithm=algorithm, k=k)
     added_value = added_value_sentences(subset, dataset, row["classifier"], _ALPHA)
-    return replace(choice, findings=list(_findings(choice, candidates, added_value)))
+    findings = [
+        *_findings(choice, candidates, added_value),
+        *caveats(reader.provenance.datasets[dataset]),
+    ]
+    return replace(choice, findings=findings)
 
 
 def _estimate(
@@ -176,14 +187,20 @@ def _findings(choice: Choice, candidates: Candidates, added_value: list[str]) ->
     row, table = first_of(choice), choice.candidates
     named = f"{row['algorithm']} with k = {row['k']} and {row['classifier']}"
     figure = f"{choice.estimate:.3f} (95% interval {choice.lower:.3f} to {choice.upper:.3f})"
+    if choice.chance in (choice.lower, choice.upper):
+        figure = f"{figure[:-1]}, which is widened to take in chance)"
+    metric = choice.metric
+    positive = candidates.query.positives.get(choice.dataset)
+    if positive and (metric != "auc" or positive == EACH_IN_TURN):
+        metric += f" ({positive})"
     if choice.algorithm is None:
         yield (
             f"{choice.dataset}: nothing is shown to beat chance, which is {choice.chance:.3f} in "
-            f"{choice.metric}. The first candidate is {named}, for which to expect {figure}."
+            f"{metric}. The first candidate is {named}, for which to expect {figure}."
         )
     else:
         yield (
-            f"{choice.dataset}: use {named}. On new patients like these, expect {choice.metric} "
+            f"{choice.dataset}: use {named}. On new patients like these, expect {metric} "
             f"of {figure}, where chance is {choice.chance:.3f}."
         )
     if len(table) > 1:

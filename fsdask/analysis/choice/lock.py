@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fsdask.analysis.choice.caveats import caveats
 from fsdask.analysis.choice.choose import Choice, choose, first_of
 from fsdask.analysis.queries import answers
 from fsdask.analysis.queries.labels import Labels, Positive, Sizes, one_label, select_cells
@@ -17,7 +18,7 @@ from fsdask.archive.published.reader import PublishedReader
 from fsdask.archive.rerun_reader import RerunReader
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
-from fsdask.datasets.text.names_as_text import as_text
+from fsdask.datasets.text.names_as_text import as_text, is_pandas
 from fsdask.errors import SignatureError, listed, unknown_name
 from fsdask.library_versions import NUMERICAL_LIBRARIES, library_versions
 from fsdask.metrics import METRICS
@@ -29,7 +30,7 @@ from fsdask.signature.fitting import Recipe, fit_document, why_not_lockable
 from fsdask.signature.signature import Signature
 
 _GIVEN_LIST = (
-    "a given list has no internal estimate. If it was chosen on this dataset, as a consensus is, "
+    "A given list has no internal estimate. If it was chosen on this dataset, as a consensus is, "
     "its probabilities are too confident."
 )
 
@@ -45,6 +46,7 @@ class Wanted:
     metric: str | None
     positive: Positive
     threshold: float | None
+    fingerprints: bool
 
 
 def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
@@ -63,6 +65,7 @@ def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
         assert found.reference is not None  # or it would have been no candidate
         features = found.reference
         tested = _test_scores(reader, dataset, about)
+        about["notes"] += caveats(design)
         about["selector"] = archive.algorithms[about["algorithm"]].definition
     else:
         about = _given(reader, wanted)
@@ -70,6 +73,8 @@ def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
     positive = None
     if len(data.classes) == 2:
         positive = positive_classes(reader, [dataset], wanted.positive, answers.warn)[dataset]
+    elif wanted.positive is not None:
+        data.target.positive_class(dataset, wanted.positive)  # refuses an unknown one
     versions = library_versions()
     about |= {
         "data_key": binding.about["data_key"],
@@ -86,6 +91,8 @@ def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
         seed=reference_split(data.n_samples, design.seed).seed,
         positive=positive,
         threshold=wanted.threshold,
+        fingerprints=wanted.fingerprints,
+        columns=_named_columns(archive, binding.about["table"]),
         tested=tested,
         provenance={"dataset": dataset} | about,
     )
@@ -101,8 +108,8 @@ def _chosen(reader: PublishedReader, dataset: str, wanted: Wanted) -> dict[str, 
     lockable = [each for each in named if not _why_not(reader, each)]
     if named and not lockable:
         raise SignatureError(
-            f"{named[0]} cannot be locked: {_why_not(reader, named[0])}. Add logistic or svm to "
-            "the study's classifiers, and lock that."
+            f"{named[0]} cannot be locked: {_why_not(reader, named[0])}. Lock logistic or svm, "
+            "after adding it to the study if need be."
         )
 
     def among(algorithm: Labels, k: Sizes, classifier: Labels) -> Choice:
@@ -119,18 +126,20 @@ def _chosen(reader: PublishedReader, dataset: str, wanted: Wanted) -> dict[str, 
     if choice.algorithm is None and (wanted.algorithm is None or wanted.k is None):
         raise SignatureError(f"{choice.findings[0]} To lock it anyway, name the algorithm and k.")
     if choice.algorithm is None:
-        notes.append(f"its {choice.metric} is not shown to beat chance.")
-    if not (wanted.algorithm is None and wanted.k is None and wanted.classifier is None):
+        notes.append(f"Its {choice.metric} is not shown to beat chance.")
+    is_corrected = wanted.algorithm is None and wanted.k is None and wanted.classifier is None
+    if not is_corrected:
         overall = among(None, None, None)
         labels = ["algorithm", "k", "classifier"]
         if first_of(overall)[labels].equals(row[labels]):
-            choice = overall
+            choice, is_corrected = overall, True
     estimate = {
         "metric": choice.metric,
         "value": choice.estimate,
         "lower": choice.lower,
         "upper": choice.upper,
         "candidates": len(choice.candidates),
+        "is_corrected": is_corrected,
     }
     return {
         "algorithm": row["algorithm"],
@@ -139,6 +148,16 @@ def _chosen(reader: PublishedReader, dataset: str, wanted: Wanted) -> dict[str, 
         "estimate": estimate,
         "notes": notes,
     }
+
+
+def _named_columns(archive: RerunReader, table: str) -> dict[str, str]:
+    """What the latest study called the dataset's target and batch, if it gave their names."""
+    for study in reversed(archive.studies):
+        datasets = study.get("datasets")
+        entry = datasets.get(table) if isinstance(datasets, dict) else None
+        if isinstance(entry, dict):
+            return {n: entry[n] for n in ("target", "batch") if isinstance(entry.get(n), str)}
+    return {}
 
 
 def _is_per_class(metric: str | None) -> bool:
@@ -174,6 +193,10 @@ def _why_not(reader: PublishedReader, classifier: str) -> str:
 
 
 def _columns(data: Dataset, features: Iterable[str], dataset: str) -> Integers:
+    if is_pandas(features, "DataFrame"):
+        raise SignatureError(
+            "features is a table. Give the names of its chosen rows, such as table.index[:20]."
+        )
     names = [as_text(each) for each in ([features] if isinstance(features, str) else features)]
     position = {name: at for at, name in enumerate(data.feature_names)}
     absent = [name for name in names if name not in position]
