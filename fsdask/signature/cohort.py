@@ -105,8 +105,9 @@ def _of_wild_values(measured: Matrix, document: Document, data: Dataset) -> list
     if not wild.any():
         return []
     names = listed(term.name for term, own in zip(terms, wild.T, strict=True) if own.any())
+    samples = _some(wild.sum(axis=1) > 0, data)
     return [
-        f"{_some(wild.sum(axis=1) > 0, data)} have a value over {scale.WILD} standard deviations from "
+        f"{samples} have a value over {scale.WILD} standard deviations from "
         f"the training mean, in {names}. If it stands for a gap, name it in missing."
     ]
 
