@@ -15,7 +15,6 @@ from fsdask.analysis.queries import answers
 from fsdask.analysis.queries.labels import Labels, Positive, Sizes, one_label, select_cells
 from fsdask.analysis.queries.metric_values import positive_classes
 from fsdask.archive.published.reader import PublishedReader
-from fsdask.archive.rerun_reader import RerunReader
 from fsdask.arrays import Integers
 from fsdask.datasets import Dataset
 from fsdask.datasets.text.names_as_text import as_text, is_pandas
@@ -53,10 +52,9 @@ def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
     design = reader.provenance.datasets[dataset]
     if not design.target_kind.suits(MODELS["logistic"].targets):
         raise SignatureError(f"{dataset!r} has no classes to predict, so nothing can be locked.")
-    archive = RerunReader(reader.storage)
-    binding = archive.datasets[dataset]
-    steps = [_step(each, dataset) for each in binding.about.get("preprocess", ())]
-    data = archive.data(binding)
+    inputs = reader.training_inputs(dataset)
+    steps = [_step(each, dataset) for each in inputs.steps]
+    data = inputs.data
     _check_threshold(wanted.threshold, data)
 
     if wanted.features is None:
@@ -66,7 +64,7 @@ def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
         features = found.reference
         tested = _test_scores(reader, dataset, about)
         about["notes"] += caveats(design)
-        about["selector"] = archive.algorithms[about["algorithm"]].definition
+        about["selector"] = inputs.algorithms[about["algorithm"]]
     else:
         about = _given(reader, wanted)
         features, tested = _columns(data, wanted.features, dataset), None
@@ -77,7 +75,7 @@ def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
         data.target.positive_class(dataset, wanted.positive)  # refuses an unknown one
     versions = library_versions()
     about |= {
-        "data_key": binding.about["data_key"],
+        "data_key": inputs.data_key,
         "resampling": {"scheme": design.scheme, "repeats": design.repeats, **design.settings},
         "seed": design.seed,
         "date": datetime.now(UTC).date().isoformat(),
@@ -87,12 +85,12 @@ def lock(reader: PublishedReader, dataset: str, wanted: Wanted) -> Signature:
         data=data,
         steps=steps,
         features=features,
-        model=_model(archive, about["classifier"]),
+        model=_model(inputs.classifiers, about["classifier"]),
         seed=reference_split(data.n_samples, design.seed).seed,
         positive=positive,
         threshold=wanted.threshold,
         fingerprints=wanted.fingerprints,
-        columns=_named_columns(archive, binding.about["table"]),
+        columns=inputs.columns,
         tested=tested,
         provenance={"dataset": dataset} | about,
     )
@@ -148,16 +146,6 @@ def _chosen(reader: PublishedReader, dataset: str, wanted: Wanted) -> dict[str, 
         "estimate": estimate,
         "notes": notes,
     }
-
-
-def _named_columns(archive: RerunReader, table: str) -> dict[str, str]:
-    """What the latest study called the dataset's target and batch, if it gave their names."""
-    for study in reversed(archive.studies):
-        datasets = study.get("datasets")
-        entry = datasets.get(table) if isinstance(datasets, dict) else None
-        if isinstance(entry, dict):
-            return {n: entry[n] for n in ("target", "batch") if isinstance(entry.get(n), str)}
-    return {}
 
 
 def _is_per_class(metric: str | None) -> bool:
@@ -236,10 +224,10 @@ def _step(definition: dict[str, Any], dataset: str) -> Step:
     return Step(STEPS[name], definition["params"])
 
 
-def _model(archive: RerunReader, label: str) -> Model:
-    if label not in archive.classifiers:
+def _model(definitions: dict[str, dict[str, Any]], label: str) -> Model:
+    if label not in definitions:
         return Model(MODELS[label], {})
-    definition = archive.classifiers[label].definition
+    definition = definitions[label]
     kind = MODELS[definition["classifier"]]
     _check_version(kind.name, definition["version"], kind.version)
     return Model(kind, definition["params"])

@@ -30,6 +30,7 @@ from fsdask.archive.published.root import read_root, repair_advice
 from fsdask.archive.published.shown_labels import ShownLabels
 from fsdask.archive.published.stored_arrays import Source, StoredArrays, ZarrSource
 from fsdask.archive.published.stored_dataset import StoredDataset
+from fsdask.archive.published.training_inputs import TrainingInputs, read_training_inputs
 from fsdask.archive.published.variables import Status
 from fsdask.archive.published.zarr_metadata import RESULTS_FOLDER, Metadata, group_of
 from fsdask.archive.storage.folder import Storage
@@ -147,6 +148,9 @@ class PublishedReader(ResultsReader):
             lambda: decode_covariates(data_part(self._log, binding)),
             lambda found: sum(each.nbytes for each in found.values()),
         )
+
+    def training_inputs(self, dataset: str) -> TrainingInputs:
+        return read_training_inputs(self.storage, dataset)
 
     def effects(self, dataset: str) -> EffectRecord | None:
         """The features' effects after preprocessing, if they are stored.

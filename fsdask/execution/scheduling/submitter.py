@@ -25,6 +25,7 @@ from fsdask.record_columns import Columns
 _SECONDS_PER_THREAD = 1.0
 _FEWEST_PER_THREAD = 3
 _MOST_PER_THREAD = 32
+_MANY_THREADS = 32  # for so many, sending several lone trials each would delay the batches
 # Messages are copied several times on their way, so large ones would set the peak of memory.
 _MOST_MESSAGE_BYTES = 4 * 2**20
 _MOST_ATTEMPTS = 10  # Dask itself tries each attempt on several workers
@@ -155,7 +156,8 @@ class Submitter:
         while trials := self._batcher.take(aim_seconds(unsubmitted, threads) if self._fuse else 0):
             seconds = len(trials) * (self._time_left.seconds_per_trial(trials[0].block) or 0.0)
             unsubmitted -= seconds
-            yield _Attempt(trials, seconds, is_probe=self._fuse and not seconds)
+            is_probe = self._fuse and not seconds and threads >= _MANY_THREADS
+            yield _Attempt(trials, seconds, is_probe=is_probe)
 
     def _submit(self, attempts: list[_Attempt]) -> None:
         for attempt in attempts:
