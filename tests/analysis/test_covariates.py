@@ -67,7 +67,10 @@ def test_a_finding_warns_that_features_may_fill_gaps(run):
     age = np.where(np.arange(N) < 7, np.nan, AGE)
     results = run(datasets={"d": {"data": REAL, "y": Y, "covariates": {"age": age}}}, k=[3])
     [finding] = results.compare().findings
-    assert "to that. Features may partly be making up for the gaps in age (7 samples)." in finding
+    assert (
+        "to that. Features may partly be making up for the gaps in age (7 of the samples)."
+        in finding
+    )
 
 
 def test_a_poor_model_of_the_covariates_does_not_make_value():
