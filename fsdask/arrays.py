@@ -45,6 +45,12 @@ def count_missing(X: Any) -> int:
     return int(np.count_nonzero(np.isnan(X.data if hasattr(X, "toarray") else X)))
 
 
+def codes_by_first_appearance(names: Texts) -> Integers:
+    """0 for the first name, 1 for the next new one, and so on."""
+    codes: dict[str, int] = {}
+    return np.array([codes.setdefault(name, len(codes)) for name in names])
+
+
 def descending(values: Floats) -> Integers:
     """The order from greatest to least, with NaN last. Equal values keep their order."""
     if len(values) > 500:  # the unstable sort is far quicker, and right unless there are ties

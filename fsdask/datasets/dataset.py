@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fsdask.arrays import Integers, Labels, Mask, Texts
+from fsdask.arrays import Integers, Labels, Mask, Texts, codes_by_first_appearance
 from fsdask.arrays import dense as dense
 from fsdask.datasets.sample_table import SampleTable, as_lists, for_samples, with_roles
 from fsdask.errors import DataError, listed
@@ -174,8 +174,7 @@ def sample_covariates(data: Dataset, rows: Integers | slice = slice(None)) -> di
 def _codes(data: Dataset, role: str) -> Integers | None:
     if role not in data.annotations:
         return None
-    codes: dict[str, int] = {}
-    return np.array([codes.setdefault(name, len(codes)) for name in data.annotations[role]])
+    return codes_by_first_appearance(data.annotations[role])
 
 
 def content_keys(data: Dataset) -> dict[str, str]:

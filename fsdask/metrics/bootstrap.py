@@ -1,8 +1,10 @@
 """Drawing patients with replacement, as weights for the metrics."""
 
+import warnings
+
 import numpy as np
 
-from fsdask.arrays import Integers, Texts
+from fsdask.arrays import Floats, Integers, Texts, codes_by_first_appearance
 from fsdask.seeds import stable_rng
 
 N_DRAWS = 1000
@@ -12,8 +14,7 @@ def patients_of(groups: Texts | None, n_rows: int) -> Integers:
     """A code for each row's patient, by first appearance. Without groups, each row is one."""
     if groups is None:
         return np.arange(n_rows)
-    codes: dict[str, int] = {}
-    return np.array([codes.setdefault(name, len(codes)) for name in groups])
+    return codes_by_first_appearance(groups)
 
 
 def draw_patients(patients: Integers, seed: int) -> Integers:
@@ -25,3 +26,10 @@ def draw_patients(patients: Integers, seed: int) -> Integers:
         drawn = rng.randint(len(distinct), size=len(distinct))
         draw[:] = np.bincount(drawn, minlength=len(distinct))[patient_of_row]
     return counts
+
+
+def middle(draws: Floats, confidence: float) -> Floats:
+    """The two ends of the interval that holds that share of the draws, which are the last axis."""
+    tail = (1 - confidence) / 2
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # cells with no value
+        return np.nanquantile(draws, [tail, 1 - tail], axis=-1)

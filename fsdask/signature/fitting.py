@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from fsdask.arrays import Integers, Matrix, State, dense
 from fsdask.datasets import Dataset
+from fsdask.datasets.dataset import sample_covariates
 from fsdask.errors import SignatureError, listed
 from fsdask.metrics.bootstrap import patients_of
 from fsdask.models import MODELS, Model
@@ -71,7 +72,7 @@ def fit_document(recipe: Recipe) -> Document:
     classes = data.classes.tolist()
     inputs, preprocessing, values = _preprocess(recipe)
     one_hot = fit_one_hot(values, data.categorical[features])
-    given = {name: data.sample_table[name] for name in data.covariates}
+    given = sample_covariates(data)
     covariates = fit_covariates(given)
     encoded = apply_covariates(covariates, given, data.n_samples)
     terms = np.hstack([apply_one_hot(one_hot, values), encoded])
@@ -81,7 +82,7 @@ def fit_document(recipe: Recipe) -> Document:
     if len(classes) == 2:
         calibration, threshold = _calibrate(recipe, terms, model, notes)
     names = data.feature_names[inputs]
-    corrects_batches = any("batches" in each.state for each in preprocessing)
+    corrects_batches = any(step.kind.uses_batch for step in recipe.steps)
     covariate_terms = _covariate_terms(covariates, encoded)
     return Document(
         format=FORMAT,

@@ -1,6 +1,5 @@
 """The metrics of a fixed model on a new cohort, each with a 95% interval over patients."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ from scipy.special import expit
 
 from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.metrics import METRICS, Tested
-from fsdask.metrics.bootstrap import draw_patients
+from fsdask.metrics.bootstrap import draw_patients, middle
 from fsdask.metrics.calibration import intercept_and_error, slope_and_error
 from fsdask.metrics.delong import auc_and_error
 
@@ -123,6 +122,5 @@ class Outcomes:
 
 
 def _middle(draws: Floats) -> tuple[float, float]:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # none is defined
-        lower, upper = np.nanquantile(draws, [0.025, 0.975])
+    lower, upper = middle(draws, 0.95)
     return float(lower), float(upper)

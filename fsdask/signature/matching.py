@@ -63,18 +63,15 @@ def inputs_of(data: Dataset, document: Document) -> Matrix:
 
 def covariates_of(data: Dataset, document: Document) -> Covariates:
     """Each may be a column of the sample sheet, or of the data."""
-    position = {name: at for at, name in enumerate(data.feature_names)}
-    names = [each["name"] for each in document.covariates]
-    absent = [name for name in names if name not in data.sample_table and name not in position]
+    columns = {each["name"]: _named_column(data, each["name"]) for each in document.covariates}
+    absent = [name for name, values in columns.items() if values is None]
     if absent:
         raise DataError(
             f"the data lacks the signature's covariates {listed(absent)}. Add them as columns of "
             "the data, or of a sample sheet given as labels."
         )
     found: dict[str, Any] = {}
-    for name, each in zip(names, document.covariates, strict=True):
-        in_table = name in data.sample_table
-        values = data.sample_table[name] if in_table else _column(data, position[name])
+    for (name, values), each in zip(columns.items(), document.covariates, strict=True):
         if "levels" in each:
             found[name] = _as_texts(values)
             _check_levels(name, found[name], each["levels"], data)
@@ -85,14 +82,10 @@ def covariates_of(data: Dataset, document: Document) -> Covariates:
 
 def batches_of(data: Dataset, document: Document) -> Texts:
     """Each sample's batch or None: the one that is named, or else the column that training had."""
-    name = document.batch
     if "batch" in data.annotations:
         return data.annotations["batch"]
-    if name in data.sample_table:
-        return _as_texts(data.sample_table[name or ""])
-    if name in data.feature_names.tolist():
-        return _as_texts(_column(data, data.feature_names.tolist().index(name)))
-    return np.full(data.n_samples, None)
+    values = None if document.batch is None else _named_column(data, document.batch)
+    return np.full(data.n_samples, None) if values is None else _as_texts(values)
 
 
 def warn_of_repeated_names(data: Dataset, document: Document, warn: Callable[[str], None]) -> None:
@@ -100,6 +93,14 @@ def warn_of_repeated_names(data: Dataset, document: Document, warn: Callable[[st
     repeated = [name for name in document.features if f"{name}_2" in names]
     if repeated and "repeated names" in data.reading:
         warn(f"several columns are called {listed(repeated)}. The first of each is used.")
+
+
+def _named_column(data: Dataset, name: str) -> Any:
+    """From the sample sheet, or else from the features. None if neither has it."""
+    if name in data.sample_table:
+        return data.sample_table[name]
+    features = data.feature_names.tolist()
+    return _column(data, features.index(name)) if name in features else None
 
 
 def _column(data: Dataset, at: int) -> Any:

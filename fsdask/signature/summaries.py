@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Floats, Matrix
+from fsdask.datasets.loading.covariates import gaps_of
 
 _MOST_VALUES_COUNTED = 5
 
@@ -18,10 +19,9 @@ def covariate_summary(values: Any) -> str:
     >>> covariate_summary(np.arange(40.0, 61))
     'median 50 (quartiles 45 to 55)'
     """
-    is_text = values.dtype == object
-    known = [each for each in values if each is not None] if is_text else values[~np.isnan(values)]
+    known = values[~gaps_of(values)]
     counts = sorted(Counter(known).items())
-    if is_text:
+    if values.dtype == object:
         parts = [f"{level}: {count:,}" for level, count in counts]
     elif len(counts) <= _MOST_VALUES_COUNTED:
         parts = [f"{value:g}: {count:,}" for value, count in counts]

@@ -25,8 +25,11 @@ class Candidates:
     table: pd.DataFrame  # a row for each
     draws: Draws  # by (candidate, draw)
     chance: float  # the metric of the best guess that ignores the data
-    has_null: bool
     n_incomplete: int  # cells that are left out, as some of their splits have no predictions
+
+    @property
+    def has_null(self) -> bool:
+        return bool(self.table["null_stability"].notna().any())
 
 
 def read_candidates(
@@ -77,7 +80,6 @@ def read_candidates(
         table=pd.DataFrame(table),
         draws=Draws(*(each[usable] for each in draws)),
         chance=_chance(query, dataset, stored),
-        has_null=not np.isnan(null[rows, columns]).all(),
         n_incomplete=int(scored.sum() - usable.sum()),
     )
 

@@ -15,13 +15,13 @@ from fsdask.analysis.comparison.added_value import added_value_sentences
 from fsdask.analysis.queries.answers import CONFIDENCE, Question
 from fsdask.analysis.queries.labels import Labels, Positive, Sizes, axis_labels
 from fsdask.analysis.queries.metric_values import EACH_IN_TURN
-from fsdask.analysis.queries.patient_bootstrap import middle
 from fsdask.analysis.subset import ResultSubset
 from fsdask.analysis.wording import counted
 from fsdask.archive.published.reader import PublishedReader
 from fsdask.arrays import Floats
 from fsdask.errors import QueryError, listed
 from fsdask.metrics import METRICS, Metric
+from fsdask.metrics.bootstrap import middle
 
 _ALPHA = 0.05  # of the one-sided test against chance
 _ROUNDING = 1e-9

@@ -21,7 +21,7 @@ from fsdask.analysis.queries.labels import (
     selecting,
 )
 from fsdask.analysis.queries.metric_values import ScoreQuery, positive_classes
-from fsdask.analysis.queries.patient_bootstrap import draw_deviations, middle, variance
+from fsdask.analysis.queries.patient_bootstrap import draw_deviations, variance
 from fsdask.analysis.queries.permutation_test import against_null
 from fsdask.analysis.queries.roc import roc_table
 from fsdask.analysis.queries.stability import StabilityQuery
@@ -30,6 +30,7 @@ from fsdask.archive.published.root import damage_explained
 from fsdask.errors import FsdaskWarning, QueryError, listed, unknown_name
 from fsdask.measures import MEASURES, AppliedMeasure
 from fsdask.metrics import METRICS
+from fsdask.metrics.bootstrap import middle
 
 CONFIDENCE = 0.95
 

@@ -4,7 +4,6 @@ Each draw has some patients several times, and leaves about a third out. A choic
 the first kind and judged on the second (Tsamardinos, Greasidou and Borboudakis 2018).
 """
 
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -91,10 +90,3 @@ def _mean(values: Floats) -> Floats:
 def variance(values: Floats) -> Floats:
     """Along the last axis, which is kept. NaN is left out."""
     return _mean((values - _mean(values)) ** 2)
-
-
-def middle(draws: Floats, confidence: float) -> Floats:
-    """The two ends of the interval that holds that share of the draws, which are the last axis."""
-    tail = (1 - confidence) / 2
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # cells with no value
-        return np.nanquantile(draws, [tail, 1 - tail], axis=-1)

@@ -1,22 +1,18 @@
 """Writing the report: one HTML page with its data, script and style built in."""
 
-import base64
 import gzip
 import hashlib
 import json
 import warnings
 from collections.abc import Iterable
 from dataclasses import is_dataclass
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-import fsdask
 from fsdask.analysis.comparison import notes, sentences
 from fsdask.analysis.comparison.compare import check_alpha, one_baseline, with_baseline
 from fsdask.analysis.queries.labels import Labels, Sizes
@@ -30,13 +26,13 @@ from fsdask.measures import MEASURES
 from fsdask.report.html import findings
 from fsdask.report.html.methods import methods
 from fsdask.report.html.sections import Sections
+from fsdask.report.html.templates import as_base64, asset, render
 from fsdask.report.output_path import check_destination
 from fsdask.report.plotting.algorithm_styles import is_random, styles_of
 from fsdask.report.text.markdown_latex import unbroken
 
 MEASURES_SHOWN = ("nogueira", "jaccard", "sim_id", "sim_m_v")
 _MOST_DATASETS_NAMED = 2  # in the opening findings
-_ASSETS = files("fsdask.report.html") / "assets"
 
 
 @suggests_keywords()
@@ -163,12 +159,11 @@ def _render(parts: Sections, status: ArchiveStatus, title: str, cautions: list[s
             opening.append(
                 f"{each.dataset}: {' '.join(sentences.best_of(subset, each, parts.alpha))}"
             )
-    script = "\n".join(_asset(name) for name in ("dom.js", "charts.js", "tables.js", "page.js"))
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string(_asset("page.html")).render(
+    script = "\n".join(asset(name) for name in ("dom.js", "charts.js", "tables.js", "page.js"))
+    return render(
+        "page.html",
         title=title,
         scope=_scope(subset, status),
-        version=fsdask.__version__,
         axes=parts.axes,
         missing=findings.what_is_missing(status),
         threats=findings.threats(subset),
@@ -179,10 +174,9 @@ def _render(parts: Sections, status: ArchiveStatus, title: str, cautions: list[s
         unfinished=status.cells[status.cells[["pending", "failed"]].any(axis="columns")],
         failures=status.failures,
         methods=methods(subset, parts.measures, comparisons, ranked),
-        style=_asset("page.css"),
         script=script,
-        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
-        data=_base64(gzip.compress(json.dumps(data, default=_plain).encode(), 6, mtime=0)),
+        script_hash=as_base64(hashlib.sha256(script.encode()).digest()),
+        data=as_base64(gzip.compress(json.dumps(data, default=_plain).encode(), 6, mtime=0)),
     )
 
 
@@ -198,14 +192,6 @@ def _scope(subset: ResultSubset, status: ArchiveStatus) -> list[str]:
     if subset.provenance.last_run:
         facts.append(f"last run {subset.provenance.last_run}")
     return facts
-
-
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")
-
-
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
 
 
 def _plain(value: Any) -> Any:

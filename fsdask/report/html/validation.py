@@ -1,24 +1,19 @@
 """The report of a validation: one HTML page with no script."""
 
-import base64
 import io
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-import fsdask
 from fsdask.errors import QueryError
 from fsdask.keywords import suggests_keywords
+from fsdask.report.html.templates import as_base64, render
 from fsdask.report.output_path import check_destination
 from fsdask.report.plotting.validation_curves import validation_figures
 from fsdask.signature.signature import Signature, checksum_of, description_of
 from fsdask.signature.validation import Validation
-
-_ASSETS = files("fsdask.report.html") / "assets"
 
 
 @suggests_keywords()
@@ -65,12 +60,9 @@ def write_validation_report(
     figures = {}
     if signature.positive is not None and validation.confusion.sum(axis=1).all():
         figures = validation_figures(validation.predictions, signature.positive)
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    template = environment.from_string((_ASSETS / "validation.html").read_text(encoding="utf-8"))
-    page = template.render(
+    page = render(
+        "validation.html",
         title=title,
-        version=fsdask.__version__,
-        style=(_ASSETS / "page.css").read_text(encoding="utf-8"),
         signature=signature,
         description=description_of(signature),
         validation=validation,
@@ -101,4 +93,4 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
 def _as_source(figure: Figure) -> str:
     file = io.BytesIO()
     figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f"data:image/svg+xml;base64,{as_base64(file.getvalue())}"
