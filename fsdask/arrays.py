@@ -1,9 +1,11 @@
 """Type names for arrays, and small helpers that take dense and sparse matrices alike."""
 
 import math
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from fsdask.errors import DataError
@@ -20,6 +22,11 @@ Outcomes: TypeAlias = NDArray[Any]  # (n_samples,) in the form that the kind of 
 
 # What fitting a preprocessing step or a model returns. A built-in's values are arrays and numbers.
 State: TypeAlias = dict[str, Any]
+
+
+def is_sparse(X: Any) -> bool:
+    """`scipy.sparse.issparse`. That module is slow to import, and until then nothing is sparse."""
+    return "scipy.sparse" in sys.modules and scipy.sparse.issparse(X)
 
 
 def dense(X: Any) -> Matrix:

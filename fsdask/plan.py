@@ -11,12 +11,11 @@ from typing import NamedTuple
 from fsdask.models import Model
 from fsdask.records import ON_PERMUTED_LABELS, Records, SelectionRecord
 from fsdask.resampling import Split
-from fsdask.seeds import digest
+from fsdask.seeds import digest, permuted_key
 from fsdask.selectors import Algorithm
 from fsdask.study import Study
 from fsdask.study.compatibility import algorithms_for, models_for
 from fsdask.study.datasets import StudyDataset
-from fsdask.study.permutations import permuted_key
 from fsdask.study.trial_data import TrialData
 
 
@@ -27,6 +26,13 @@ class SplitPosition(NamedTuple):
     repeat: int | None
     fold: int | None
     split: Split
+
+
+class Original(NamedTuple):
+    """The data, with its true labels, that permutations are made of."""
+
+    key: str
+    data: TrialData
 
 
 @dataclass(frozen=True)
@@ -44,12 +50,16 @@ class Block:
     models: dict[str, Model]  # by key
     keep_rankings: bool
     timeout: float | None  # seconds per trial
-    permuted: bool = False  # whether the data's labels are shuffled
+    original: Original | None = None  # if the data's labels are shuffled
     measures_effects: bool = False  # one block does, for each set of data that needs them stored
 
     @property
     def key(self) -> tuple[str, str]:
         return self.data_key, self.algorithm_key
+
+    @property
+    def permuted(self) -> bool:
+        return self.original is not None
 
     @property
     def n_values(self) -> int:
@@ -112,8 +122,8 @@ def blocks_of(study: Study) -> list[Block]:
     """The study's work, one set of data after another. Labels with equal keys share a block."""
     datasets = {}
     positions: dict[str, dict[str, SplitPosition]] = {}  # by the keys of the data and the split
-    for data_key, label, dataset, permuted in _data_of(study):
-        datasets[data_key] = dataset, permuted
+    for data_key, label, dataset, original in _data_of(study):
+        datasets[data_key] = dataset, original
         by_split = positions.setdefault(data_key, {})
         for position in _positions(label, dataset):
             by_split.setdefault(position.split.key, position)
@@ -121,7 +131,8 @@ def blocks_of(study: Study) -> list[Block]:
     model_keys = {label: digest(each.model.definition) for label, each in study.classifiers.items()}
 
     blocks = []
-    for data_key, (dataset, permuted) in datasets.items():
+    for data_key, (dataset, original) in datasets.items():
+        permuted = original is not None
         target = dataset.data.target
         suited = models_for(target, study.classifiers)
         models = {model_keys[label]: each.model for label, each in suited.items()}
@@ -144,7 +155,7 @@ def blocks_of(study: Study) -> list[Block]:
                 models=models,
                 keep_rankings=study.keep_permuted_rankings if permuted else study.keep_rankings,
                 timeout=study.timeout,
-                permuted=permuted,
+                original=original,
                 measures_effects=needs_effects and index == 0,
             )
             blocks.append(block)
@@ -158,15 +169,16 @@ def _positions(label: str, dataset: StudyDataset) -> Iterator[SplitPosition]:
             yield SplitPosition(label, repeat, fold, split)
 
 
-def _data_of(study: Study) -> Iterator[tuple[str, str, StudyDataset, bool]]:
-    """(key, label, dataset, whether it is permuted). The true labels come first."""
+def _data_of(study: Study) -> Iterator[tuple[str, str, StudyDataset, Original | None]]:
+    """(key, label, dataset, what it is a permutation of). The true labels come first."""
     keys = {label: digest(dataset.content) for label, dataset in study.datasets.items()}
     for label, dataset in study.datasets.items():
-        yield keys[label], label, dataset, False
+        yield keys[label], label, dataset, None
     for label, permuted in study.permuted.items():
+        original = Original(keys[label], study.datasets[label].trial_data)
         for number, dataset in enumerate(permuted):
             key = permuted_key(keys[label], study.seed, number, study.keep_permuted_rankings)
-            yield key, label, dataset, True
+            yield key, label, dataset, original
 
 
 def remaining_trials(block: Block, stored: Records) -> Iterator[Trial]:

@@ -30,6 +30,14 @@ def _describe_array(value: object) -> Any:
     return [portable.dtype.str, portable.shape, hashlib.sha256(portable.data).hexdigest()]
 
 
+def permuted_key(data_key: str, seed: int, number: int, rankings: bool) -> str:
+    """What stands for a permutation's data in the keys of its results.
+
+    Results with rankings have a key of their own, so that asking for them later computes them.
+    """
+    return digest(data_key, "permutation", seed, number, rankings)
+
+
 def derive_seed(*values: Any) -> int:
     """A 60-bit seed that depends on the values and on nothing else."""
     return int(digest(*values)[:15], 16)

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,12 +9,8 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
-from scipy import sparse
 
 from fsdask.arrays import Integers, Mask, Outcomes
-from fsdask.datasets import Dataset
-from fsdask.datasets.dataset import sample_covariates
-from fsdask.datasets.sample_table import as_lists, from_lists
 from fsdask.record_columns import Columns, decode_rows, encode_rows
 from fsdask.records import RECORD_KINDS, EffectRecord
 
@@ -129,30 +124,6 @@ def is_intact(part: Part, content: bytes | None) -> bool:
 
 def load_arrays(content: bytes) -> Arrays:
     return np.load(io.BytesIO(content), allow_pickle=False)
-
-
-def encode_data(data: Dataset) -> tuple[Arrays, Extent]:
-    arrays = {"sample": data.sample_ids, "feature": data.feature_names, **data.target.arrays}
-    arrays |= {f"sample_{role}": each for role, each in data.annotations.items()}
-    extent = data.target.extent
-    for name, values in arrays.items():
-        if values.dtype.kind in "OU":  # names
-            arrays[name] = values.astype(str)
-            extent[name] = len(values)
-    arrays["categorical"] = data.categorical
-    if data.covariates:
-        text = json.dumps(as_lists(sample_covariates(data)))
-        arrays["covariates"] = np.frombuffer(text.encode(), dtype=np.uint8)
-    X = data.X
-    if sparse.issparse(X):
-        arrays |= {"X_data": X.data, "X_indices": X.indices, "X_indptr": X.indptr}
-        return arrays, extent | {"stored_value": X.nnz, "row_boundary": len(X.indptr)}
-    return arrays | {"X": X}, extent | {"dense": X.size}
-
-
-def decode_covariates(arrays: Arrays) -> dict[str, Any]:
-    """The covariates in a part that holds data, by name."""
-    return from_lists(json.loads(arrays["covariates"].tobytes())) if "covariates" in arrays else {}
 
 
 def encode_splits(splits: Sequence[SplitRecord]) -> tuple[Arrays, Extent]:

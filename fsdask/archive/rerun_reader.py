@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from fsdask.archive import parts
+from fsdask.archive.data_parts import decode_covariates
 from fsdask.archive.log import entries
 from fsdask.archive.log.library_versions import Versions, combined, versions_used
 from fsdask.archive.log.state import LogState
@@ -109,10 +110,12 @@ class RerunReader:
             X = arrays["X"]
         else:
             shape = len(arrays["sample"]), len(arrays["feature"])
-            X = sparse.csr_array((arrays["X_data"], arrays["X_indices"], arrays["X_indptr"]), shape)
+            X = scipy.sparse.csr_array(
+                (arrays["X_data"], arrays["X_indices"], arrays["X_indptr"]), shape
+            )
         roles = [role for role in ("groups", "batch") if f"sample_{role}" in arrays]
         sample_ids = arrays["sample"].astype(object)
-        covariates = parts.decode_covariates(arrays)
+        covariates = decode_covariates(arrays)
         target = self._log.target_kind(dataset).from_arrays(arrays.__getitem__)
         return Dataset(
             X=X,

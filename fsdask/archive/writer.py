@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from fsdask.archive import parts, rerun_inputs
+from fsdask.archive.data_parts import encode_data
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.entries import Entry
 from fsdask.archive.log.label_bindings import (
@@ -126,7 +127,7 @@ class Writer:
         for key, data in by_key.items():
             owner = parts.data_owner(key)
             if next(self._log.contents(owner), None) is None:
-                yield new_part(owner, *parts.encode_data(data))
+                yield new_part(owner, *encode_data(data))
 
     def _missing_attachments(self) -> Iterator[NewPart]:
         for owner, arrays in rerun_inputs.attachments(self._study):

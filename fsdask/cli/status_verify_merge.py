@@ -12,20 +12,20 @@ from fsdask.cli.app import Archive, Exit, Formats, OutputFormat, app, tell
 def status(archive: Archive, output: Formats = OutputFormat.table) -> None:
     """Count the cells that are done, pending and failed, and say whether a run is alive."""
     from fsdask.archive.log.state import LogState
-    from fsdask.archive.maintenance.history import history_of
+    from fsdask.archive.maintenance.history import runs_of
     from fsdask.archive.maintenance.status import count_cells
     from fsdask.archive.storage.locations import open_storage
-    from fsdask.report.text import history, status
+    from fsdask.report.text import status
 
     log = LogState.of_archive(open_storage(archive))
-    liveness = history.liveness(history_of(log))  # first, as counting may outlast a heartbeat
-    counts = count_cells(log)
+    liveness = status.liveness(runs_of(log))  # first, as counting may outlast a heartbeat
+    cells, failures = count_cells(log)
     if output is OutputFormat.table:
-        print(status.as_text(counts), liveness, sep="\n\n")
+        print(status.as_text(cells, failures), liveness, sep="\n\n")
     else:
         from fsdask.report.text import tables
 
-        print(tables.WRITERS[output](status.long_table(counts)), end="")
+        print(tables.WRITERS[output](status.long_table(cells, failures)), end="")
         tell(liveness)
 
 

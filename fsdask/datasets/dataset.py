@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from scipy import sparse
-
-from fsdask.arrays import Integers, Mask, Outcomes, Texts, codes_by_first_appearance
+from fsdask.arrays import Integers, Mask, Outcomes, Texts, codes_by_first_appearance, is_sparse
 from fsdask.arrays import dense as dense
 from fsdask.datasets.event_coding import EventCoding
 from fsdask.datasets.sample_table import SampleTable, as_lists, for_samples, with_roles
@@ -193,7 +191,7 @@ def content_keys(data: Dataset) -> dict[str, str]:
     An aspect that is absent has no key, so a new kind of aspect changes no existing key.
     """
     X = data.X
-    values = digest(X.shape, X.data, X.indices, X.indptr) if sparse.issparse(X) else digest(X)
+    values = digest(X.shape, X.data, X.indices, X.indptr) if is_sparse(X) else digest(X)
     keys = {
         "values": values,
         "labels": data.target.key,

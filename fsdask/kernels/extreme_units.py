@@ -7,9 +7,9 @@ a method that is indifferent to units gives what it would give on ordinary value
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Floats, Integers
+from fsdask.arrays import Floats, Integers, is_sparse
 from fsdask.errors import DataError
 
 # Between these, even the fourth power of a difference between two values fits in a double.
@@ -20,7 +20,7 @@ _LEAST_SQUARED, _MOST_SQUARED = 1e-150, 1e150
 
 def magnitudes(X: Any) -> Floats:
     """The greatest absolute value in each column, gaps aside."""
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         return np.fmax.reduce(np.abs(X), axis=0, initial=0.0)
     greatest = np.zeros(X.shape[1])
     np.fmax.at(greatest, X.indices, np.abs(X.data))
@@ -38,7 +38,7 @@ def unit_exponents(X: Any) -> Integers:
 
 def _is_plainly_ordinary(X: Any) -> bool:
     """A quick test that most data passes."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         return False
     flat = X.ravel(order="K")
     with np.errstate(over="ignore"):
@@ -54,10 +54,10 @@ def in_ordinary_units(X: Any) -> Any:
     exponents = unit_exponents(X)
     if not exponents.any():
         return X
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         return np.ldexp(X, -exponents)
     values = np.ldexp(X.data, -exponents[X.indices])
-    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
+    return scipy.sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
 
 
 def check_squares(X: Any, name: str) -> None:

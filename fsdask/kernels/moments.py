@@ -3,9 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from fsdask.arrays import Floats, Integers, Labels, Matrix
+from fsdask.arrays import Floats, Integers, Labels, Matrix, is_sparse
 from fsdask.kernels.compiler import compiled
 
 
@@ -32,7 +31,7 @@ def class_moments(X: Any, y: Labels) -> Moments:
     of exactly 0 where the class is constant.
     """
     sizes = np.bincount(y)
-    if sparse.issparse(X):
+    if is_sparse(X):
         by_class = (_of_sparse(X[y == code]) for code in range(len(sizes)))
         firsts, offsets, squares = map(np.array, zip(*by_class, strict=True))
     else:

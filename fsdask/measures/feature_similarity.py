@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Floats, Integers, Matrix
+from fsdask.arrays import Floats, Integers, Matrix, is_sparse
 from fsdask.datasets.dataset import dense
 from fsdask.errors import QueryError
 from fsdask.kernels.scaling import unit_length
@@ -24,7 +24,7 @@ def checked_matrix(similarity: Any) -> Any:
     """Check the user's similarity matrix, and return it as floats, dense or CSR."""
     advice = "Give a symmetric matrix of numbers from 0 to 1, with a row and column per feature."
     try:
-        convert = sparse.csr_array if sparse.issparse(similarity) else np.asarray
+        convert = scipy.sparse.csr_array if is_sparse(similarity) else np.asarray
         matrix = convert(similarity, dtype=np.float64)
     except (TypeError, ValueError):
         raise QueryError(f"similarity is not a matrix of numbers. {advice}") from None
@@ -97,7 +97,7 @@ class Similarity:
         """The sums on and off the diagonal of the whole matrix, with 0 below the threshold."""
 
         def compute() -> tuple[float, float]:
-            if sparse.issparse(self._matrix):
+            if is_sparse(self._matrix):
                 kept = self._matrix.multiply(self._matrix >= self.threshold)
                 return kept.trace(), kept.sum() - kept.trace()
             on_diagonal = total = 0.0

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from fsdask.arrays import Floats, Integers, Matrix
 from fsdask.datasets.dataset import dense
@@ -114,13 +114,13 @@ class SelectionList:
         return np.unique(np.concatenate([selection.features for selection in self.each]))
 
     @cached_property
-    def indicators(self) -> sparse.csr_array:
+    def indicators(self) -> "scipy.sparse.csr_array":
         """A 0/1 matrix with a row for each selection and a column for each of `ever_selected`."""
         features = np.concatenate([selection.features for selection in self.each])
         columns = self.ever_selected.searchsorted(features)
         starts = np.concatenate([[0], np.cumsum(self.sizes)])
         shape = len(self), len(self.ever_selected)
-        return sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
+        return scipy.sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
 
     @cached_property
     def shared(self) -> Floats:

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
 
-from fsdask.arrays import Mask, Matrix, State, dense
+from fsdask.arrays import Mask, Matrix, State, dense, is_sparse
 from fsdask.errors import DataError
 from fsdask.kernels.extreme_units import check_squares, unit_exponents
 from fsdask.kernels.moments import class_moments
@@ -57,8 +56,8 @@ def _apply_log(state: State, X: Any) -> Any:
     offset = state["offset"]
     if offset != 1:  # zeros would not stay zeros
         X = dense(X)
-    values = X.data if sparse.issparse(X) else X
-    columns = X.indices if sparse.issparse(X) else np.arange(X.shape[1])
+    values = X.data if is_sparse(X) else X
+    columns = X.indices if is_sparse(X) else np.arange(X.shape[1])
     numeric = ~state["categorical"][columns]
     bad = numeric & (values + offset <= 0)
     if bad.any():
@@ -134,7 +133,7 @@ def variance_filter(
 ) -> State:
     """Keeps the features whose variance (of divisor n) is above a value; at most `keep` of them."""
     check_squares(X, "it")
-    if sparse.issparse(X) and not np.isnan(X.data).any():
+    if is_sparse(X) and not np.isnan(X.data).any():
         variance = class_moments(X, np.zeros(X.shape[0], dtype=np.int64)).squares[0] / X.shape[0]
     else:
         variance = moments_with_gaps(dense(X))[1]

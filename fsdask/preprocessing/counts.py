@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Floats, Integers, Mask, State
+from fsdask.arrays import Floats, Integers, Mask, State, is_sparse
 from fsdask.errors import DataError
 from fsdask.parameters import Count, Positive
 from fsdask.preprocessing.base import BadValue, step
@@ -99,7 +99,7 @@ def _is_central(values: Floats, trim: float) -> Mask:
 
 def _positive_counts(X: Any, categorical: Mask) -> Iterator[tuple[Integers, Floats]]:
     """For each row, the numeric columns that are above 0, and their values."""
-    X = sparse.csr_array(X)
+    X = scipy.sparse.csr_array(X)
     for start, stop in zip(X.indptr[:-1], X.indptr[1:], strict=True):
         columns, counts = X.indices[start:stop], X.data[start:stop]
         used = (counts > 0) & ~categorical[columns]
@@ -122,7 +122,7 @@ def _per_million(X: Any, categorical: Mask) -> Floats:
 
 def _scaled(X: Any, factor: Floats, categorical: Mask) -> Any:
     """The numeric values of each row, times that row's factor."""
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         return np.where(categorical, X, X * factor[:, np.newaxis])
     scaled = X.data * np.repeat(factor, np.diff(X.indptr))
     return with_values(X, np.where(categorical[X.indices], X.data, scaled))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Mask, Matrix, dense
+from fsdask.arrays import Mask, Matrix, dense, is_sparse
 from fsdask.kernels.extreme_units import unit_exponents
 from fsdask.preprocessing.covariates import Covariates, encode_covariates
 from fsdask.preprocessing.one_hot import best_level, one_hot
@@ -70,8 +70,8 @@ def explained(X: Any, categorical: Mask, covariates: Matrix) -> Mask:
 
 def tiles(X: Any) -> Iterator[tuple[slice, Matrix]]:
     """Some columns at a time, so that a sparse matrix is never dense as a whole."""
-    if sparse.issparse(X):
-        X = sparse.csc_array(X)
+    if is_sparse(X):
+        X = scipy.sparse.csc_array(X)
     step = max(1, _VALUES_PER_TILE // X.shape[0])
     for start in range(0, X.shape[1], step):
         columns = slice(start, start + step)

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fsdask.arrays import Labels, Mask, Matrix, State
+from fsdask.arrays import Labels, Mask, Matrix, State, is_sparse
 from fsdask.errors import DataError, StudyError, listed
 from fsdask.preprocessing.base import SUPPLIED, Step, StepKind
 from fsdask.targets import target_of
@@ -64,5 +63,5 @@ def _fit(
 def _apply(state: State, X: Matrix) -> Matrix:
     categorical = state["categorical"]
     values = state["estimator"].transform(X[:, ~categorical])
-    values = values.toarray() if sparse.issparse(values) else np.asarray(values, dtype=float)
+    values = values.toarray() if is_sparse(values) else np.asarray(values, dtype=float)
     return np.hstack([values, X[:, categorical]])

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Floats, Matrix, State, count_missing
+from fsdask.arrays import Floats, Matrix, State, count_missing, is_sparse
 from fsdask.errors import DataError
 
 
@@ -29,6 +29,6 @@ def refuse_gaps(X: Any) -> None:
 
 def with_values(X: Any, values: Floats) -> Any:
     """A matrix like X with these values. If X is sparse, they replace its stored values."""
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         return values
-    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
+    return scipy.sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)

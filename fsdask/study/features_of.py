@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from fsdask.arrays import is_sparse
 from fsdask.datasets import Dataset, load_dataset
 from fsdask.datasets.options import FILE_OPTIONS, checked_options
 from fsdask.datasets.text.names_as_text import as_text, is_pandas
@@ -82,7 +82,7 @@ def with_only(data: Dataset, names: list[str]) -> Dataset:
     X = data.X[:, columns]
     return replace(
         data,
-        X=X.sorted_indices() if sparse.issparse(X) else np.ascontiguousarray(X),
+        X=X.sorted_indices() if is_sparse(X) else np.ascontiguousarray(X),
         feature_names=data.feature_names[columns],
         categorical=data.categorical[columns],
         levels={name: own for name, own in data.levels.items() if name in wanted},

@@ -13,19 +13,11 @@ from fsdask.datasets import Dataset
 from fsdask.datasets.dataset import sample_batch, sample_covariates, sample_groups
 from fsdask.errors import Mistakes, StudyError
 from fsdask.preprocessing.covariates import encode_covariates
-from fsdask.seeds import digest, permutation
+from fsdask.seeds import permutation
 from fsdask.study.datasets import StudyDataset
 from fsdask.study.draw_splits import draw_splits
 from fsdask.study.risk_strata import risk_strata
 from fsdask.targets import Target
-
-
-def permuted_key(data_key: str, seed: int, number: int, rankings: bool) -> str:
-    """What stands for a permutation's data in the keys of its results.
-
-    Results with rankings have a key of their own, so that asking for them later computes them.
-    """
-    return digest(data_key, "permutation", seed, number, rankings)
 
 
 class Shuffler:
@@ -152,7 +144,7 @@ def _permuted(dataset: StudyDataset, count: int, seed: int) -> list[StudyDataset
     shuffler = Shuffler(dataset.data)
     permuted = []
     for number in range(count):
-        trial_data = dataset.trial_data.with_target(shuffler.permuted(seed, number))
+        trial_data = dataset.trial_data.with_outcomes(shuffler.permuted(seed, number).y)
         try:
             splits = draw_splits(trial_data.dataset, dataset.design)
         except StudyError as error:

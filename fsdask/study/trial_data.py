@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fsdask.arrays import Integers, Outcomes, count_missing
+from fsdask.arrays import Integers, Outcomes, count_missing, is_sparse
 from fsdask.datasets import Dataset
 from fsdask.datasets.dataset import content_keys
 from fsdask.errors import DataError, FsdaskError, raise_if_machine_fault
 from fsdask.preprocessing import Step, preprocess
 from fsdask.resampling import Split
 from fsdask.seeds import digest
-from fsdask.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +21,8 @@ class TrialData:
     dataset: Dataset  # its values are as they were given
     steps: tuple[Step, ...] = ()
 
-    def with_target(self, target: Target) -> "TrialData":
-        return replace(self, dataset=replace(self.dataset, y=target.y))
+    def with_outcomes(self, y: Outcomes) -> "TrialData":
+        return replace(self, dataset=replace(self.dataset, y=y))
 
     def content_keys(self) -> dict[str, str]:
         """A key for each aspect of the data, its preprocessing among them."""
@@ -59,7 +57,7 @@ def preprocessed(data: TrialData, split: Split, y_train: Outcomes) -> tuple[Any,
         test_batch=None if batch is None else batch[split.test],
     )
     for X, rows in ((train, split.train), (test, split.test)):
-        values = X.data if sparse.issparse(X) else X
+        values = X.data if is_sparse(X) else X
         if np.isnan(values).any():
             gap_rows, gap_columns = (X != X).nonzero()
             advice = (

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 import scipy
-from scipy import sparse
 
-from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, dense
+from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix, dense, is_sparse
 from fsdask.metrics import ratio
 
 NO_CLASS = -1
@@ -25,8 +24,8 @@ def signed_effects(
     n_features = X.shape[1]
     X, y = (X, y) if (y >= 0).all() else (X[np.flatnonzero(y >= 0)], y[y >= 0])
     member = 1.0 * (y == np.arange(n_classes)[:, np.newaxis])
-    if sparse.issparse(X):
-        X = sparse.csc_array(X)
+    if is_sparse(X):
+        X = scipy.sparse.csc_array(X)
     n_stored = max(1, X.size)  # the size of a sparse matrix leaves out its zeros
     step = max(1, _VALUES_PER_TILE * n_features // n_stored)
     tiles = (X[:, start : start + step] for start in range(0, n_features, step))
@@ -47,7 +46,7 @@ def signed_effects(
 
 def _rank_biserial(X: Any, member: Floats) -> Floats:
     """2 AUC − 1 of each class (row) against the rest, on the values that are not missing."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         ranks, missing = _sparse_ranks(X)
     else:
         missing = np.isnan(X)
@@ -61,19 +60,21 @@ def _rank_biserial(X: Any, member: Floats) -> Floats:
 
 def _adjusted_rank_biserial(X: Any, member: Floats, basis: Matrix) -> Floats:
     """The same, with the gap in mean rank taken from a regression that has the covariates."""
-    ranks = _sparse_ranks(X)[0] if sparse.issparse(X) else scipy.stats.rankdata(X, axis=0)
+    ranks = _sparse_ranks(X)[0] if is_sparse(X) else scipy.stats.rankdata(X, axis=0)
     left = member - member.mean(axis=1, keepdims=True) - member @ basis @ basis.T
     gap = ratio(left @ ranks, (left**2).sum(axis=1, keepdims=True).round(9))
     return np.clip(2 * gap / len(basis), -1, 1).round(12)
 
 
-def _sparse_ranks(X: sparse.csc_array) -> tuple[sparse.csc_array, sparse.csc_array]:
+def _sparse_ranks(
+    X: "scipy.sparse.csc_array",
+) -> "tuple[scipy.sparse.csc_array, scipy.sparse.csc_array]":
     """Each column's ranks less the rank of 0, so that they stay sparse; and what is missing."""
     n_rows, n_columns = X.shape
     stored = X.tocoo()
     rows, columns, values = stored.row, stored.col.astype(np.int64), stored.data
     gaps = np.isnan(values)
-    missing = sparse.csc_array((np.ones(gaps.sum()), (rows[gaps], columns[gaps])), X.shape)
+    missing = scipy.sparse.csc_array((np.ones(gaps.sum()), (rows[gaps], columns[gaps])), X.shape)
     rows, columns, values = (each[~gaps & (values != 0)] for each in (rows, columns, values))
 
     counts = np.bincount(columns, minlength=n_columns)
@@ -82,7 +83,7 @@ def _sparse_ranks(X: sparse.csc_array) -> tuple[sparse.csc_array, sparse.csc_arr
     by_column_then_value = columns * len(values) + np.unique(values, return_inverse=True)[1]
     ranks = scipy.stats.rankdata(by_column_then_value) - (np.cumsum(counts) - counts)[columns]
     ranks += (values > 0) * zeros[columns] - (negatives + (zeros + 1) / 2)[columns]
-    return sparse.csc_array((ranks, (rows, columns)), X.shape), missing
+    return scipy.sparse.csc_array((ranks, (rows, columns)), X.shape), missing
 
 
 def _cramers_v(codes: Floats, y: Labels) -> float:

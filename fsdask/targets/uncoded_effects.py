@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Floats, Integers, Mask, Matrix, Outcomes, dense
+from fsdask.arrays import Floats, Integers, Mask, Matrix, Outcomes, dense, is_sparse
 from fsdask.kernels.cox import fit_cox
 from fsdask.kernels.extreme_units import unit_exponents
 from fsdask.metrics import ratio
@@ -67,8 +67,8 @@ def _by_feature(X: Any, measure: Callable[[Matrix, Mask], Floats]) -> Floats:
 
 
 def _without_gaps(X: Any) -> Iterator[tuple[Integers, Mask, Matrix]]:
-    if sparse.issparse(X):
-        X = sparse.csc_array(X)
+    if is_sparse(X):
+        X = scipy.sparse.csc_array(X)
     step = max(1, _VALUES_PER_TILE // X.shape[0])
     for start in range(0, X.shape[1], step):
         tile = dense(X[:, start : start + step])

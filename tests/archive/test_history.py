@@ -11,9 +11,10 @@ import fsdask
 from fsdask.archive.log import appender
 from fsdask.archive.log.activity import Activity
 from fsdask.archive.log.state import LogState
-from fsdask.archive.maintenance.history import read_history
+from fsdask.archive.maintenance.history import read_history, runs_of
 from fsdask.archive.storage.locations import open_storage
 from fsdask.report.text import history
+from fsdask.report.text.status import liveness
 
 HANGING_RUN = """
 import sys, time
@@ -71,7 +72,9 @@ def test_status_tells_a_live_run_from_a_killed_one(client, tmp_path):
     assert line.endswith(" cells/s, about 10 min left")
     runs = read_history(open_storage(tmp_path))
     assert runs["outcome"].tolist() == ["finished", "killed"]
-    assert history.liveness(runs).startswith("No run is alive.")
+    assert liveness(runs_of(LogState.of_archive(open_storage(tmp_path)))).startswith(
+        "No run is alive."
+    )
 
 
 @pytest.mark.parametrize(("silent", "is_alive"), [(100, True), (140, False)])

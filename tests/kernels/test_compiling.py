@@ -25,7 +25,7 @@ def double(x):
 def test_a_kernel_is_cached_where_its_own_folder_cannot_be_written_to(tmp_path):
     (tmp_path / "kernel.py").write_text(KERNEL)
     (tmp_path / "__pycache__").touch()  # a file in the folder's place stops even root
-    code = "from kernel import double; print(double(2), len(double.stats.cache_hits))"
+    code = "from kernel import double; print(double(2), len(double.dispatcher.stats.cache_hits))"
 
     def outcome(cache):
         environment = os.environ | {"XDG_CACHE_HOME": str(cache), "NUMBA_CACHE_DIR": ""}
@@ -55,7 +55,7 @@ def doubled(folder, argument="2", before="", **variables):
     if not (folder / "kernel.py").exists():
         (folder / "kernel.py").write_text(KERNEL)
     code = f"{before}\nfrom kernel import double\n"
-    code += f"print(double({argument}), len(double.stats.cache_hits))"
+    code += f"print(double({argument}), len(double.dispatcher.stats.cache_hits))"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | variables
     command = [sys.executable, "-c", code]
     return subprocess.check_output(command, cwd=folder, env=environment, text=True).split()
@@ -103,7 +103,7 @@ import numpy as np, types
 from fsdask.kernels.kmeans import lloyd, tile
 points = np.load("points.npy")
 np.save("labels.npy", lloyd.lloyd(points, points.astype(np.float32), np.arange(40))[0])
-print(len(tile._measure_plainly.signatures))
+print(len(tile._measure_plainly.dispatcher.signatures))
 """
 AT_IMPORT = "import sys; sys.modules['fsdask.kernels.kmeans.tile_registers'] = None"
 AT_COMPILING = (

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import scipy
-from scipy import sparse
 
 from fsdask.arrays import Floats, Integers, Mask, Matrix, dense
 
@@ -17,7 +16,7 @@ _ROUNDING = 1e-12  # so that identical columns reach a threshold of 1
 def stand_ins(
     X: Any,
     categorical: Mask,
-    chosen: sparse.csc_array,
+    chosen: "scipy.sparse.csc_array",
     weights: Floats,
     features: Integers,
     threshold: float,
@@ -41,8 +40,10 @@ def stand_ins(
             tile = slice(first, first + _TILE)
             correlations = np.abs(unit.T @ _unit_ranks(X, used[tile], categorical))
             alike = correlations >= threshold - _ROUNDING
-            tiles.append(sparse.csr_array(alike * (absent.T @ of_used[:, tile])))
-        in_its_place = sparse.hstack(tiles, format="csr")  # how often, by feature and stand-in
+            tiles.append(scipy.sparse.csr_array(alike * (absent.T @ of_used[:, tile])))
+        in_its_place = scipy.sparse.hstack(
+            tiles, format="csr"
+        )  # how often, by feature and stand-in
         lacking = (absent.T * ((in_its_place @ of_used.T).toarray() == 0)).sum(axis=1)
         bounds = in_its_place.indptr
         often = in_its_place.data.round(12)

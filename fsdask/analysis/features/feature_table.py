@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from fsdask.analysis.covariate_gaps import about_gaps
 from fsdask.analysis.favourites import list_caveat
@@ -182,7 +182,7 @@ class FeatureQuery:
         """The names of each feature's stand-ins, and how often it or any of them is selected."""
         selections, features = stacked(chosen)
         weights = selection_weights(chosen)
-        matrix = sparse.csc_array(
+        matrix = scipy.sparse.csc_array(
             (np.ones(len(features)), (selections, features)), (len(weights), len(frequency))
         )
         names = stored.feature_names.to_numpy()

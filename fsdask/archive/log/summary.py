@@ -11,8 +11,7 @@ from fsdask.archive.log.group_axes import GroupAxes
 from fsdask.archive.log.part_list import PartList
 from fsdask.archive.parts import Part, data_owner, results_owner, splits_owner
 from fsdask.models import MODELS
-from fsdask.seeds import digest
-from fsdask.study.permutations import permuted_key
+from fsdask.seeds import digest, permuted_key
 from fsdask.targets import KINDS, Target, kind_of
 
 AXES = ("dataset", "algorithm", "classifier")

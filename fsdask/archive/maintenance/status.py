@@ -5,9 +5,7 @@ It reads the parts and not results.zarr, so it is up to date while a run is writ
 
 from collections import Counter, defaultdict
 from functools import cache, partial
-from typing import NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, NamedTuple
 
 from fsdask.archive.log.state import LogState
 from fsdask.archive.published.part_tables import PartTables
@@ -16,6 +14,9 @@ from fsdask.archive.published.records_to_arrays import StoredSplits, StoredTrial
 from fsdask.archive.published.variables import Status
 from fsdask.archive.storage.folder import Storage
 from fsdask.records import ON_PERMUTED_LABELS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _STATES = (Status.done, Status.pending, Status.failed)
 
@@ -40,16 +41,37 @@ class ArchiveStatus(NamedTuple):
     ([180, 180], 0)
     """
 
-    cells: pd.DataFrame
-    failures: pd.DataFrame
+    cells: "pd.DataFrame"
+    failures: "pd.DataFrame"
+
+
+class CellCounts(NamedTuple):
+    dataset: str
+    algorithm: str
+    done: int
+    pending: int
+    failed: int
+
+
+class Failure(NamedTuple):
+    dataset: str
+    algorithm: str
+    reason: str
+    trials: int
 
 
 def read_status(storage: Storage) -> ArchiveStatus:
-    return count_cells(LogState.of_archive(storage))
+    import pandas as pd  # slow to import, and `fsdask status` does without
+
+    cells, failures = count_cells(LogState.of_archive(storage))
+    return ArchiveStatus(
+        pd.DataFrame(cells, columns=list(CellCounts._fields)),
+        pd.DataFrame(failures, columns=list(Failure._fields)),
+    )
 
 
-def count_cells(log: LogState) -> ArchiveStatus:
-    """The status of an archive whose log has been read. Dropped labels are left out."""
+def count_cells(log: LogState) -> tuple[list[CellCounts], list[Failure]]:
+    """The rows of an `ArchiveStatus`. Dropped labels are left out."""
     tables = PartTables(log)
     cells = []
     failures = []
@@ -68,9 +90,6 @@ def count_cells(log: LogState) -> ArchiveStatus:
             reasons[row.algorithm.label].update(prefix + each for each in trials.failures())
         for algorithm, own in counts.items():
             labels = plans.dataset.label, algorithm
-            cells.append((*labels, *(own[state] for state in _STATES)))
-            failures += [(*labels, *each) for each in reasons[algorithm].most_common()]
-    return ArchiveStatus(
-        pd.DataFrame(cells, columns=["dataset", "algorithm", *(state.name for state in _STATES)]),
-        pd.DataFrame(failures, columns=["dataset", "algorithm", "reason", "trials"]),
-    )
+            cells.append(CellCounts(*labels, *(own[state] for state in _STATES)))
+            failures += [Failure(*labels, *each) for each in reasons[algorithm].most_common()]
+    return cells, failures

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from fsdask.archive.data_parts import decode_covariates
 from fsdask.archive.log import entries
 from fsdask.archive.log.provenance import Provenance, read_provenance
 from fsdask.archive.log.state import LogState
-from fsdask.archive.parts import decode_covariates
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.cells import Cells
 from fsdask.archive.published.coordinates import group_path, permutations_path

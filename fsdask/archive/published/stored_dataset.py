@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from fsdask.archive.published.cache import QueryCache
 from fsdask.archive.published.cells import Cells
@@ -72,7 +72,7 @@ class StoredDataset:
         if "X" in self._data:
             return self._whole(self._data, "X")
         csr = tuple(self._whole(self._data, name) for name in ("X_data", "X_indices", "X_indptr"))
-        return sparse.csr_array(csr, shape=(self.n_samples, self._data.sizes["feature"]))
+        return scipy.sparse.csr_array(csr, shape=(self.n_samples, self._data.sizes["feature"]))
 
     @property
     def n_samples(self) -> int:

@@ -7,12 +7,12 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
-
-from zarr.abc.store import Store
-from zarr.storage import LocalStore
+from typing import TYPE_CHECKING, Protocol
 
 from fsdask.errors import ArchiveError
+
+if TYPE_CHECKING:
+    from zarr.abc.store import Store
 
 # How file systems, mostly those over a network, decline to sync a folder.
 _REFUSALS = (
@@ -68,7 +68,7 @@ class Storage(Protocol):
     def remove(self, folder: str) -> None:
         """Delete a folder and everything in it, if it exists."""
 
-    def zarr_store(self, folder: str, read_only: bool = False) -> Store:
+    def zarr_store(self, folder: str, read_only: bool = False) -> "Store":
         """A Zarr store whose root is the folder."""
 
 
@@ -159,7 +159,9 @@ class Folder:
         with suppress(FileNotFoundError):
             shutil.rmtree(self._path / folder)
 
-    def zarr_store(self, folder: str, read_only: bool = False) -> Store:
+    def zarr_store(self, folder: str, read_only: bool = False) -> "Store":
+        from zarr.storage import LocalStore  # slow to import, and workers and `status` do without
+
         return LocalStore(self._path / folder, read_only=read_only)
 
 

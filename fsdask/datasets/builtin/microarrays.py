@@ -7,7 +7,17 @@ import numpy as np
 from fsdask.datasets.builtin.downloads import Download, fetch
 from fsdask.datasets.builtin.registry import builtin
 from fsdask.datasets.dataset import Dataset
+from fsdask.datasets.formats.r.objects import RValue, objects_in
+from fsdask.datasets.formats.r.tables import (
+    as_column,
+    as_frame,
+    as_named_matrix,
+    is_frame,
+    is_matrix,
+)
+from fsdask.datasets.loading.file_access import opened
 from fsdask.datasets.loading.from_arrays import from_array
+from fsdask.datasets.options import Options
 from fsdask.datasets.text.names_as_text import as_texts, numbered
 
 _HOST = "https://raw.githubusercontent.com"
@@ -78,7 +88,7 @@ def colon() -> Dataset:
     """Colon tumour or normal tissue: 62 samples × 2,000 genes."""
     source = _read("Colon")
     y = [{1: "normal", 2: "tumor"}[code] for code in source["Y"]]
-    return _dataset("colon", source["X"], y, source["gene.names"])
+    return _dataset("colon", source["X"].values, y, source["gene.names"])
 
 
 @builtin(cite="Golub et al. (1999), Science 286:531-537")
@@ -86,15 +96,17 @@ def leukemia() -> Dataset:
     """Acute lymphoblastic or myeloid leukemia: 72 samples × 7,129 genes."""
     source = _read("golub")
     X = source["x"]
-    ids = [f"leukemia_{int(number):02}" for number in X["dim_0"].values]
-    return from_array(X, y=source["y"], feature_names=X["dim_1"].values, sample_ids=ids)
+    ids = [f"leukemia_{int(number):02}" for number in X.row_names]
+    return from_array(
+        X.values, y=np.asarray(source["y"]), feature_names=X.column_names, sample_ids=ids
+    )
 
 
 @builtin(cite="Gordon et al. (2002), Cancer Research 62:4963-4967")
 def lung() -> Dataset:
     """Lung adenocarcinoma or mesothelioma: 181 samples × 12,533 genes."""
     source = _read("gordon")
-    return _dataset("lung", source["x"], source["y"], source["x"]["dim_1"].values)
+    return _dataset("lung", source["x"].values, source["y"], source["x"].column_names)
 
 
 @builtin(cite="Singh et al. (2002), Cancer Cell 1:203-209")
@@ -102,7 +114,7 @@ def prostate() -> Dataset:
     """Prostate tumour or normal tissue: 102 samples × 6,033 genes."""
     source = _read("prostate")
     y = [{0: "normal", 1: "tumor"}[code] for code in source["y"]]
-    return _dataset("prostate", source["x"], y, numbered("gene", source["x"].shape[1]))
+    return _dataset("prostate", source["x"].values, y)
 
 
 @builtin(cite="Alizadeh et al. (2000), Nature 403:503-511")
@@ -110,7 +122,7 @@ def lymphoma() -> Dataset:
     """Three lymphoid malignancies: 62 samples × 4,026 genes."""
     source = _read("lymphoma")
     y = [{0: "DLBCL", 1: "FL", 2: "CLL"}[code] for code in source["y"]]
-    return _dataset("lymphoma", source["x"], y, numbered("gene", source["x"].shape[1]))
+    return _dataset("lymphoma", source["x"].values, y)
 
 
 @builtin(cite="Khan et al. (2001), Nature Medicine 7:673-679")
@@ -121,44 +133,44 @@ def srbct() -> Dataset:
     clones = as_texts(_read("SRBCT")["gene.names"]["Image.Id."], "clone ids")
     genes = [
         f"IMAGE{clone}" if clone else name
-        for clone, name in zip(clones, source["x"]["dim_1"].values, strict=True)
+        for clone, name in zip(clones, source["x"].column_names, strict=True)
     ]
-    return _dataset("srbct", source["x"], source["y"], genes)
+    return _dataset("srbct", source["x"].values, source["y"], genes)
 
 
 @builtin(cite="Chowdary et al. (2006), Journal of Molecular Diagnostics 8:31-39")
 def chowdary() -> Dataset:
     """Breast or colon tumour: 104 samples × 22,283 genes."""
     source = _read("chowdary")
-    return _dataset("chowdary", source["x"], source["y"], source["x"]["dim_1"].values)
+    return _dataset("chowdary", source["x"].values, source["y"], source["x"].column_names)
 
 
 @builtin(cite="Gravier et al. (2010), Genes, Chromosomes and Cancer 49:1125-1134")
 def gravier() -> Dataset:
     """Good or poor outcome of early breast cancer: 168 samples × 2,905 copy-number probes."""
     source = _read("gravier")
-    return _dataset("gravier", source["x"], source["y"], source["x"].columns)
+    return _dataset("gravier", source["x"].to_numpy(), source["y"], source["x"].columns)
 
 
 @builtin(cite="Pomeroy et al. (2002), Nature 415:436-442")
 def pomeroy() -> Dataset:
     """Death or survival after medulloblastoma: 60 samples × 7,128 genes."""
     source = _read("pomeroy")
-    return _dataset("pomeroy", source["x"], source["y"], source["x"]["dim_1"].values)
+    return _dataset("pomeroy", source["x"].values, source["y"], source["x"].column_names)
 
 
 @builtin(cite="Sørlie et al. (2001), PNAS 98:10869-10874")
 def sorlie() -> Dataset:
     """Five subtypes of breast cancer: 85 samples × 456 genes."""
     source = _read("sorlie")
-    return _dataset("sorlie", source["x"], source["y"], numbered("gene", source["x"].shape[1]))
+    return _dataset("sorlie", source["x"].values, source["y"])
 
 
 @builtin(cite="West et al. (2001), PNAS 98:11462-11467")
 def west() -> Dataset:
     """Breast tumours, positive or negative for lymph nodes: 49 samples × 7,129 genes."""
     source = _read("west")
-    return _dataset("west", source["x"], source["y"], numbered("gene", source["x"].shape[1]))
+    return _dataset("west", source["x"].values, source["y"])
 
 
 @builtin(cite="Nutt et al. (2003), Cancer Research 63:1602-1607")
@@ -168,14 +180,25 @@ def glioma() -> Dataset:
 
     source = loadmat(fetch(SOURCES["GLIOMA"]))
     y = source["Y"].ravel().astype(str)
-    return _dataset("glioma", source["X"], y, numbered("gene", source["X"].shape[1]))
+    return _dataset("glioma", source["X"], y)
 
 
-def _read(name: str) -> Any:
-    import rdata
+def _read(name: str) -> dict[str, Any]:
+    """The elements of the R list of that name."""
+    with opened(str(fetch(SOURCES[name]))) as file:
+        source = objects_in(file, Options())[name]
+    return {name: _converted(name, element) for name, element in source.items}
 
-    return rdata.read_rda(fetch(SOURCES[name]), default_encoding="ascii")[name]
+
+def _converted(name: str, element: RValue) -> Any:
+    if is_frame(element):
+        return as_frame(element, Options())
+    if is_matrix(element):
+        return as_named_matrix(element)
+    return as_column(element, name, Options())
 
 
-def _dataset(name: str, X: Any, y: Any, genes: Any) -> Dataset:
-    return from_array(np.asarray(X), y=y, feature_names=genes, sample_ids=numbered(name, len(y)))
+def _dataset(name: str, X: Any, y: Any, genes: Any = None) -> Dataset:
+    """Genes with no names are numbered."""
+    genes = numbered("gene", X.shape[1]) if genes is None else genes
+    return from_array(X, y=np.asarray(y), feature_names=genes, sample_ids=numbered(name, len(y)))

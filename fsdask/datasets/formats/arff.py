@@ -13,7 +13,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix
@@ -260,7 +260,8 @@ def _sparse(header: _Header, rows: Iterator[tuple[int, Any]], options: Options) 
     return RawData(
         source=header.source,
         X=as_matrix(
-            sparse.csr_array((values, columns, starts), (len(lines), len(features))), header.source
+            scipy.sparse.csr_array((values, columns, starts), (len(lines), len(features))),
+            header.source,
         ),
         feature_names=[header.names[at] for at in features],
         levels={column_of[at]: each for at, each in header.levels.items() if at in column_of},

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Texts
+from fsdask.arrays import Texts, is_sparse
 from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.dataset import Dataset, sample_covariates
 from fsdask.datasets.formats.base import file_format
@@ -41,7 +41,7 @@ def write_exported(path: Path, data: Dataset) -> None:
     if data.covariates:
         arrays["covariates"] = np.array(json.dumps(as_lists(sample_covariates(data))))
     X = data.X
-    if sparse.issparse(X):
+    if is_sparse(X):
         arrays |= {"X_data": X.data, "X_indices": X.indices, "X_indptr": X.indptr}
     else:
         arrays["X"] = X
@@ -72,7 +72,9 @@ def read_exported(file: File, options: Options) -> RawData:
             check_shape(file.source, shape)
             X = arrays["X"].reshape(shape)
         else:
-            X = sparse.csr_array((arrays["X_data"], arrays["X_indices"], arrays["X_indptr"]), shape)
+            X = scipy.sparse.csr_array(
+                (arrays["X_data"], arrays["X_indices"], arrays["X_indptr"]), shape
+            )
             X.check_format()
         position = {name: at for at, name in enumerate(names)}
         levels = json.loads(arrays["levels"].item())

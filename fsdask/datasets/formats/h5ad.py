@@ -4,8 +4,8 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from fsdask.arrays import is_sparse
 from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.annotated import Axis, from_annotated_matrix
 from fsdask.datasets.formats.base import file_format
@@ -33,7 +33,7 @@ def from_anndata(store: Any, options: Options, source: str) -> RawData:
         values = _read(store[path], source)
         obs = _table(store, "obs", source)
         var = _table(store, {"raw/X": "raw/var", "raw.X": "raw.var"}.get(path, "var"), source)
-    if sparse.issparse(values):
+    if is_sparse(values):
         values.check_format()
     X = as_matrix(values, f"{source}: {path}")
     samples = Axis(obs, "obs", obs.index, "obs_names")

@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
+from fsdask.arrays import is_sparse
 from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.loading.as_matrix import as_matrix, default_names
@@ -38,7 +39,7 @@ def read_mat(file: File, options: Options) -> RawData:
         with library_errors(file.source, "a MATLAB file"), warnings.catch_warnings():
             warnings.simplefilter("error", UserWarning)  # it only warns of a damaged variable
             value = loadmat(file.content, variable_names=[name], spmatrix=False)[name]
-            if sparse.issparse(value) and hasattr(value, "check_format"):
+            if is_sparse(value) and hasattr(value, "check_format"):
                 value.check_format()
             if kind != "cell":
                 return value
@@ -62,7 +63,7 @@ def read_npz(file: File, options: Options) -> RawData:
         if {"format", "shape", "data"} <= set(archive):  # as scipy.sparse.save_npz writes it
             check_shape(file.source, tuple(archive["shape"]), stored=0)
             file.content.seek(0)
-            X = sparse.load_npz(file.content)
+            X = scipy.sparse.load_npz(file.content)
             if hasattr(X, "check_format"):
                 X.check_format()
             X = as_matrix(X.T if options.transposed else X, file.source)
@@ -134,7 +135,7 @@ def _from_variables(
                 f"{what} has shape {values.shape}. Give one value per {per}: multi-label and "
                 "one-hot targets are not supported."
             )
-        values = (values.toarray() if sparse.issparse(values) else values).ravel()
+        values = (values.toarray() if is_sparse(values) else values).ravel()
         if len(values) != length:
             hint = (
                 f"Set layout to {options.other_layout!r}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from fsdask.datasets.checks.size_limits import check_shape
 from fsdask.datasets.formats.annotated import Axis, from_annotated_matrix
@@ -40,7 +40,7 @@ def read_10x(file: File, options: Options) -> RawData:
     feature_type = _feature_type(genes["type"].unique().tolist(), options, source)
     kept = np.flatnonzero(genes["type"] == feature_type)
     genes = genes.iloc[kept]
-    X = as_matrix(sparse.csr_array(counts)[kept].T, source)
+    X = as_matrix(scipy.sparse.csr_array(counts)[kept].T, source)
     names = genes["symbol"].where(genes["symbol"] != "", genes["id"])
     samples = Axis(pd.DataFrame(index=barcodes), "barcodes.tsv", barcodes, "barcodes")
     features = Axis(genes, "features.tsv", names, "symbols")

@@ -6,9 +6,8 @@ Samples with the event leave a study early, so that time predicts the status bet
 import re
 
 import numpy as np
-from scipy import sparse
 
-from fsdask.arrays import Floats, Mask, dense
+from fsdask.arrays import Floats, Mask, dense, is_sparse
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.inspection.statistics import blocks, unit_columns
 from fsdask.datasets.text.names_as_text import words_of
@@ -70,7 +69,7 @@ def _could_be_times(values: Floats) -> bool:
 
 def _standing_out(data: Dataset) -> int | None:
     """A feature that goes with the status far more closely than any other, if there is one."""
-    if sparse.issparse(data.X) or data.n_features < 20:  # among a few, one often does
+    if is_sparse(data.X) or data.n_features < 20:  # among a few, one often does
         return None
     strengths = np.abs(np.concatenate([_correlations(X, data) for _, X in blocks(data.X)]))
     second, first = np.argsort(strengths)[-2:]

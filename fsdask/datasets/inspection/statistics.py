@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from fsdask.arrays import Floats, Integers, Mask, Matrix, dense
+from fsdask.arrays import Floats, Integers, Mask, Matrix, dense, is_sparse
 from fsdask.datasets.dataset import Dataset, sample_batch
 from fsdask.kernels.extreme_units import in_ordinary_units
 from fsdask.seeds import permutation
@@ -35,7 +34,7 @@ class Moments(NamedTuple):
 
 
 def blocks(X: Any) -> Iterator[tuple[slice, Matrix]]:
-    X = X.tocsc() if sparse.issparse(X) else X
+    X = X.tocsc() if is_sparse(X) else X
     width = max(1, _BLOCK_VALUES // max(X.shape[0], MOST_PROBES))
     for start in range(0, X.shape[1], width):
         columns = slice(start, start + width)
@@ -87,7 +86,7 @@ def giveaways(data: Dataset) -> list[str]:
     """The features that tell the outcome of every sample."""
     X = data.X
     suspects: Integers = np.arange(data.n_features)
-    if sparse.issparse(X):
+    if is_sparse(X):
         suspects = _stored_throughout_a_stratum(X, data.target.strata)
         X = X[:, suspects]
     names = []
@@ -119,7 +118,7 @@ def duplicate_features(data: Dataset, varies: Mask) -> list[list[str]]:
 
 def _equal_rows(X: Any, among: Integers) -> list[list[int]]:
     """The sets of these rows that are equal. Only rows that share a quick summary are hashed."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         X = X.tocsr()
         summaries = X @ np.linspace(1, 2, X.shape[1])  # each row is summed in the same order
     else:

@@ -5,9 +5,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from fsdask.arrays import Matrix
+from fsdask.arrays import Matrix, is_sparse
 from fsdask.datasets.text.names_as_text import as_text
 from fsdask.errors import DataError
 
@@ -20,8 +20,8 @@ def as_matrix(X: Any, name: str = "X") -> Any:
     >>> as_matrix([[1, None], [True, 0.5]]).tolist()
     [[1.0, nan], [1.0, 0.5]]
     """
-    matrix = _from_sparse(X, name) if sparse.issparse(X) else _from_dense(X, name)
-    if np.isinf(matrix.data if sparse.issparse(matrix) else matrix).any():
+    matrix = _from_sparse(X, name) if is_sparse(X) else _from_dense(X, name)
+    if np.isinf(matrix.data if is_sparse(matrix) else matrix).any():
         rows, columns = (abs(matrix) == np.inf).nonzero()
         row, column = rows[0], columns[0]
         raise DataError(
@@ -37,7 +37,7 @@ def default_names(n_features: int) -> list[str]:
 def _from_sparse(X: Any, name: str) -> Any:
     _check_shape_and_type(X, name, kinds="biuf")
     # Widen first: repeated entries are summed on conversion, and could overflow a narrow type.
-    matrix = sparse.csr_array(X.astype(np.float64, copy=True))
+    matrix = scipy.sparse.csr_array(X.astype(np.float64, copy=True))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix

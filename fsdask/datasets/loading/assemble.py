@@ -4,9 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fsdask.arrays import Floats, Mask, Texts
+from fsdask.arrays import Floats, Mask, Texts, is_sparse
 from fsdask.datasets.checks.labels_and_groups import checked_groups, class_named
 from fsdask.datasets.dataset import Dataset
 from fsdask.datasets.loading.annotations import sample_table
@@ -141,7 +140,7 @@ def without_dropped(raw: RawData, options: Options) -> RawData:
     X = raw.X[rows][:, columns]
     return replace(
         raw,
-        X=X.sorted_indices() if sparse.issparse(X) else np.ascontiguousarray(X),
+        X=X.sorted_indices() if is_sparse(X) else np.ascontiguousarray(X),
         feature_names=numbered[columns].tolist(),
         levels={new: raw.levels[old] for new, old in enumerate(columns) if old in raw.levels},
         annotations=[each.take(rows) for each in raw.annotations],
@@ -189,7 +188,7 @@ def _mark_missing(X: Any, categorical: Mask, options: Options) -> None:
     numbers = missing_numbers(options)
     if not numbers:
         return
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         X[np.isin(X, numbers) & ~categorical] = np.nan
     elif 0 in numbers:
         raise DataError("missing holds 0, which a sparse matrix does not store. Remove it.")
@@ -208,7 +207,7 @@ def _code_named_features(X: Any, raw: RawData, options: Options) -> Levels:
     for at, name in enumerate(raw.feature_names):
         if name not in named or at in raw.levels:
             continue
-        if sparse.issparse(X):
+        if is_sparse(X):
             # The zeros that are not stored must keep the code 0.
             stored = X.indices == at
             codes, names = _as_codes(X.data[stored])

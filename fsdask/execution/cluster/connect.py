@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster, Security
 from distributed.comm.addressing import get_address_host_port
 
 from fsdask.errors import RunError, StudyError
+from fsdask.execution.cluster.dashboard import serve_on_demand
 from fsdask.execution.cluster.forkserver import WORKER_ENVIRONMENT
 from fsdask.execution.cluster.interrupts import held_back
 
@@ -45,8 +46,11 @@ def local_cluster(workers: int | None, method: str | None = None) -> AbstractCon
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
             silence_logs=logging.CRITICAL,
+            scheduler_kwargs={"dashboard": False},
         )
-        return stack.enter_context(cluster)
+        stack.enter_context(cluster)
+        serve_on_demand(cluster.scheduler)
+        return cluster
 
     return own_cluster(start)
 

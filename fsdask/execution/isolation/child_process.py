@@ -167,7 +167,9 @@ def serve() -> None:
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a selector prints is no part of a reply
-    import fsdask.execution.scheduling.tasks  # noqa: F401  (before any step's clock starts)
+    import numba  # noqa: F401  (these come before any step's clock starts)
+
+    import fsdask.execution.scheduling.tasks  # noqa: F401
 
     requests: SimpleQueue[bytes | None] = SimpleQueue()
 

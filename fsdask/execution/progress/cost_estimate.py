@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from fsdask.archive.writer import Writer
+from fsdask.arrays import is_sparse
 from fsdask.execution.isolation.timeouts_and_crashes import Guard
 from fsdask.execution.scheduling.remaining_work import Workload, stored_for
 from fsdask.execution.scheduling.tasks import Fused
@@ -52,7 +52,7 @@ def estimate(workloads: list[Workload], writer: Writer | None) -> CostEstimate:
             total.n_bytes += _COPIES * each.trials * n_bytes
     matrices = [each.block.data.dataset.X for each in workloads]
     for X in {id(X): X for X in matrices}.values():  # permuted data shares its matrix
-        total.n_bytes += _COPIES * _compressed_size(X.data if sparse.issparse(X) else X)
+        total.n_bytes += _COPIES * _compressed_size(X.data if is_sparse(X) else X)
     return total
 
 

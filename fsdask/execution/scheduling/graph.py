@@ -48,7 +48,7 @@ class Graph:
             # A "data producer" waits on the scheduler for the first free thread. Any other task
             # goes at once to a worker that has its inputs, however long the queue there.
             arguments = data, *(TaskRef(each.key) for each in inputs)
-            pickled = PickledTask(task, block.key)
+            pickled = PickledTask(task, block)
             graph[key] = Task(key, pickled, *arguments, _data_producer=not inputs)
             return Delayed(key, graph)
 
@@ -85,10 +85,12 @@ class Graph:
         """A task that holds the data. Unlike scattered data, it outlives the worker it is on.
 
         Only the latest is kept here; the cluster drops the others once their trials are done.
+        Permutations share that of the true labels, and each of their tasks brings its own.
         """
-        if block.data_key not in self._held:
-            key = (f"data-{digest(self._run, block.data_key)}", label)
+        data_key, data = block.original or (block.data_key, block.data)
+        if data_key not in self._held:
+            key = (f"data-{digest(self._run, data_key)}", label)
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-                future = self._client.submit(PickledData, pickle.dumps(block.data), key=key)
-            self._held = {block.data_key: future}
-        return self._held[block.data_key]
+                future = self._client.submit(PickledData, pickle.dumps(data), key=key)
+            self._held = {data_key: future}
+        return self._held[data_key]

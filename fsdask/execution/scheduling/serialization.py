@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fsdask.archive.parts import NewPart, incompressible_bytes, results_owner, results_part
+from fsdask.arrays import Outcomes
 from fsdask.execution.cluster.worker_watch import installed_here
 from fsdask.execution.scheduling.batches import BatchResult
 from fsdask.library_versions import library_versions
+from fsdask.plan import Block
 from fsdask.record_columns import Columns, decode_records, encode_records
 from fsdask.records import BULKY_FIELDS
 from fsdask.study.trial_data import TrialData
@@ -33,6 +35,14 @@ class PickledData:
 
     def __init__(self, pickled: bytes) -> None:
         self.data: TrialData = pickle.loads(pickled)
+        self._latest = "", self.data
+
+    def permuted(self, data_key: str, y: Outcomes) -> TrialData:
+        """The data with these labels. The tasks of a permutation share it, and so its caches."""
+        latest = self._latest
+        if latest[0] != data_key:
+            self._latest = latest = data_key, self.data.with_outcomes(y)
+        return latest[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PickledData, (pickle.dumps(self.data),)
@@ -46,9 +56,10 @@ class PickledTask:
     It comes before unpacking, since a plug-in's bytecode would crash another Python.
     """
 
-    def __init__(self, task: Callable[..., Any], block_key: tuple[str, str]) -> None:
-        self._task = pickle.dumps(task)
-        self._block_key = block_key
+    def __init__(self, task: Callable[..., Any], block: Block) -> None:
+        permuted_y = block.data.dataset.y if block.permuted else None
+        self._task = pickle.dumps((task, permuted_y))
+        self._block_key = block.key
         self._expected = installed_here()
 
     def __dask_tokenize__(self) -> int:
@@ -60,7 +71,10 @@ class PickledTask:
         started = time.perf_counter()
         selections = [pickle.loads(each).records for each in answers]
         inputs = [record for each in selections for record in decode_records(each, BULKY_FIELDS)]
-        value = pickle.loads(self._task)(pickled.data, *inputs)
+        task, y = pickle.loads(self._task)
+        value = task(
+            pickled.data if y is None else pickled.permuted(self._block_key[0], y), *inputs
+        )
         is_batch = isinstance(value, BatchResult)
         if not is_batch:
             value = BatchResult(value if isinstance(value, list) else [value], 1)

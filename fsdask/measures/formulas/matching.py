@@ -11,7 +11,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import scipy
 from pydantic import Field
-from scipy import sparse
 
 from fsdask.arrays import Floats, Integers, Matrix
 from fsdask.kernels.discretise import discretised
@@ -149,11 +148,13 @@ def _groups(selection: OneSelection) -> Sequence[Integers]:
     return list(selection.features[:, np.newaxis]) if selection.groups is None else selection.groups
 
 
-def _membership(groups: Sequence[Integers], n_columns: int) -> sparse.csr_array:
+def _membership(groups: Sequence[Integers], n_columns: int) -> "scipy.sparse.csr_array":
     """A 0/1 matrix with a row for each group and a column for each feature."""
     members = np.concatenate([np.arange(0), *groups])
     starts = np.cumsum([0, *map(len, groups)])
-    return sparse.csr_array((np.ones(len(members)), members, starts), (len(groups), n_columns))
+    return scipy.sparse.csr_array(
+        (np.ones(len(members)), members, starts), (len(groups), n_columns)
+    )
 
 
 def _unit_columns(selection: OneSelection, features: Features, centres: bool) -> Matrix:

@@ -1,4 +1,4 @@
-"""The output of `fsdask history`, and what `fsdask status` says of the runs that are alive."""
+"""The output of `fsdask history`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,6 @@ import pandas as pd
 from fsdask.errors import listed
 
 _TIME = "%Y-%m-%d %H:%M:%S"
-_UNITS = {"days": 86_400, "h": 3600, "min": 60}
 
 
 def long_table(runs: pd.DataFrame, nested: bool) -> pd.DataFrame:
@@ -52,37 +51,3 @@ def _headline(run: Any) -> Iterator[str]:
 
 def _pairs(values: dict[str, str]) -> str:
     return ", ".join(f"{name} {value}" for name, value in values.items())
-
-
-def liveness(runs: pd.DataFrame) -> str:
-    """A line for each run that is alive, or else one about the last to write."""
-    alive = runs[runs["outcome"] == "running"]
-    if len(alive):
-        return "\n".join(", ".join(_progress(run)) for run in alive.itertuples())
-    last = runs.sort_values("last_write", kind="stable").iloc[-1]
-    ago = _ago(last["last_write"])
-    return f"No run is alive. The last write was {ago} ({last['kind']}, {last['outcome']})."
-
-
-def _progress(run: Any) -> Iterator[str]:
-    name = f"shard {run.shard}" if run.shard else run.kind
-    yield f"alive: {name} on {run.host}"
-    yield f"last write {_ago(run.last_write)}"
-    if not pd.isna(run.cells_to_compute):
-        yield f"{run.cells:,} of {run.cells_to_compute:,} cells"
-    if not pd.isna(run.cells_per_second):
-        rate = run.cells_per_second
-        yield f"{rate:,.0f} cells/s" if rate >= 10 else f"{rate:.2g} cells/s"
-    if not pd.isna(run.seconds_left):
-        yield f"about {_duration(run.seconds_left)} left"
-
-
-def _ago(time: pd.Timestamp) -> str:
-    return f"{_duration((pd.Timestamp.now('UTC') - time).total_seconds())} ago"
-
-
-def _duration(seconds: float) -> str:
-    for unit, length in _UNITS.items():
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from fsdask.arrays import is_sparse
 from fsdask.datasets.inspection import Inspection
 from fsdask.datasets.inspection.statistics import STATISTICS
 from fsdask.datasets.inspection.wording import CORRELATED
@@ -55,7 +55,7 @@ def as_json(found: Inspection) -> str:
         "reading": dict(data.reading),
         "n_samples": data.n_samples,
         "n_features": data.n_features,
-        "sparse": sparse.issparse(data.X),
+        "sparse": is_sparse(data.X),
         "class_counts": found.class_counts,
         "outcome": found.outcome,
         "n_unlabelled": int(np.sum(~data.target.labelled)),
@@ -111,7 +111,7 @@ def _facts(found: Inspection) -> dict[str, str]:
     if found.batch_association is not None:
         words = data.target.words
         facts[f"batch and {words.outcome}"] = f"{words.association} = {found.batch_association:.2f}"
-    if sparse.issparse(data.X):
+    if is_sparse(data.X):
         facts["storage"] = f"sparse; {data.X.nnz / size:.2%} of the values are not 0"
     missing = found.features["missing"].sum()
     facts |= {

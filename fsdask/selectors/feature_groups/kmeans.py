@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fsdask.arrays import Integers, Matrix, Outcomes
-from fsdask.kernels.kmeans.lloyd import lloyd
 from fsdask.kernels.scaling import unit_points
 from fsdask.parameters import Count, Rounds
 from fsdask.selectors.base import selector
@@ -75,6 +74,8 @@ def _best_clustering(
     points: Matrix, clusters: int, restarts: int, rng: np.random.Generator
 ) -> Integers:
     """Lloyd's algorithm to convergence from random points, keeping the least sum of squares."""
+    from fsdask.kernels.kmeans.lloyd import lloyd  # this one needs Numba as soon as it is imported
+
     # Starting from two copies of one point would waste a cluster.
     first: dict[bytes, int] = {}
     rounded = np.round(points, 12) + 0.0  # −0 has other bytes than 0

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fsdask.arrays import Floats, Matrix
+from fsdask.arrays import Floats, Matrix, is_sparse
 from fsdask.errors import DataError
 from fsdask.kernels.moments import class_moments
 from fsdask.kernels.scaling import ranks, unit_length
@@ -23,7 +22,7 @@ def _regression(X: Any, y: Floats, covariates: Matrix | None) -> Anova:
     if len(y) < 3:
         raise DataError("a line through two training rows always fits. Train on more rows.")
     total = class_moments(X, np.zeros(len(y), dtype=np.int64)).within
-    shifted = X if sparse.issparse(X) else X - X[0]  # keeps precision under a large offset
+    shifted = X if is_sparse(X) else X - X[0]  # keeps precision under a large offset
     explained = (unit_length(y[:, np.newaxis])[:, 0] @ shifted) ** 2
     rest = total - explained
     return Anova(explained, np.where(rest > _ROUNDING * total, rest, 0), 1, len(y) - 2)

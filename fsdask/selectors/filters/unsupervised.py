@@ -1,7 +1,7 @@
 """Selectors for data with few labels or none. They work on standardised features."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from fsdask.arrays import Floats, Integers, Labels, Matrix
 from fsdask.kernels.moments import class_moments
@@ -68,7 +68,7 @@ def laplacian_score(
     rows, others, distances = _nearest_rows(Z, row_ids, neighbors)
     graph = _undirected(rows, others, np.exp(-distances / (width * Z.shape[1])), len(Z))
     if self_loops:
-        graph += sparse.eye_array(len(Z))
+        graph += scipy.sparse.eye_array(len(Z))
     return -_roughness(Z, graph.sum(axis=1), graph @ Z)
 
 
@@ -132,8 +132,10 @@ def _nearest_rows(Z: Matrix, row_ids: Integers, count: int) -> tuple[Integers, I
     return rows, others, distances
 
 
-def _undirected(rows: Integers, others: Integers, weights: Floats, n: int) -> sparse.csr_array:
-    graph = sparse.csr_array((weights, (rows, others)), shape=(n, n))
+def _undirected(
+    rows: Integers, others: Integers, weights: Floats, n: int
+) -> "scipy.sparse.csr_array":
+    graph = scipy.sparse.csr_array((weights, (rows, others)), shape=(n, n))
     return graph.maximum(graph.T)
 
 

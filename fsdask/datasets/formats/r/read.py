@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from scipy import sparse
-
+from fsdask.arrays import is_sparse
 from fsdask.datasets.formats.annotated import Axis, from_annotated_matrix
 from fsdask.datasets.formats.base import file_format
 from fsdask.datasets.formats.frames import cells_of, counts_rows, from_stored_frame
@@ -162,7 +161,7 @@ def _with_tables(data: Candidate, tables: dict[str, Any], options: Options) -> R
     matrix = stored.transposed() if options.transposed else stored
     # A matrix may have its labels as one of its columns, as cbind leaves them.
     own_names = [] if matrix.column_names is None else matrix.column_names.tolist()
-    if not sparse.issparse(matrix.values) and set(own_names) & {*options.roles.values()}:
+    if not is_sparse(matrix.values) and set(own_names) & {*options.roles.values()}:
         frame = matrix_as_frame(matrix)
         return _from_frame(data, frame, tables, replace(options, layout=None))
     samples = matched_columns(tables, matrix, options.names, source, options)

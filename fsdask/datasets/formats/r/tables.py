@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from fsdask.arrays import Texts
 from fsdask.datasets.checks.size_limits import check_shape
@@ -80,11 +80,11 @@ def _sparse(value: RValue, shape: tuple[int, int]) -> Any:
     check_shape(value.source, shape, stored=n_stored)
     data = _with_nan(slots["x"]).astype(float) if "x" in slots else np.ones(n_stored)
     if "p" not in slots:
-        return sparse.coo_array((data, (slots["i"], slots["j"])), shape)
+        return scipy.sparse.coo_array((data, (slots["i"], slots["j"])), shape)
     if "i" in slots:
-        matrix = sparse.csc_array((data, slots["i"], slots["p"]), shape)
+        matrix = scipy.sparse.csc_array((data, slots["i"], slots["p"]), shape)
     else:
-        matrix = sparse.csr_array((data, slots["j"], slots["p"]), shape)
+        matrix = scipy.sparse.csr_array((data, slots["j"], slots["p"]), shape)
     matrix.check_format()
     return matrix
 
