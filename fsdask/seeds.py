@@ -47,14 +47,19 @@ def derive_rng(*values: Any) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(derive_seed(*values)))
 
 
-def permutation(n: int, *values: Any) -> Integers:
-    """A random order of range(n) that is the same under every NumPy release.
+def draws(n: int, *values: Any) -> Integers:
+    """Random numbers of 64 bits that are the same under every NumPy release.
 
     NumPy promises a stable stream for its bit generators, but not for Generator's methods.
     """
-    draws = np.random.PCG64(derive_seed(*values)).random_raw(n)
-    order = np.argsort(draws)  # far quicker than the stable sort, which only a tie needs
-    return order if np.diff(draws[order]).all() else np.argsort(draws, kind="stable")
+    return np.random.PCG64(derive_seed(*values)).random_raw(n)
+
+
+def permutation(n: int, *values: Any) -> Integers:
+    """A random order of range(n): the one that sorts the `draws` for the same values."""
+    drawn = draws(n, *values)
+    order = np.argsort(drawn)  # far quicker than the stable sort, which only a tie needs
+    return order if np.diff(drawn[order]).all() else np.argsort(drawn, kind="stable")
 
 
 def stable_rng(*values: Any) -> np.random.RandomState:

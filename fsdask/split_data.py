@@ -28,7 +28,7 @@ class SplitData:
         self._data = data
         self._dataset = data.dataset
         self._split = split
-        self._as_given = not data.steps and split.perturbation.on != "values"
+        self.are_as_given = not data.steps and split.perturbation.on != "values"
 
     @cached_property
     def y_train(self) -> Outcomes:
@@ -54,7 +54,7 @@ class SplitData:
 
     def for_selector(self) -> tuple[Any, Integers]:
         """The training rows, and the original column of each of their columns."""
-        if self._as_given:
+        if self.are_as_given:
             return self._dataset.X[self._split.train], np.arange(self._dataset.n_features)
         train, _, columns = self._transformed()
         return train, columns
@@ -69,7 +69,7 @@ class SplitData:
         return np.hstack([train, self.covariates[0]]), np.hstack([test, self.covariates[1]])
 
     def _encoded(self, features: Integers) -> tuple[Matrix, Matrix]:
-        if self._as_given:
+        if self.are_as_given:
             X = self._dataset.X
             chosen = X.take(features, axis=1) if isinstance(X, np.ndarray) else X[:, features]
             train, test = dense(chosen[self._split.train]), dense(chosen[self._split.test])

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fsdask.arrays import Integers
+from fsdask.arrays import Integers, is_sparse
 from fsdask.datasets.dataset import sample_covariates, sample_groups
 from fsdask.errors import FsdaskError, raise_if_machine_fault
 from fsdask.models import Model
@@ -21,6 +21,7 @@ from fsdask.resampling import Split
 from fsdask.seeds import permutation
 from fsdask.selectors import Algorithm
 from fsdask.selectors.base import Selection, Training, widened
+from fsdask.selectors.core.in_place import select_in_place
 from fsdask.split_data import SplitData
 from fsdask.study.trial_data import TrialData
 from fsdask.targets.none import as_seen_by
@@ -41,22 +42,21 @@ def select_on_split(
 
     Calls for one algorithm may pass the same `shared`, where its work on a split is then kept.
     """
-    dataset = data.dataset
     shared = {} if shared is None else shared
     try:
-        training = None if split.key in shared else _training_of(data, split)
         started = time.perf_counter()
-        if training is not None:
-            shared[split.key] = algorithm.prepare(training, split.seed), training.columns
-        select, columns = shared[split.key]
-        chosen = select(depth)
+        chosen = _in_place(data, split, algorithm, depth, keep_rankings)
+        if chosen is None:
+            training = None if split.key in shared else _training_of(data, split)
+            started = time.perf_counter()
+            if training is not None:
+                shared[split.key] = algorithm.prepare(training, split.seed), training.columns
+            select, columns = shared[split.key]
+            chosen = _among_all(select(depth), columns, data.dataset.n_features, split.seed)
         seconds = time.perf_counter() - started
     except (Exception, SystemExit) as error:
         raise_if_machine_fault(error)
         return SelectionRecord(split=split.key, depth=depth, error=_reason(error))
-    if not np.array_equal(columns, np.arange(dataset.n_features)):
-        shuffled = permutation(dataset.n_features, split.seed, "dropped")
-        chosen = widened(chosen, columns, shuffled[~np.isin(shuffled, columns)])
     return SelectionRecord(
         split=split.key,
         depth=depth,
@@ -68,6 +68,28 @@ def select_on_split(
         group_members=np.concatenate(chosen.groups) if chosen.groups else None,
         choice=None if chosen.choice is None else np.array([chosen.choice]),
     )
+
+
+def _in_place(
+    data: TrialData, split: Split, algorithm: Algorithm, depth: int, ranked: bool
+) -> Selection | None:
+    dataset = data.dataset
+    rows = SplitData(data, split)
+    if not (algorithm.reads_in_place and rows.are_as_given and len(dataset.classes)):
+        return None
+    if is_sparse(dataset.X) or dataset.covariates or dataset.categorical.any():
+        return None
+    return select_in_place(
+        algorithm, dataset.X, split.train, rows.y_train, depth, split.seed, ranked
+    )
+
+
+def _among_all(chosen: Selection, columns: Integers, n_features: int, seed: int) -> Selection:
+    """The features that preprocessing dropped are ranked last, in a random order."""
+    if np.array_equal(columns, np.arange(n_features)):
+        return chosen
+    shuffled = permutation(n_features, seed, "dropped")
+    return widened(chosen, columns, shuffled[~np.isin(shuffled, columns)])
 
 
 def _training_of(data: TrialData, split: Split) -> Training:

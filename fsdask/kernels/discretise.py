@@ -7,19 +7,24 @@ import numpy as np
 from fsdask.arrays import Floats, Integers, Labels, Mask, Matrix
 from fsdask.kernels.compiler import compiled
 from fsdask.kernels.information import count_logs
+from fsdask.kernels.rows import Rows, once_per_matrix
 from fsdask.kernels.scaling import ranks
 
 Discretisation = Literal["mdl", "equal_width", "equal_frequency", "categories"]
 
 
 def discretised(
-    X: Matrix, y: Labels, method: Discretisation, bins: int, categorical: Mask | None = None
+    X: Any, y: Labels, method: Discretisation, bins: int, categorical: Mask | None = None
 ) -> Integers:
-    """Codes from 0, of shape (n_features, n_samples). Equal values always share a code."""
+    """Codes from 0, of shape (n_features, n_samples). Equal values always share a code.
+
+    For "mdl" with no categorical column, X may be `Rows`, whose matrix is then sorted only once.
+    """
     codes: Any
-    if method == "mdl":
-        values = np.ascontiguousarray(X.T)
-        codes = _mdl_bins(values, np.argsort(values, axis=1), y.astype(np.int64)).T
+    if isinstance(X, Rows):
+        codes = _mdl_bins(*_sorted_once(X.matrix), X.indices, y.astype(np.int64)).T
+    elif method == "mdl":
+        codes = _mdl_bins(*_sorted(X), np.arange(len(X)), y.astype(np.int64)).T
     elif method == "equal_width":
         codes = np.minimum((X - X.min(axis=0)) * bins // np.ptp(X, axis=0), bins - 1)
     elif method == "equal_frequency":
@@ -31,19 +36,34 @@ def discretised(
     return np.ascontiguousarray(codes.T, dtype=np.int32)
 
 
+def _sorted(X: Matrix) -> tuple[Matrix, Integers]:
+    """A row of values for each feature, and the order that sorts each."""
+    values = X.T.copy()
+    return values, np.argsort(values, axis=1)
+
+
+_sorted_once = once_per_matrix(_sorted)
+
+
 @compiled
-def _mdl_bins(values: Matrix, orders: Integers, y: Labels) -> Integers:
-    """Fayyad and Irani's discretisation of each row of `values`, which `orders` sorts."""
+def _mdl_bins(values: Matrix, orders: Integers, samples: Integers, y: Labels) -> Integers:
+    """Fayyad and Irani's discretisation of those samples, whose classes are y."""
     n = len(y)
+    place_of = np.full(values.shape[1], n)  # n for one that is left out
+    label_of = np.zeros(values.shape[1], np.int64)
+    for place, sample in enumerate(samples):
+        place_of[sample], label_of[sample] = place, y[place]
     table, counts = count_logs(n), np.zeros((2, y.max() + 1), dtype=np.int64)
     rises = table[1:] - table[:-1]
-    codes = np.zeros(values.shape, dtype=np.int32)
-    ordered, labels = np.empty(n), np.empty(n, np.int64)
+    codes = np.zeros((len(values), n), dtype=np.int32)
+    ordered, labels, places = np.empty(n + 1), np.empty(n + 1, np.int64), np.empty(n + 1, np.int64)
     ends = np.empty(n, np.int64)  # of the intervals that are still to be cut, the lowest last
     for feature in range(len(values)):
-        for at in range(n):
-            row = orders[feature, at]
-            ordered[at], labels[at] = values[feature, row], y[row]
+        at = 0
+        for sample in orders[feature]:
+            ordered[at], labels[at] = values[feature, sample], label_of[sample]
+            places[at] = place_of[sample]
+            at += place_of[sample] < n  # or else the next sample overwrites this one
         low, code, ends[0], n_ends = 0, 0, n, 1
         while n_ends:
             high = ends[n_ends - 1]
@@ -53,7 +73,7 @@ def _mdl_bins(values: Matrix, orders: Integers, y: Labels) -> Integers:
                 n_ends += 1
                 continue
             for at in range(low, high if code else low):
-                codes[feature, orders[feature, at]] = code
+                codes[feature, places[at]] = code
             low, code, n_ends = high, code + 1, n_ends - 1
     return codes
 
@@ -80,10 +100,12 @@ def _accepted_cut(values: Floats, y: Labels, counts: Integers, table: Floats, ri
             best, least = cut, remaining
     if best == 0:
         return 0
+    cost = np.log2(candidates) + np.log2(3.0**present - 2) - present * whole
+    if -least <= cost:  # the rest of the cost is not negative
+        return 0
     _count(y, best, counts)
     below, present_below = _entropy(counts[0], best, table)
     above, present_above = _entropy(counts[1], n - best, table)
-    cost = np.log2(candidates) + np.log2(3.0**present - 2) - present * whole
     cost += present_below * below + present_above * above
     return best if -least > cost + 1e-12 * n else 0
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from fsdask.arrays import Floats, Integers, is_sparse
+from fsdask.arrays import Floats, Integers, Matrix, is_sparse
 from fsdask.errors import DataError
 
 # Between these, even the fourth power of a difference between two values fits in a double.
@@ -47,6 +47,15 @@ def _is_plainly_ordinary(X: Any) -> bool:
     unsettled = magnitudes(X[:2]) < _LEAST_ORDINARY  # two rows settle most columns
     size = magnitudes(X[:, unsettled])
     return bool(((size == 0) | (size >= _LEAST_ORDINARY)).all())
+
+
+def has_only_ordinary_values(X: Matrix) -> bool:
+    """If so, no choice of its rows has a gap, or a column of extreme magnitude."""
+    for block in np.array_split(X, 16):  # to save memory
+        sizes = np.abs(block[block != 0])
+        if not ((sizes >= _LEAST_ORDINARY) & (sizes <= _MOST_ORDINARY)).all():
+            return False
+    return True
 
 
 def in_ordinary_units(X: Any) -> Any:

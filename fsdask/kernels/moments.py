@@ -1,4 +1,4 @@
-"""Means and sums of squares by class, of a dense or sparse matrix."""
+"""Means and sums of squares by class, of a dense or sparse matrix, or of its `Rows`."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from fsdask.arrays import Floats, Integers, Labels, Matrix, is_sparse
 from fsdask.kernels.compiler import compiled
+from fsdask.kernels.rows import Rows
 
 
 class Moments(NamedTuple):
@@ -35,19 +36,20 @@ def class_moments(X: Any, y: Labels) -> Moments:
         by_class = (_of_sparse(X[y == code]) for code in range(len(sizes)))
         firsts, offsets, squares = map(np.array, zip(*by_class, strict=True))
     else:
-        firsts = X[np.unique(y, return_index=True)[1]]
-        offsets, squares = _sums(np.ascontiguousarray(X), y.astype(np.int64), firsts.copy())
+        matrix, rows = X if isinstance(X, Rows) else Rows.all_of(X)
+        firsts = matrix[rows[np.unique(y, return_index=True)[1]]]
+        offsets, squares = _sums(matrix, rows, y.astype(np.int64), firsts)
         offsets /= sizes[:, np.newaxis]
         squares -= sizes[:, np.newaxis] * offsets**2
     return Moments(sizes, firsts - firsts[y[0]] + offsets, squares)
 
 
 @compiled
-def _sums(X: Matrix, y: Labels, firsts: Matrix) -> tuple[Matrix, Matrix]:
+def _sums(X: Matrix, rows: Integers, y: Labels, firsts: Matrix) -> tuple[Matrix, Matrix]:
     """Of the offsets from each class's first row, and of their squares."""
     sums, squares = np.zeros(firsts.shape), np.zeros(firsts.shape)
-    for row in range(len(X)):
-        code = y[row]
+    for at, row in enumerate(rows):
+        code = y[at]
         for column in range(X.shape[1]):
             offset = X[row, column] - firsts[code, column]
             sums[code, column] += offset

@@ -205,6 +205,8 @@ class Selector:
     # Its weights are the same to the last bit for equal columns, wherever they stand, and it
     # leaves X as it is. So the weights are shuffled in place of the columns, which saves a copy.
     orderless: bool = False
+    # It is orderless, weighs each column on its own, and takes `kernels.rows.Rows` as its X.
+    reads_in_place: Trait = False
     version: int | str = 1  # rises only when the definition changes or a wrong result is corrected
     code: str = ""  # the hash of a plug-in's code, whether or not that is its version
     portable: Portable | None = None  # a plug-in's code itself

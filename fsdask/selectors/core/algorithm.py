@@ -70,7 +70,7 @@ class Algorithm:
 
     def __post_init__(self) -> None:
         # Settled here, because the defaults do not travel to workers.
-        self.nested, self.supervised, self.depends_on_units, self.most  # noqa: B018
+        self.nested, self.supervised, self.depends_on_units, self.reads_in_place, self.most  # noqa: B018
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -97,6 +97,10 @@ class Algorithm:
     @cached_property
     def depends_on_units(self) -> bool:
         return self._has(self.selector.depends_on_units)
+
+    @cached_property
+    def reads_in_place(self) -> bool:
+        return self._has(self.selector.reads_in_place)
 
     @cached_property
     def most(self) -> int | None:

@@ -29,7 +29,7 @@ def _regression(X: Any, y: Floats, covariates: Matrix | None) -> Anova:
 
 
 # Matrix products may round equal columns differently, so these are not `orderless`.
-@variant("f_statistic", "continuous", orderless=False)
+@variant("f_statistic", "continuous", orderless=False, reads_in_place=False)
 def regression_f(X: Any, y: Floats, *, covariates: Matrix | None = None) -> Floats:
     """It is the F of a linear regression of the target on the feature.
 
@@ -39,7 +39,7 @@ def regression_f(X: Any, y: Floats, *, covariates: Matrix | None = None) -> Floa
     return _regression(X, y, covariates).f
 
 
-@variant("moderated_t", "continuous", orderless=False)
+@variant("moderated_t", "continuous", orderless=False, reads_in_place=False)
 def moderated_slope(X: Any, y: Floats, *, covariates: Matrix | None = None) -> Floats:
     """It is the moderated t of the slope, in a linear regression of the feature on the target."""
     return moderated(_regression(X, y, covariates))

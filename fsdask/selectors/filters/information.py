@@ -27,6 +27,10 @@ def validate_bins(settings: Settings) -> None:
         )
 
 
+def _cuts_by_mdl(settings: Settings) -> bool:
+    return bool(settings["discretise"] == "mdl")
+
+
 _on_bins = partial(selector, validate=validate_bins)
 
 
@@ -49,7 +53,13 @@ def chi_square(
     return np.round(total.reshape(-1, width).sum(axis=1), 10)  # so that ties stay ties
 
 
-@_on_bins(family=UNIVARIATE, output="weights", orderless=True, cite="Quinlan 1986")
+@_on_bins(
+    family=UNIVARIATE,
+    output="weights",
+    orderless=True,
+    reads_in_place=_cuts_by_mdl,
+    cite="Quinlan 1986",
+)
 def information_gain(
     X: Matrix, y: Labels, *, categorical: Mask, discretise: Discretisation = "mdl", bins: Bins = 5
 ) -> Floats:

@@ -67,7 +67,7 @@ def partial_anova(X: Any, outcome: Matrix, covariates: Matrix) -> Anova:
     return Anova(between, within, added.shape[1], df_within)
 
 
-@selector(family=FAMILY, output="weights", sparse=True, orderless=True)
+@selector(family=FAMILY, output="weights", sparse=True, orderless=True, reads_in_place=True)
 def f_statistic(X: Any, y: Labels, *, covariates: Matrix | None = None) -> Floats:
     """Scores a feature by the F of a one-way analysis of variance (ANOVA).
 
@@ -79,7 +79,12 @@ def f_statistic(X: Any, y: Labels, *, covariates: Matrix | None = None) -> Float
 
 
 @selector(
-    family=FAMILY, output="weights", sparse=True, orderless=True, cite="Duda, Hart and Stork 2001"
+    family=FAMILY,
+    output="weights",
+    sparse=True,
+    orderless=True,
+    reads_in_place=True,
+    cite="Duda, Hart and Stork 2001",
 )
 def fisher_score(X: Any, y: Labels, *, covariates: Matrix | None = None) -> Floats:
     """Scores a feature by its sum of squares between classes, divided by that within classes.
@@ -94,6 +99,7 @@ def fisher_score(X: Any, y: Labels, *, covariates: Matrix | None = None) -> Floa
     output="weights",
     sparse=True,
     orderless=True,
+    reads_in_place=True,
     cite="Welch 1947 and 1951",
     departure="For more than two classes it is the square root of Welch's F.",
 )
