@@ -4,6 +4,7 @@ The small columns of a part, which say what each record is about, stay in a cach
 is read only from the parts that hold the records that are asked for.
 """
 
+import zlib
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
@@ -160,6 +161,16 @@ class Table:
                 values[places[same], :length] = windows[starts[same]]
         return values.reshape(*numbers.shape, width)
 
+    def fingerprints(self, numbers: Integers, k: int) -> Integers:
+        """What `SelectionRecord.fingerprint` gives for these selections, and -1 for none."""
+        values = np.full(numbers.shape, -1)
+        name = f"selections.fingerprint.{k}"
+        for _, columns, places, rows in self._locate(numbers):
+            if name not in columns:  # they are kept with the part, as every pass asks for them
+                columns[name] = _fingerprints(columns, k)
+            values[places] = columns[name][rows]
+        return values
+
     def _locate(self, numbers: Integers) -> Iterator[tuple[Part, Columns, Integers, Integers]]:
         """Each part with any of the records, their places in the flat `numbers`, and their rows."""
         flat = numbers.ravel()
@@ -168,6 +179,17 @@ class Table:
         for index in np.flatnonzero(bounds[1:] > bounds[:-1]).tolist():
             places = order[bounds[index] : bounds[index + 1]]
             yield *self._parts[index], places, flat[places] - self._starts[index]
+
+
+def _fingerprints(columns: Columns, k: int) -> Any:
+    """Of the best k features in each of a part's selections."""
+    if "selections.features" not in columns:  # all have failed
+        return np.zeros(len(columns["selections.split"]), dtype=np.uint32)
+    features = columns["selections.features"].astype("<i8").tobytes()
+    lengths = np.maximum(columns["selections.features.lengths"], 0)
+    starts = 8 * (np.cumsum(lengths) - lengths)
+    spans = zip(starts.tolist(), (starts + 8 * np.minimum(lengths, k)).tolist(), strict=True)
+    return np.array([zlib.crc32(features[start:stop]) for start, stop in spans], dtype=np.uint32)
 
 
 def _windows(column: Any, length: int) -> Any:
@@ -207,6 +229,7 @@ class _Cache:
         self._most_bytes = most_bytes
         self._n_bytes = 0
         self._held: OrderedDict[Hashable, Columns] = OrderedDict()
+        self._sizes: dict[Hashable, int] = {}  # as they were put in; fingerprints come later
 
     def get(self, key: Hashable) -> Columns | None:
         if key in self._held:
@@ -215,9 +238,11 @@ class _Cache:
 
     def put(self, key: Hashable, columns: Columns) -> Columns:
         while self._n_bytes > self._most_bytes:
-            self._n_bytes -= _size(self._held.popitem(last=False)[1])
+            oldest, _ = self._held.popitem(last=False)
+            self._n_bytes -= self._sizes.pop(oldest)
         self._held[key] = columns
-        self._n_bytes += _size(columns)
+        self._sizes[key] = _size(columns)
+        self._n_bytes += self._sizes[key]
         return columns
 
 

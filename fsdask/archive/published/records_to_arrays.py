@@ -5,8 +5,7 @@ for, so rankings and predictions never have to be in memory all at once.
 """
 
 import math
-import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -143,15 +142,7 @@ class StoredTrials:
         """As `SelectionRecord.fingerprint` gives them, and -1 where there is no selection."""
         fingerprints = np.full(selections.shape, -1)
         for column, k in enumerate(self._sizes.tolist()):
-            made = np.flatnonzero(selections[:, column] >= 0)
-            for batch in _batches(made, 2**18 // k + 1):
-                numbers = selections[batch, column]
-                top = self._selections.vectors("features", numbers, k, np.int64(-1))
-                rows = top.astype("<i8", copy=False).tobytes()
-                starts = 8 * k * np.arange(len(top))
-                stops = starts + 8 * np.count_nonzero(top >= 0, axis=1)
-                spans = zip(starts.tolist(), stops.tolist(), strict=True)
-                fingerprints[batch, column] = [zlib.crc32(rows[a:b]) for a, b in spans]
+            fingerprints[:, column] = self._selections.fingerprints(selections[:, column], k)
         return fingerprints
 
     def _made(self, selections: Any) -> Any:
@@ -261,7 +252,3 @@ def _first(numbers: Any, marked: Mask) -> Integers:
     found = marked[numbers]
     found[:, -1] = True
     return numbers[np.arange(len(numbers)), found.argmax(axis=1)]
-
-
-def _batches(values: Integers, length: int) -> Iterable[Integers]:
-    return (values[start : start + length] for start in range(0, len(values), length))
