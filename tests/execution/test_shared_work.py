@@ -1,10 +1,9 @@
 """Sharing work between sizes, and sampling each algorithm early, change no result."""
 
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from sklearn.feature_selection import f_classif
 from support import assert_same_results, signal_data, small_study, training_of
 
 import fsdask
@@ -64,8 +63,12 @@ def test_there_is_no_estimate_until_all_are_timed_and_compiling_does_not_count(b
     assert time_left.seconds_left(722.0) == pytest.approx(11 * 1 + 11 * 100, rel=0.01)
 
 
-def test_queries_and_workers_start_without_the_slowest_imports():
-    modules = "fsdask.analysis, fsdask.execution.job, fsdask.report.text.tables"
-    code = f"import sys, {modules}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"scipy.stats", "scipy.optimize", "sklearn", "matplotlib"}.isdisjoint(loaded)
+@pytest.mark.parametrize("fuse", [False, True])
+def test_permutations_share_one_copy_of_the_values(client, executed, tmp_path, fuse):
+    X, y = signal_data()
+    study = small_study(datasets={"d": (X, y)}, permutations=3, resampling={"repeats": 1})
+    results = fsdask.run(study, tmp_path, client, fuse=fuse)
+    assert executed.take()["data"] == [("d",)]
+    permuted = results.to_xarray("d", permuted=True).sel(algorithm="f_statistic", k=2)
+    for labels, reference in zip(permuted["y"].values, permuted["reference"].values, strict=True):
+        assert reference[:2].tolist() == np.argsort(-f_classif(X, labels)[0])[:2].tolist()

@@ -39,7 +39,7 @@ def local_cluster(workers: int | None, method: str | None = None) -> AbstractCon
 
     def start(stack: ExitStack) -> Any:
         stack.enter_context(dask.config.set(settings))
-        cluster = LocalCluster(
+        cluster: Any = LocalCluster(
             n_workers=workers or CPU_COUNT,
             threads_per_worker=1,
             processes=True,

@@ -34,11 +34,10 @@ def select_in_place(
     if np.count_nonzero(varies) < k or np.isnan(weights[varies]).any():
         return None
     weights[~varies] = np.nan
+    ties = seed, selector.name, "ties"
     if not ranked:
-        return Selection(
-            features=_best(weights, k, draws(len(weights), seed, selector.name, "ties"))
-        )
-    shuffled = permutation(len(weights), seed, selector.name, "ties")
+        return Selection(features=_best(weights, k, ties))
+    shuffled = permutation(len(weights), *ties)
     ranking = shuffled[descending(weights[shuffled])]
     return Selection(features=ranking[:k], ranking=ranking, weights=weights)
 
@@ -51,8 +50,11 @@ def _are_plain(rows: Integers, y: Labels) -> bool:
     return len(sizes) > 1 and bool(sizes.all())
 
 
-def _best(weights: Floats, k: int, tie_breaks: Integers) -> Integers:
-    """The k of greatest weight, in order. Of equal ones, the lesser tie break comes first."""
+def _best(weights: Floats, k: int, ties: tuple[object, ...]) -> Integers:
+    """The k of greatest weight, in order. Equal ones come as in the `permutation` for `ties`."""
     least = -np.partition(-weights, k - 1)[k - 1]
     candidates = np.flatnonzero(weights >= least)
-    return candidates[np.lexsort((tie_breaks[candidates], -weights[candidates]))[:k]]
+    if len(np.unique(weights[candidates])) < len(candidates):
+        drawn = draws(len(weights), *ties)[candidates]
+        candidates = candidates[np.argsort(drawn, kind="stable")]
+    return candidates[descending(weights[candidates])[:k]]
