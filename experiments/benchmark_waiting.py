@@ -10,6 +10,7 @@ are timed if Rscript is on the path and has them.
 
 import argparse
 import compileall
+import re
 import shutil
 import subprocess
 import sys
@@ -72,6 +73,16 @@ STUDIES = {
     "The smallest study": SMALLEST,
 }
 
+# What the libraries take with no fsdask at all.
+FOR_SCALE = {
+    "Importing xarray and Zarr, for one array": "import xarray, zarr; xarray.Variable('x', [0])",
+    "Starting and closing a Dask cluster": (
+        "from distributed import LocalCluster; "
+        "LocalCluster(n_workers=2, host='127.0.0.1', dashboard_address='127.0.0.1:0', "
+        "scheduler_kwargs={'dashboard': False}).close()"
+    ),
+}
+
 
 def split_of_lung() -> tuple[Any, Any]:
     lung = fsdask.load_dataset("lung")
@@ -115,9 +126,11 @@ class Bench:
             print(line, flush=True)
 
     def studies(self) -> None:
-        times = {name: self._run(name, text, "--fuse") for name, text in STUDIES.items()}
+        times = {name: self._run(name, text, fuse=True) for name, text in STUDIES.items()}
         old, new = times["lasso at eight sizes"] / times["lasso at one size"]
         print(f"Eight sizes take {new:.2f} times as long as one. It was {old:.2f}.")
+        many = STUDIES["100 permutations of f_statistic"].replace("= 100", "= 1000")
+        self._run("1,000 permutations of f_statistic", many, fuse=True, turns=1)
 
     def commands(self) -> None:
         (self._scratch / "study.toml").write_text(SMALLEST)
@@ -125,27 +138,32 @@ class Bench:
             self._fsdask(version, "run", "study.toml", "--archive", f"small-{version}")
         for command in ("stability", "status"):
             self._compare(command, partial(self._query, command), turns=5)
+        for name, code in FOR_SCALE.items():
+            least = min(self._python("now", "-c", code) for _ in range(5))
+            print(f"{name:<47}{least:>9.3f}", flush=True)
 
     def paper(self) -> None:
         quick = PAPER.replace("[algorithms.kmeans_groups]", "")
-        self._run("The paper's study", PAPER, turns=1)
+        self._run("The paper's study", PAPER, fuse=False, turns=1)
         longer = quick.replace("repeats = 10", "repeats = 100")
-        self._run("Without K-means, at 100 repeats", longer, "--fuse", turns=1)
+        self._run("Without K-means, at 100 repeats", longer, fuse=True, turns=1)
 
     def _query(self, command: str, version: str) -> float:
         options = ["--measure", "nogueira"] if command == "stability" else []
         return self._fsdask(version, command, f"small-{version}", *options)
 
-    def _run(self, name: str, text: str, *options: str, turns: int = 3) -> Any:
-        def run(version: str, text: str = text) -> float:
-            shutil.rmtree(self._scratch / "archive", ignore_errors=True)
-            (self._scratch / "study.toml").write_text(text)
-            arguments = "run", "study.toml", "--archive", "archive", "--workers", "2", *options
-            return self._fsdask(version, *arguments)
+    def _run(self, name: str, text: str, fuse: bool, turns: int = 3) -> Any:
+        if turns == 1:  # a small study first, to compile
+            small = re.sub(r"(repeats|permutations) = \d+", r"\1 = 1", text)
+            for version in self._environments:
+                self._study(small, fuse, version)
+        return self._compare(name, partial(self._study, text, fuse), turns)
 
-        for version in self._environments if turns == 1 else ():
-            run(version, text.replace("repeats = 100", "repeats = 1").replace("= 10\n", "= 1\n"))
-        return self._compare(name, run, turns)
+    def _study(self, text: str, fuse: bool, version: str) -> float:
+        shutil.rmtree(self._scratch / "archive", ignore_errors=True)
+        (self._scratch / "study.toml").write_text(text)
+        options = ["--archive", "archive", "--workers", "2", *(["--fuse"] if fuse else [])]
+        return self._fsdask(version, "run", "study.toml", *options)
 
     def _compare(self, name: str, seconds: Callable[[str], float], turns: int) -> Any:
         times = [[seconds(version) for version in self._environments] for _ in range(turns)]
@@ -154,9 +172,12 @@ class Bench:
         return least
 
     def _fsdask(self, version: str, *arguments: str) -> float:
+        return self._python(version, "-m", "fsdask", *arguments)
+
+    def _python(self, version: str, *arguments: str) -> float:
         started = time.perf_counter()
         subprocess.run(
-            [sys.executable, "-m", "fsdask", *arguments],
+            [sys.executable, *arguments],
             cwd=self._scratch,
             env=self._environments[version],
             check=True,

@@ -1,6 +1,5 @@
 """Sharing work between sizes, and sampling each algorithm early, change no result."""
 
-
 import numpy as np
 import pytest
 from sklearn.feature_selection import f_classif
