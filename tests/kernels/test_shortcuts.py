@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fsdask.kernels import information
 from fsdask.kernels.cmim import LeastInformation
 from fsdask.kernels.manhattan import block_sums
-from fsdask.kernels.mean_shift import neighbour_sums, within
 from fsdask.kernels.scaling import standardised
 from fsdask.kernels.screening import Screen
 
@@ -39,15 +38,6 @@ def test_block_sums_weigh_each_pair_of_rows(start, stop):
     sums = block_sums(X, np.arange(259) == 1, start, amounts)
     assert_allclose(sums, np.einsum("ij,ijf->f", amounts, differences), atol=1e-12)
     assert sums[0] == sums[-1]
-
-
-@pytest.mark.parametrize("reach", [1.0, 20.0])
-def test_neighbours_are_found_and_summed_whether_few_or_many(reach):
-    points = np.random.default_rng(0).normal(size=(203, 4)).astype(np.float32)
-    some, squares = points[:9], (points**2).sum(axis=1)
-    near = within(-2 * some @ points.T, squares[:9], squares, reach)
-    assert_array_equal(near, ((some[:, np.newaxis] - points) ** 2).sum(axis=2) <= reach)
-    assert_allclose(neighbour_sums(np.packbits(near, axis=1), points), near @ points, atol=1e-4)
 
 
 @pytest.mark.parametrize("n_rows", [12, 200])

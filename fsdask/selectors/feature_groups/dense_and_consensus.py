@@ -3,13 +3,14 @@
 Each standardised feature is a point, with a coordinate per row.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import blake2b
+from itertools import chain
 
 import numpy as np
 
-from fsdask.arrays import Floats, Integers, Mask, Matrix, Outcomes, Singles
-from fsdask.kernels.mean_shift import neighbour_sums, within
+from fsdask.arrays import Floats, Integers, Matrix, Outcomes, Singles
+from fsdask.kernels import mean_shift, sphere_search
 from fsdask.kernels.scaling import unit_points
 from fsdask.parameters import Count, Rounds
 from fsdask.selectors.base import Selection, Settings, Shape, Training, selector
@@ -19,8 +20,13 @@ from fsdask.selectors.filters.relevance import relevance_to
 from fsdask.selectors.meta.stabilising import FAMILY, base_is_supervised
 from fsdask.targets import OUTCOMES, Target
 
-_MOST_DISTANCES = 2**21  # held at once
 _ROUNDING = 1e-5  # of a squared distance in single precision
+_FEW_POINTS = 2000  # up to which it is as quick to measure every pair
+# Within a shorter reach, as between the wavelengths of a spectrum, rounding often decides who is a
+# neighbour. The quick search rounds differently, so it would change the groups.
+_SHORT_REACH = 0.1
+
+Search = Callable[[Singles, Singles, float], Iterator[mean_shift.Bits]]
 
 
 @selector(
@@ -102,73 +108,68 @@ def consensus_groups(
 
 
 def dense_clusters(points: Matrix, neighbors: int) -> Integers:
-    """The peak of each point of length 1, or −1 for one that is near none."""
+    """A code for the peak of each point of length 1, or −1 for one that is near none."""
     singles = points.astype(np.float32)
-    count = min(neighbors, len(points) - 1)
-    if count == 0:
+    count = min(neighbors, len(points) - 1) + 1  # with the point itself
+    if count == 1:
         return np.zeros(1, dtype=np.int64)
-    nearest = [np.partition(each, count)[:, : count + 1] for each in _squared(singles, singles)]
-    distances = np.sqrt(np.maximum(0, np.sort(np.concatenate(nearest))[:, 1:]))
-    reach = float(distances.mean(dtype=np.float64)) ** 2 + _ROUNDING
-    peaks = _peaks(singles, reach)
-    return np.concatenate(
-        [np.where(each.min(1) <= reach, each.argmin(1), -1) for each in _squared(singles, peaks)]
-    )
+    if len(points) > _FEW_POINTS:
+        squared = sphere_search.least_squared_distances(singles, count)
+        if _reach(squared) > _SHORT_REACH:
+            return _clusters_of_many(singles, squared)
+    reach = _reach(mean_shift.least_squared_distances(singles, count))
+    peaks = _peaks(singles, singles, reach, mean_shift.neighbours)
+    return mean_shift.nearest_within(singles, peaks, reach)
 
 
-def _peaks(points: Singles, reach: float) -> Singles:
+def _reach(squared: Singles) -> float:
+    """The squared bandwidth, from each point's least squared distances."""
+    distances = np.sqrt(np.maximum(0, squared[:, 1:]))
+    return float(np.float32(float(distances.mean(dtype=np.float64)) ** 2 + _ROUNDING))
+
+
+def _clusters_of_many(points: Singles, squared: Singles) -> Integers:
+    reach = _reach(squared)
+    # A point with no neighbour stays put. It is its own peak, unless a denser one is within reach.
+    is_alone = squared[:, 1] > reach + sphere_search.rounding_of(points)
+    peaks = _peaks(points[~is_alone], points, reach, sphere_search.neighbours)
+    clusters = mean_shift.nearest_within(points, peaks, reach)
+    own = np.flatnonzero(is_alone & (clusters < 0))
+    clusters[own] = len(peaks) + np.arange(len(own))
+    return clusters
+
+
+def _peaks(moving: Singles, points: Singles, reach: float, neighbours: Search) -> Singles:
     """The points at which mean shift ends, densest first. One near a denser peak is dropped."""
-    moving = points
-    before = [b""] * len(points)  # a hash of each moving point's neighbours at the last step
+    before = [b""] * len(moving)  # a hash of each moving point's neighbours at the last step
     seen = set()
-    peaks: list[tuple[int, Singles]] = []
+    ends, densities = [], []
     while len(moving):
         ahead, keys, previous = [], [], iter(before)
-        for near in _near(moving, points, reach):
-            packed, fresh = np.packbits(near, axis=1), []
-            for row, bits in enumerate(packed):
+        for near in neighbours(moving, points, reach):
+            still, fresh = [], []
+            for row, bits in enumerate(near):
                 key = blake2b(bits, digest_size=16).digest()
                 if key == next(previous):  # the same neighbours again, so it stays put
-                    neighbours = points[np.flatnonzero(near[row])]
-                    peaks.append((len(neighbours), _unit(neighbours.sum(axis=0))))
+                    still.append(row)
                 elif key not in seen:  # paths that meet go on as one
                     seen.add(key)
                     keys.append(key)
                     fresh.append(row)
-            ahead.append(_unit(neighbour_sums(packed[fresh], points)))
+            ends.append(_unit(mean_shift.sums_in_order(near[still], points)))
+            densities.append(np.bitwise_count(near[still]).sum(axis=1, dtype=np.int64))
+            ahead.append(_unit(mean_shift.neighbour_sums(near[fresh], points)))
         moving, before = np.concatenate(ahead), keys
-    ordered = np.array([peak for _, peak in sorted(peaks, key=lambda each: -each[0])])
-    kept, index = np.full(len(ordered), True), 0
-    for near in _near(ordered, ordered, reach):
-        for row in near:
-            if kept[index]:
-                kept[index + 1 :] &= ~row[index + 1 :]
-            index += 1
+    ordered = np.concatenate(ends)[np.argsort(-np.concatenate(densities), kind="stable")]
+    kept = np.full(len(ordered), True)
+    for index, bits in enumerate(chain.from_iterable(neighbours(ordered, ordered, reach))):
+        if kept[index]:
+            kept[index + 1 :] &= np.unpackbits(bits)[index + 1 : len(kept)] == 0
     return ordered[kept]
 
 
 def _unit(sums: Singles) -> Singles:
     return sums / np.maximum(np.linalg.norm(sums, axis=-1, keepdims=True), 1e-30)
-
-
-def _products(some: Singles, others: Singles) -> Iterator[tuple[Singles, Singles, Singles]]:
-    """For a block of `some` at a time, −2 × its products with the others, and both's squares."""
-    step, squares = max(1, _MOST_DISTANCES // len(others)), (others**2).sum(axis=1)
-    for start in range(0, len(some), step):
-        block = some[start : start + step]
-        yield (-2 * block) @ others.T, (block**2).sum(axis=1), squares
-
-
-def _squared(some: Singles, others: Singles) -> Iterator[Singles]:
-    for squared, own, squares in _products(some, others):
-        squared += squares
-        squared += own[:, np.newaxis]
-        yield squared
-
-
-def _near(some: Singles, others: Singles, reach: float) -> Iterator[Mask]:
-    """Whether each squared distance is within reach."""
-    return (within(*parts, reach) for parts in _products(some, others))
 
 
 def consensus(memberships: Integers) -> Integers:
