@@ -5,7 +5,7 @@ import numpy as np
 from fsdask.arrays import Floats, Integers, Matrix
 from fsdask.kernels.compiler import vectorised
 
-_MOST_SWEEPS = 20_000
+MOST_SWEEPS = 20_000
 _LEAST_STEEPNESS = 1e-13
 
 
@@ -27,7 +27,7 @@ def descend(
     """
     n_targets, n = residuals.shape
     free = np.empty(n_targets)
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(MOST_SWEEPS):
         largest = 0.0
         for place, feature in enumerate(working):
             length = 0.0
@@ -61,7 +61,7 @@ def minimise_wide(
     n_terms, n = root.shape
     w, moved = start.copy(), np.zeros(n)
     steepness = (root**2).sum(axis=1) + l2 + _LEAST_STEEPNESS
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(MOST_SWEEPS):
         largest = 0.0
         for term in range(n_terms):
             free = steepness[term] * w[term] + pull[term] - l2[term] * (w[term] - start[term])

@@ -6,6 +6,7 @@ root mean square of the rest. So a term is read again only once that bound passe
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fsdask.arrays import Floats, Integers, Matrix
 from fsdask.kernels.compiler import vectorised
@@ -23,7 +24,7 @@ class Screen:
         self.greatest_pull = float(self._pulls.max())
         self._earlier = np.zeros((_REMEMBERED, residuals.size))
         self._earlier[0] = residuals.ravel()
-        self._read_at = np.zeros(len(terms), dtype=np.int64)  # by term, a row of `_earlier`
+        self._read_at = np.zeros(len(terms), dtype=np.uint8)  # by term, a row of `_earlier`
         self._latest = 0
 
     def above(self, limit: float, residuals: Matrix, skipped: Integers) -> Integers:
@@ -40,33 +41,52 @@ def _above(
     limit: float,
     skipped: Integers,
     pulls: Floats,
-    read_at: Integers,
+    read_at: NDArray[np.uint8],
     earlier: Matrix,
     latest: int,
 ) -> Integers:
-    n_targets, n = residuals.shape
-    safe = _safe_pulls(residuals.ravel(), earlier, limit / _MARGIN, n)
+    safe = _safe_pulls(residuals.ravel(), earlier, limit / _MARGIN, residuals.shape[1])
     safe[latest] = -1  # these residuals are about to be forgotten
-    earlier[latest] = residuals.ravel()
+    for cell, residual in enumerate(residuals.ravel()):  # a loop compiles sooner than a slice
+        earlier[latest, cell] = residual
     in_doubt, n_in_doubt = np.empty(len(terms), dtype=np.int64), 0
     for term in range(len(terms)):
-        in_doubt[n_in_doubt] = term
-        n_in_doubt += pulls[term] > safe[read_at[term]]
+        if pulls[term] > safe[read_at[term]]:
+            in_doubt[n_in_doubt] = term
+            n_in_doubt += 1
+    measured = _pulls_of(terms, in_doubt[:n_in_doubt], residuals)
     is_skipped = np.zeros(len(terms), dtype=np.bool_)
-    is_skipped[skipped] = True
+    for term in skipped:
+        is_skipped[term] = True
     n_found = 0
     for place in range(n_in_doubt):
-        term, squares = in_doubt[place], 0.0
-        for target in range(n_targets):
-            dot = 0.0
-            for row in range(n):
-                dot += terms[term, row] * residuals[target, row]
-            squares += dot * dot
-        pulls[term], read_at[term] = np.sqrt(squares) / n, latest
+        term = in_doubt[place]
+        pulls[term], read_at[term] = measured[place], latest
         if pulls[term] > limit and not is_skipped[term]:
             in_doubt[n_found] = term
             n_found += 1
     return in_doubt[:n_found].copy()
+
+
+@vectorised
+def _pulls_of(terms: Matrix, chosen: Integers, residuals: Matrix) -> Floats:
+    n_targets, n = residuals.shape
+    pulls, last = np.zeros(len(chosen) + 3), len(chosen) - 1
+    for place in range(0, len(chosen), 4):  # four at a time, so that they wait for memory together
+        a, b = chosen[place], chosen[min(place + 1, last)]
+        c, d = chosen[min(place + 2, last)], chosen[min(place + 3, last)]
+        for target in range(n_targets):
+            dot_a = dot_b = dot_c = dot_d = 0.0
+            for row in range(n):
+                dot_a += terms[a, row] * residuals[target, row]
+                dot_b += terms[b, row] * residuals[target, row]
+                dot_c += terms[c, row] * residuals[target, row]
+                dot_d += terms[d, row] * residuals[target, row]
+            for offset, dot in enumerate((dot_a, dot_b, dot_c, dot_d)):
+                pulls[place + offset] += dot * dot
+    for place in range(len(chosen)):
+        pulls[place] = np.sqrt(pulls[place]) / n
+    return pulls[: len(chosen)]
 
 
 @vectorised
