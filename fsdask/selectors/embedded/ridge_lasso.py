@@ -140,9 +140,22 @@ def _along_path(
     least: float,
 ) -> SubsetsBySize:
     levels, origin = one_hot(X, training.categorical)
-    features = unit_points(levels)
-    features *= np.sqrt(len(y))
-    weights_for = _PATHS[training.target.kind](features, origin, y, covariates, l1_ratio, least)
+    kind = training.target.kind
+    return subsets_of_points(unit_points(levels), origin, kind, y, covariates, l1_ratio, least)
+
+
+def subsets_of_points(
+    points: Matrix,
+    origin: Integers,
+    kind: str,
+    y: Outcomes,
+    covariates: Matrix | None,
+    l1_ratio: float,
+    least: float,
+) -> SubsetsBySize:
+    """The elastic net's selections, from the `unit_points` of the terms, which it overwrites."""
+    points *= np.sqrt(len(y))
+    weights_for = _PATHS[kind](points, origin, y, covariates, l1_ratio, least)
 
     def subset(k: int) -> Integers:
         weights = weights_for(k)

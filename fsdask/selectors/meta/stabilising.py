@@ -13,6 +13,7 @@ from fsdask.kernels.row_pairs import squared_distances
 from fsdask.parameters import Positive, Rounds, Share
 from fsdask.selectors.base import Selection, Settings, Shape, Training, limit_rows, selector
 from fsdask.selectors.core.members import OneMember, Resampler
+from fsdask.selectors.embedded.lasso_on_rows import selecting_on_rows
 from fsdask.selectors.filters.relieff_mrmr_nca import inverse_ranges
 from fsdask.selectors.meta.chain_and_ensemble import combined
 from fsdask.targets import OUTCOMES
@@ -87,10 +88,11 @@ def stability_selection(
     n_features = X.shape[1]
     size = _size(false_positives, threshold, n_features)
     resampler = Resampler(training, rng, base.algorithm.supervised)
+    select_on = selecting_on_rows(base, training)
     votes = []
     for _ in range(pairs):
         for half in resampler.halves():
-            vote = base.select(training.of_rows(half), size, rng)
+            vote = select_on(half, size, rng)
             votes.append(replace(vote, ranking=None, weights=None))
     chosen = combined(votes, n_features, k, "frequency")
     assert chosen.weights is not None
