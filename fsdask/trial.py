@@ -73,9 +73,10 @@ def select_on_split(
 def _in_place(
     data: TrialData, split: Split, algorithm: Algorithm, depth: int, ranked: bool
 ) -> Selection | None:
+    """The selection by `select_in_place`, or None if the data needs the general way."""
     dataset = data.dataset
     rows = SplitData(data, split)
-    if not (algorithm.reads_in_place and rows.are_as_given and len(dataset.classes)):
+    if not (algorithm.reads_in_place and rows.are_as_given and dataset.target.kind == "classes"):
         return None
     if is_sparse(dataset.X) or dataset.covariates or dataset.categorical.any():
         return None

@@ -40,6 +40,9 @@ class _Kernel:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return (self._dispatcher or self.dispatcher)(*args, **kwargs)
 
+    def __reduce__(self) -> str:
+        return str(self._function.__name__)  # it is pickled by name, like a function
+
     @property
     def dispatcher(self) -> Any:
         """What `numba.njit` makes of the function."""

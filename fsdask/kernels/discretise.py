@@ -11,6 +11,7 @@ from fsdask.kernels.rows import Rows, once_per_matrix
 from fsdask.kernels.scaling import ranks
 
 Discretisation = Literal["mdl", "equal_width", "equal_frequency", "categories"]
+_MOST_SORTED_BYTES = 64 * 2**20  # twice this stays in memory for as long as the matrix does
 
 
 def discretised(
@@ -18,9 +19,11 @@ def discretised(
 ) -> Integers:
     """Codes from 0, of shape (n_features, n_samples). Equal values always share a code.
 
-    For "mdl" with no categorical column, X may be `Rows`, whose matrix is then sorted only once.
+    With no categorical column, X may be `Rows`, whose matrix "mdl" then sorts only once.
     """
     codes: Any
+    if isinstance(X, Rows) and not (method == "mdl" and _is_worth_sorting_once(X)):
+        X = X.matrix[X.indices]
     if isinstance(X, Rows):
         codes = _mdl_bins(*_sorted_once(X.matrix), X.indices, y.astype(np.int64)).T
     elif method == "mdl":
@@ -34,6 +37,10 @@ def discretised(
     if categorical is not None and categorical.any():
         codes[:, categorical] = ranks(X[:, categorical], "dense") - 1
     return np.ascontiguousarray(codes.T, dtype=np.int32)
+
+
+def _is_worth_sorting_once(rows: Rows) -> bool:
+    return 2 * len(rows.indices) >= len(rows.matrix) and rows.matrix.nbytes <= _MOST_SORTED_BYTES
 
 
 def _sorted(X: Matrix) -> tuple[Matrix, Integers]:

@@ -36,9 +36,9 @@ def class_moments(X: Any, y: Labels) -> Moments:
         by_class = (_of_sparse(X[y == code]) for code in range(len(sizes)))
         firsts, offsets, squares = map(np.array, zip(*by_class, strict=True))
     else:
-        matrix, rows = X if isinstance(X, Rows) else Rows.all_of(X)
-        firsts = matrix[rows[np.unique(y, return_index=True)[1]]]
-        offsets, squares = _sums(matrix, rows, y.astype(np.int64), firsts)
+        rows = X if isinstance(X, Rows) else Rows.all_of(X)
+        firsts = rows.matrix[rows.indices[np.unique(y, return_index=True)[1]]]
+        offsets, squares = _sums(rows.matrix, rows.indices, y.astype(np.int64), firsts)
         offsets /= sizes[:, np.newaxis]
         squares -= sizes[:, np.newaxis] * offsets**2
     return Moments(sizes, firsts - firsts[y[0]] + offsets, squares)

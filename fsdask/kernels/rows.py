@@ -1,9 +1,11 @@
 """Reading a split's training rows where they lie, and sharing work on a matrix between splits."""
 
+import threading
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import wraps
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from fsdask.kernels.compiler import compiled
 Result = TypeVar("Result")
 
 
-class Rows(NamedTuple):
+@dataclass(frozen=True)
+class Rows:
     """What `matrix[indices]` would be. The matrix never changes, and no index is repeated."""
 
     matrix: Matrix  # in C order
@@ -39,12 +42,14 @@ def varying_columns(X: Matrix, rows: Integers) -> Mask:
 def once_per_matrix(function: Callable[[Matrix], Result]) -> Callable[[Matrix], Result]:
     """Keep the result for as long as the matrix exists. It must not refer to the matrix."""
     results: dict[int, Result] = {}
+    lock = threading.Lock()  # or threads that start together would each do the work
 
     @wraps(function)
     def remembering(X: Matrix) -> Result:
-        if id(X) not in results:
-            results[id(X)] = function(X)
-            weakref.finalize(X, results.pop, id(X), None)
-        return results[id(X)]
+        with lock:
+            if id(X) not in results:
+                results[id(X)] = function(X)
+                weakref.finalize(X, results.pop, id(X))
+            return results[id(X)]
 
     return remembering

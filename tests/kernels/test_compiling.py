@@ -1,6 +1,7 @@
 """Kernels work whatever state their cache, or Numba's internals, are in."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
 import fsdask
+from fsdask.kernels.scaling import extremes
 
 KERNEL = """
 from fsdask.kernels.compiler import compiled
@@ -123,3 +125,7 @@ def test_kmeans_is_plain_only_if_numbas_internals_change_and_finds_the_same(
     assert printed.strip() == plain
     theirs = KMeans(40, init=points[:40], n_init=1, tol=0).fit(points)
     assert_array_equal(np.load(tmp_path / "labels.npy"), theirs.labels_)
+
+
+def test_a_kernel_is_pickled_by_name():
+    assert pickle.loads(pickle.dumps(extremes)) is extremes

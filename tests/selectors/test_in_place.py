@@ -1,6 +1,7 @@
 """Selecting in place gives what the general way gives, to the last bit, or else declines."""
 
 import gc
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -75,6 +76,21 @@ def test_it_declines_every_case_that_is_not_plain():
     assert selection(labels=2 * y) is None  # some classes have no row
     assert selection(labels=0 * y) is None
     assert selection(k=595) is None  # it would have to take constants
+    assert selection(X=X[:, [0, 320, 322]].copy(), k=1) is None  # a lone column varies
+
+
+def test_a_small_share_of_the_rows_is_sorted_alone_and_gives_the_same():
+    algorithm = Algorithm.checked(SELECTORS["information_gain"], {})
+    X, y, rows = awkward_data(0, 2)
+    X, rows = np.tile(X, (100, 1)), rows[:20]
+    expected = algorithm.select(training_of(X[rows], y[rows]), 5, 0)
+    select_in_place(algorithm, X[:36].copy(), rows, y[rows], 5, 0, ranked=True)  # loads the kernels
+    tracemalloc.start()
+    found = select_in_place(algorithm, X, rows, y[rows], 5, 0, ranked=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(found.weights, expected.weights)
+    assert peak < X.nbytes / 2
 
 
 def test_work_is_kept_for_a_matrix_and_not_for_the_next_at_its_address():

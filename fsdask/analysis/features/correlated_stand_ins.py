@@ -41,9 +41,8 @@ def stand_ins(
             correlations = np.abs(unit.T @ _unit_ranks(X, used[tile], categorical))
             alike = correlations >= threshold - _ROUNDING
             tiles.append(scipy.sparse.csr_array(alike * (absent.T @ of_used[:, tile])))
-        in_its_place = scipy.sparse.hstack(
-            tiles, format="csr"
-        )  # how often, by feature and stand-in
+        # How often, by feature and stand-in.
+        in_its_place = scipy.sparse.hstack(tiles, format="csr")
         lacking = (absent.T * ((in_its_place @ of_used.T).toarray() == 0)).sum(axis=1)
         bounds = in_its_place.indptr
         often = in_its_place.data.round(12)

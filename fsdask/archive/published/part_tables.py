@@ -164,11 +164,8 @@ class Table:
     def fingerprints(self, numbers: Integers, k: int) -> Integers:
         """What `SelectionRecord.fingerprint` gives for these selections, and -1 for none."""
         values = np.full(numbers.shape, -1)
-        name = f"selections.fingerprint.{k}"
         for _, columns, places, rows in self._locate(numbers):
-            if name not in columns:  # they are kept with the part, as every pass asks for them
-                columns[name] = _fingerprints(columns, k)
-            values[places] = columns[name][rows]
+            values[places] = _fingerprints(columns, rows, k)
         return values
 
     def _locate(self, numbers: Integers) -> Iterator[tuple[Part, Columns, Integers, Integers]]:
@@ -181,15 +178,16 @@ class Table:
             yield *self._parts[index], places, flat[places] - self._starts[index]
 
 
-def _fingerprints(columns: Columns, k: int) -> Any:
-    """Of the best k features in each of a part's selections."""
-    if "selections.features" not in columns:  # all have failed
-        return np.zeros(len(columns["selections.split"]), dtype=np.uint32)
+def _fingerprints(columns: Columns, rows: Integers, k: int) -> list[int]:
+    """Of the best k features in some of a part's selections."""
+    if "selections.features" not in columns:  # none of them has any
+        return [zlib.crc32(b"")] * len(rows)
     features = columns["selections.features"].astype("<i8").tobytes()
     lengths = np.maximum(columns["selections.features.lengths"], 0)
-    starts = 8 * (np.cumsum(lengths) - lengths)
-    spans = zip(starts.tolist(), (starts + 8 * np.minimum(lengths, k)).tolist(), strict=True)
-    return np.array([zlib.crc32(features[start:stop]) for start, stop in spans], dtype=np.uint32)
+    starts = 8 * (np.cumsum(lengths) - lengths)[rows]
+    stops = starts + 8 * np.minimum(lengths[rows], k)
+    spans = zip(starts.tolist(), stops.tolist(), strict=True)
+    return [zlib.crc32(features[start:stop]) for start, stop in spans]
 
 
 def _windows(column: Any, length: int) -> Any:
@@ -229,7 +227,6 @@ class _Cache:
         self._most_bytes = most_bytes
         self._n_bytes = 0
         self._held: OrderedDict[Hashable, Columns] = OrderedDict()
-        self._sizes: dict[Hashable, int] = {}  # as they were put in; fingerprints come later
 
     def get(self, key: Hashable) -> Columns | None:
         if key in self._held:
@@ -238,11 +235,9 @@ class _Cache:
 
     def put(self, key: Hashable, columns: Columns) -> Columns:
         while self._n_bytes > self._most_bytes:
-            oldest, _ = self._held.popitem(last=False)
-            self._n_bytes -= self._sizes.pop(oldest)
+            self._n_bytes -= _size(self._held.popitem(last=False)[1])
         self._held[key] = columns
-        self._sizes[key] = _size(columns)
-        self._n_bytes += self._sizes[key]
+        self._n_bytes += _size(columns)
         return columns
 
 

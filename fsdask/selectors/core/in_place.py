@@ -30,8 +30,9 @@ def select_in_place(
     supplied = {name: available[name] for name in selector.parameters.supplied}
     training = Rows(X, rows.astype(np.int64))
     weights = selector.function(training, y.copy(), **supplied, **algorithm.params)
-    varies = varying_columns(*training)
-    if np.count_nonzero(varies) < k or np.isnan(weights[varies]).any():
+    varies = varying_columns(X, training.indices)
+    # NumPy would sum a lone column in another order.
+    if np.count_nonzero(varies) < max(k, 2) or np.isnan(weights[varies]).any():
         return None
     weights[~varies] = np.nan
     ties = seed, selector.name, "ties"

@@ -9,7 +9,7 @@ import numpy as np
 
 from fsdask.arrays import Integers, Labels, Matrix
 from fsdask.kernels.extreme_units import has_only_ordinary_values
-from fsdask.kernels.rows import Rows, varying_columns
+from fsdask.kernels.rows import varying_columns
 from fsdask.kernels.scaling import unit_points
 from fsdask.seeds import permutation
 from fsdask.selectors.base import Selection, Training
@@ -26,7 +26,7 @@ def selecting_on_rows(
     def select(rows: Integers, k: int, rng: np.random.Generator) -> Selection:
         if is_plain and len(np.unique(training.y[rows])) == len(training.classes):
             X = training.X[rows]
-            varies = varying_columns(*Rows.all_of(X))
+            varies = varying_columns(np.ascontiguousarray(X), np.arange(len(X)))
             if varies.any():
                 seed = int(rng.integers(2**60))
                 shuffled = permutation(len(varies), seed, member.algorithm.selector.name, "ties")
