@@ -23,7 +23,7 @@ from fsdask.errors import FsdaskError, FsdaskWarning, RunError, machine_faults_r
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # at Python's own, collecting takes a tenth of a busy client's time
+    gc.set_threshold(100_000)  # at Python's own, collecting takes a tenth of a busy client's time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels may be in any script
     show_others = warnings.showwarning

@@ -114,11 +114,14 @@ def _keep_busy(
     submitter: Submitter, recorder: Recorder, reporter: _Reporter, versions: VersionWatch
 ) -> None:
     """While the recorder is full, nothing is submitted, and results wait on the workers."""
+    started = time.monotonic()
     while True:
+        # A small study, or the first timings of a large one, should not wait for a whole poll.
+        patience = min(_POLL_SECONDS, 0.005 + (time.monotonic() - started) / 20)
         room = recorder.room(patience=_POLL_SECONDS)
         if room and not submitter.top_up():
             return
-        arrivals = submitter.collect(room, patience=_POLL_SECONDS) if room else []
+        arrivals = submitter.collect(room, patience) if room else []
         for arrival in arrivals:
             versions.see(arrival.versions)
         try:

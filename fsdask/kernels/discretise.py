@@ -60,10 +60,11 @@ def _mdl_bins(values: Matrix, orders: Integers, samples: Integers, y: Labels) ->
     label_of = np.zeros(values.shape[1], np.int64)
     for place, sample in enumerate(samples):
         place_of[sample], label_of[sample] = place, y[place]
-    table, counts = count_logs(n), np.zeros((2, y.max() + 1), dtype=np.int64)
+    table, counts = count_logs(n), np.zeros((2, y.max() + 1), dtype=np.uint32)
     rises = table[1:] - table[:-1]
     codes = np.zeros((len(values), n), dtype=np.int32)
-    ordered, labels, places = np.empty(n + 1), np.empty(n + 1, np.int64), np.empty(n + 1, np.int64)
+    ordered, places = np.empty(n + 1), np.empty(n + 1, np.int64)
+    labels = np.empty(n + 1, np.uint32)  # Numba need not check an unsigned index for a minus
     ends = np.empty(n, np.int64)  # of the intervals that are still to be cut, the lowest last
     for feature in range(len(values)):
         at = 0
