@@ -16,8 +16,9 @@ demo: $(INSTALLED)
 	@$(BIN)/fsdask validate archives/demo-signature.json archives/demo-cohort.csv \
 		--target diagnosis --report archives/demo-validation.html
 
+# Many tests wait for other processes, so three at once keep two cores busy.
 test: $(TOOLS)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: $(TOOLS)
 	$(BIN)/ruff check

@@ -76,7 +76,9 @@ def _in_place(
     """The selection by `select_in_place`, or None if the data needs the general way."""
     dataset = data.dataset
     rows = SplitData(data, split)
-    if not (algorithm.reads_in_place and rows.are_as_given and dataset.target.kind == "classes"):
+    if not (algorithm.reads_in_place and rows.are_as_given):
+        return None
+    if not dataset.target.suits(algorithm.selector.targets):  # then a variant selects
         return None
     if is_sparse(dataset.X) or dataset.covariates or dataset.categorical.any():
         return None

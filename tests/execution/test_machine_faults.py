@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from support import fsdask_command, small_study, stored
 
 import fsdask
+from fsdask import trial
 from fsdask.errors import raise_if_machine_fault
 from fsdask.selectors import Algorithm
 
@@ -98,13 +99,14 @@ def make_workers_raise(client):
     """Has every selection raise in the workers themselves, though not in their children."""
 
     def change(error):
-        def prepare(*_):
+        def fail(*_):
             raise error
 
-        Algorithm.unchanged, Algorithm.prepare = Algorithm.prepare, prepare
+        trial.unchanged = Algorithm.prepare, trial.select_in_place
+        Algorithm.prepare = trial.select_in_place = fail
 
     def restore():
-        Algorithm.prepare = Algorithm.unchanged
+        Algorithm.prepare, trial.select_in_place = trial.unchanged
 
     yield lambda error: client.run(change, error)
     client.run(restore)

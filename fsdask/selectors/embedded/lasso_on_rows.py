@@ -16,6 +16,8 @@ from fsdask.selectors.base import Selection, Training
 from fsdask.selectors.core.members import Member
 from fsdask.selectors.embedded.ridge_lasso import lasso, subsets_of_points
 
+_TARGETS = ("classes",)  # the lasso has other paths for other outcomes
+
 
 def selecting_on_rows(
     member: Member, training: Training
@@ -38,7 +40,7 @@ def selecting_on_rows(
 
 def _is_plain(training: Training) -> bool:
     return (
-        training.target.kind == "classes"
+        training.target.suits(_TARGETS)
         and bool(training.target.labelled.all())
         and training.covariates is None
         and not training.categorical.any()
