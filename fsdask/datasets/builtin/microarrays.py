@@ -187,7 +187,7 @@ def _read(name: str) -> dict[str, Any]:
     """The elements of the R list of that name."""
     with opened(str(fetch(SOURCES[name]))) as file:
         source = objects_in(file, Options())[name]
-    return {name: _converted(name, element) for name, element in source.items}
+    return {key: _converted(key, element) for key, element in source.items}
 
 
 def _converted(name: str, element: RValue) -> Any:

@@ -13,7 +13,7 @@ def _import_all() -> None:
     extremes(np.zeros((1, 1)))  # the first call of any kernel sets Numba up
 
 
-gc.disable()  # imports make little garbage, and looking for it takes a fifth of their time
+gc.disable()  # imports make little garbage, and looking for it slows them
 try:
     _import_all()
 finally:

@@ -179,9 +179,13 @@ class Algorithm:
 
         return select
 
+    def tie_key(self, seed: int) -> tuple[int, str, str]:
+        """The values whose `permutation` of the columns settles ties."""
+        return seed, self.selector.name, "ties"
+
     def _column_order(self, training: Training, seed: int) -> _ColumnOrder:
         n_features = training.X.shape[1]
-        shuffled = permutation(n_features, seed, self.selector.name, "ties")
+        shuffled = permutation(n_features, *self.tie_key(seed))
         usable = np.full(n_features, True) if self.selector.blind else _varies(training.X)
         columns, constants = shuffled[usable[shuffled]], shuffled[~usable[shuffled]]
         if not len(columns):

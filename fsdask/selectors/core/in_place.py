@@ -35,7 +35,7 @@ def select_in_place(
     if np.count_nonzero(varies) < max(k, 2) or np.isnan(weights[varies]).any():
         return None
     weights[~varies] = np.nan
-    ties = seed, selector.name, "ties"
+    ties = algorithm.tie_key(seed)
     if not ranked:
         return Selection(features=_best(weights, k, ties))
     shuffled = permutation(len(weights), *ties)

@@ -27,12 +27,12 @@ def selecting_on_rows(
 
     def select(rows: Integers, k: int, rng: np.random.Generator) -> Selection:
         if is_plain and len(np.unique(training.y[rows])) == len(training.classes):
-            X = training.X[rows]
-            varies = varying_columns(np.ascontiguousarray(X), np.arange(len(X)))
+            varies = varying_columns(training.X, rows)
             if varies.any():
                 seed = int(rng.integers(2**60))
-                shuffled = permutation(len(varies), seed, member.algorithm.selector.name, "ties")
-                return _lasso(member, X, training.y[rows], shuffled[varies[shuffled]], k)
+                shuffled = permutation(len(varies), *member.algorithm.tie_key(seed))
+                columns = shuffled[varies[shuffled]]
+                return _lasso(member, training.X[rows], training.y[rows], columns, k)
         return member.select(training.of_rows(rows), k, rng)
 
     return select
