@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from fsdask.archive.parts import NewPart, Part
-from fsdask.archive.storage.folder import Storage
+from fsdask.archive.storage.folder import Folder, Storage
 
 PACK_BYTES = 16 * 2**20  # a pack is larger only if it holds one large part
 # A small part is read with the block around it, as its neighbours are likely to be wanted next.
@@ -83,7 +83,9 @@ class PackReader:
         return self._storage.read_range(part.path, part.offset + start, part.offset + stop)
 
     def _fetch_all(self, requests: list[_Request]) -> dict[_Request, bytes | None]:
-        if sum(each not in self._blocks for each in requests) < 2:
+        # A folder answers at once, and each thread would keep the memory that it had read into.
+        is_folder = isinstance(self._storage, Folder)
+        if is_folder or sum(each not in self._blocks for each in requests) < 2:
             return {each: self._fetch(each) for each in requests}
         with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
             return dict(zip(requests, pool.map(self._fetch, requests), strict=True))

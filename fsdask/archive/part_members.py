@@ -2,12 +2,12 @@
 
 import io
 import struct
-import zlib
 from functools import lru_cache
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
+from zlib_ng import zlib_ng as zlib  # its checksum is many times as fast
 
 _LOCAL_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the two fields that follow it
 _ARRAY_HEADER = struct.Struct("<8xH")  # of a .npy file: its magic, then the length of the rest

@@ -39,6 +39,7 @@ class LogState(Summary):
         self.damaged: dict[str, Part] = {}  # found so by this reader and not yet lost, by name
         self.found: dict[str, Part] = {}  # lost, but seen intact by this reader
         self._packs = PackReader(storage)
+        self._no_replacement_before = 0  # among the unread entries, so each is fetched only once
         self._latest: LogState | None = None  # read further, to follow parts that have moved
 
     def __reduce__(self) -> tuple[type["LogState"], tuple[Storage], dict[str, object]]:
@@ -79,10 +80,13 @@ class LogState(Summary):
 
     def has_unread_replacement(self) -> bool:
         """Whether an entry that has not been read replaces or drops a label."""
-        unread = fetch_unread(self.storage, self.length)
+        unread = fetch_unread(self.storage, max(self.length, self._no_replacement_before))
         if unread.summary and unread.summary["last_replacement"] > self.last_replacement:
             return True
-        return any(each.entry.get("replaces") for each in unread.entries)
+        if any(each.entry.get("replaces") for each in unread.entries):
+            return True
+        self._no_replacement_before = unread.length
+        return False
 
     def try_append(self, entry: entries.Entry) -> bool:
         """Add an entry, unless the log has grown since it was last read. Then catch up instead."""

@@ -13,6 +13,7 @@ _ENTRIES_WORTH_A_CHECKPOINT = 48  # for a reader that has read the start of the 
 
 @dataclass
 class Unread:
+    length: int  # of the log, up to the end of `entries`
     summary: dict[str, Any] | None = None  # a checkpoint, to take the place of what was read
     entries: list[Logged] = field(default_factory=list)  # those that follow
     listing: Listing = field(default_factory=lambda: Listing([], []))
@@ -32,14 +33,14 @@ def fetch_unread(storage: Storage, length: int) -> Unread:
             raise _unreadable(storage, entries.checkpoint_name(before.newest_checkpoint), "damaged")
         if entries.FIRST_ENTRY_WHEN_PRUNED in contents[:1]:
             raise _unreadable(storage, "log/*.checkpoint.gz", "missing")
-        unread = Unread(summary, [], listing)
+        unread = Unread(before.length, summary, [], listing)
         for name, content in zip(names, contents, strict=True):
             logged = entries.decode(storage, content)
             if logged is None:
                 raise _unreadable(storage, name, "missing" if content is None else "damaged")
             unread.entries.append(logged)
         return unread
-    return Unread(listing=listing)
+    return Unread(length, listing=listing)
 
 
 def _starting_point(

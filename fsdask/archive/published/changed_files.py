@@ -50,6 +50,7 @@ class Document(NamedTuple):
 
 
 File = Chunk | Document
+_Found = dict[Row, StoredTrials]
 
 
 class _Change(NamedTuple):
@@ -74,15 +75,21 @@ class ChangedFiles:
     def below_root(self, layout: Layout) -> Iterator[File]:
         """All but the root's own document."""
         root = layout.root
-        together = max(_grid(root, each).chunk_shape[0] for each in RESULTS)
+        n_datasets, n_algorithms, *_ = _tile_shape(_grid(root, each) for each in RESULTS)
         # The root's chunks follow the groups of their datasets, whose parts are still cached then.
-        for start in range(0, len(layout.datasets), together):
+        for start in range(0, len(layout.datasets), n_datasets):
+            datasets = layout.datasets[start : start + n_datasets]
             rows: dict[Position, Row] = {}
-            for index, each in enumerate(layout.datasets[start : start + together], start):
-                for group in filter(None, (each.group, each.permuted)):
-                    yield from self.of_group(group, each.plans)
+            for index, each in enumerate(datasets, start):
                 rows |= {(index, row.position): row for row in each.plans.rows}
-            yield from self._results(root, rows)
+            # A tile's rows are in memory together anyway, so that many are kept for the root.
+            kept: _Found | None = {} if len(rows) <= n_datasets * n_algorithms else None
+            for each in datasets:
+                if each.group:
+                    yield from self.of_group(each.group, each.plans, kept)
+                if each.permuted:
+                    yield from self.of_group(each.permuted, each.plans)
+            yield from self._results(root, rows, kept)
         replaced = self._log.last_replacement >= self._published.covered
         yield from self._labels(root, all_of_them=replaced or self._published.in_doubt)
         yield from self._array_documents(root, self._published.in_doubt)
@@ -90,7 +97,9 @@ class ChangedFiles:
             if folder not in self._published.members:
                 yield Document(folder, EMPTY_GROUP)
 
-    def of_group(self, group: Group, plans: DatasetPlans) -> Iterator[File]:
+    def of_group(
+        self, group: Group, plans: DatasetPlans, kept: _Found | None = None
+    ) -> Iterator[File]:
         """Those of a dataset's group, or of that of its permutations."""
         permuted = "permutation" in group.lengths
         rows: dict[Position, Row]
@@ -100,7 +109,7 @@ class ChangedFiles:
             rows = {(row.position,): row for row in plans.rows}
             yield from self._data(group, plans)
         yield from self._splits(group, plans, permuted)
-        touched = yield from self._results(group, rows)
+        touched = yield from self._results(group, rows, kept)
         touched |= self._log.changed_since(plans.splits_owner(permuted), self._published.covered)
         touched |= self._log.axes.last_change[plans.dataset.label] >= self._published.covered
 
@@ -164,17 +173,18 @@ class ChangedFiles:
                     values = splits.values(each, (slice(1), *region), grid.lengths)[0]
                 yield grid.chunk(position, [((), values)])
 
-    def _results(self, group: Group, rows: dict[Position, Row]) -> Generator[Chunk, None, bool]:
+    def _results(
+        self, group: Group, rows: dict[Position, Row], kept: _Found | None
+    ) -> Generator[Chunk, None, bool]:
         """The chunks of results that have changed. Return whether any row has.
 
-        `rows` are given by their indices on the arrays' first axes.
+        `rows` are given by their indices on the arrays' first axes. Their records are taken from
+        `kept` and added to it, if it is given.
         """
         variables = group.held((*DETAILS, *RESULTS))
         grids = {each: _grid(group, each) for each in variables}
         since = {each: self._since(group, each.name) for each in variables}
-        # A tile is the smallest block of rows that no chunk reaches beyond.
-        shapes = (grid.chunk_shape for grid in grids.values())
-        tile_shape = [max(lengths) for lengths in zip(*shapes, strict=False)]
+        tile_shape = _tile_shape(grids.values())
         tiles: defaultdict[Position, dict[Position, Row]] = defaultdict(dict)
         for index, row in rows.items():
             tiles[_chunk_of(index, tile_shape)][index] = row
@@ -182,7 +192,7 @@ class ChangedFiles:
         touched = False
         splits_of = cache(partial(StoredSplits, self._tables))
         for tile_rows in tiles.values():
-            tile = _Tile(self._tables, tile_rows, splits_of)
+            tile = _Tile(self._tables, tile_rows, splits_of, {} if kept is None else kept)
             changes = {entry: self._changes(tile, entry) for entry in set(since.values())}
             touched |= any(changes.values())
             wanted = [
@@ -244,11 +254,12 @@ class _Tile:
         tables: PartTables,
         rows: dict[Position, Row],
         splits_of: Callable[[DatasetPlans, bool], StoredSplits],
+        found: _Found,
     ) -> None:
         self.rows = rows
         self._tables = tables
         self._splits_of = splits_of
-        self._trials: dict[Row, StoredTrials] = {}
+        self._trials = found
 
     def trials(self, row: Row) -> StoredTrials:
         if row not in self._trials:
@@ -268,6 +279,12 @@ class _Tile:
 
 def _grid(group: Group, variable: Variable) -> Grid:
     return Grid(group.path_of(variable.name), group.arrays[variable.name])
+
+
+def _tile_shape(grids: Iterable[Grid]) -> list[int]:
+    """That of the smallest block of rows that no chunk reaches beyond."""
+    shapes = (grid.chunk_shape for grid in grids)
+    return [max(lengths) for lengths in zip(*shapes, strict=False)]
 
 
 def _chunk_of(index: Iterable[int], chunk_shape: list[int]) -> Position:

@@ -77,7 +77,11 @@ class Grid:
             yield self.chunk(position, [((), values[self.region(position)])])
 
     def _is_empty(self, values: Any) -> bool:
-        return bool((np.isnan(values) if self._fill is np.nan else values == self._fill).all())
+        # The first value usually settles it, and spares a pass over a large chunk.
+        return all(self._is_fill(each).all() for each in (values.flat[:1], values))
+
+    def _is_fill(self, values: Any) -> Any:
+        return np.isnan(values) if self._fill is np.nan else values == self._fill
 
     def encode(self, values: Any) -> bytes:
         plain = VLenUTF8().encode(values) if self._dtype.kind == "O" else values

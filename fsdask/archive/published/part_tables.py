@@ -4,12 +4,12 @@ The small columns of a part, which say what each record is about, stay in a cach
 is read only from the parts that hold the records that are asked for.
 """
 
-import zlib
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32
 
 from fsdask.archive.log.state import LogState
 from fsdask.archive.part_members import Member, members_of
@@ -161,12 +161,12 @@ class Table:
                 values[places[same], :length] = windows[starts[same]]
         return values.reshape(*numbers.shape, width)
 
-    def fingerprints(self, numbers: Integers, k: int) -> Integers:
-        """What `SelectionRecord.fingerprint` gives for these selections, and -1 for none."""
-        values = np.full(numbers.shape, -1)
+    def fingerprints(self, numbers: Integers, sizes: Integers) -> Integers:
+        """What `SelectionRecord.fingerprint` gives, or -1. The last axis is that of `sizes`."""
+        values = np.full(numbers.size, -1)
         for _, columns, places, rows in self._locate(numbers):
-            values[places] = _fingerprints(columns, rows, k)
-        return values
+            values[places] = _fingerprints(columns, rows, sizes[places % len(sizes)])
+        return values.reshape(numbers.shape)
 
     def _locate(self, numbers: Integers) -> Iterator[tuple[Part, Columns, Integers, Integers]]:
         """Each part with any of the records, their places in the flat `numbers`, and their rows."""
@@ -178,16 +178,16 @@ class Table:
             yield *self._parts[index], places, flat[places] - self._starts[index]
 
 
-def _fingerprints(columns: Columns, rows: Integers, k: int) -> list[int]:
-    """Of the best k features in some of a part's selections."""
+def _fingerprints(columns: Columns, rows: Integers, k: Integers) -> list[int]:
+    """Of the best k features in some of a part's selections, each with its own k."""
     if "selections.features" not in columns:  # none of them has any
-        return [zlib.crc32(b"")] * len(rows)
+        return [crc32(b"")] * len(rows)
     features = columns["selections.features"].astype("<i8").tobytes()
     lengths = np.maximum(columns["selections.features.lengths"], 0)
     starts = 8 * (np.cumsum(lengths) - lengths)[rows]
     stops = starts + 8 * np.minimum(lengths[rows], k)
     spans = zip(starts.tolist(), stops.tolist(), strict=True)
-    return [zlib.crc32(features[start:stop]) for start, stop in spans]
+    return [crc32(features[start:stop]) for start, stop in spans]
 
 
 def _windows(column: Any, length: int) -> Any:

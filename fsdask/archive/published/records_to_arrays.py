@@ -123,7 +123,9 @@ class StoredTrials:
         table = self._scores
         key_codes = {key: code for code, key in enumerate(dict.fromkeys(classifier_keys))}
         chosen = np.full((*selections.shape, len(key_codes)), -1, dtype=np.int32)
-        fingerprints = self._fingerprints(selections) if len(table) else selections
+        fingerprints = selections  # unused if there are no scores
+        if len(table):
+            fingerprints = self._selections.fingerprints(selections, self._sizes)
         column_of = np.full(self._sizes.max() + 2, -1)  # by k; the last is for any larger k
         column_of[self._sizes] = np.arange(len(self._sizes))
         for part, numbers in enumerate(table.by_part()):
@@ -137,13 +139,6 @@ class StoredTrials:
             rows = _best_last(rows, self._score_failed[numbers])
             chosen[splits[rows], columns[rows], models[rows]] = numbers.start + rows
         return chosen[:, :, [key_codes[key] for key in classifier_keys]]
-
-    def _fingerprints(self, selections: Any) -> Any:
-        """As `SelectionRecord.fingerprint` gives them, and -1 where there is no selection."""
-        fingerprints = np.full(selections.shape, -1)
-        for column, k in enumerate(self._sizes.tolist()):
-            fingerprints[:, column] = self._selections.fingerprints(selections[:, column], k)
-        return fingerprints
 
     def _made(self, selections: Any) -> Any:
         return np.where(self._selection_failed[selections], -1, selections)
