@@ -5,6 +5,7 @@ import io
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
@@ -102,12 +103,27 @@ def new_part(owner: str, arrays: Arrays, extent: Extent) -> NewPart:
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as npz:
         for name, values in ({"owner": np.array(owner)} | dict(arrays)).items():
-            member = io.BytesIO()
-            np.save(member, values, allow_pickle=False)
             packing = ZIP_STORED if name in _INCOMPRESSIBLE else ZIP_DEFLATED
-            npz.writestr(ZipInfo(f"{name}.npy"), member.getbuffer(), packing, compresslevel=1)
+            npz.writestr(ZipInfo(f"{name}.npy"), _as_npy(values), packing, compresslevel=1)
     content = buffer.getvalue()
     return NewPart(owner, content, extent, hashlib.sha256(content).hexdigest())
+
+
+def _as_npy(values: Any) -> bytes:
+    """What `np.save` writes. That takes several times as long, in copies and in headers."""
+    order: Any = "F" if np.isfortran(values) else "C"
+    header = _npy_header(values.dtype, values.shape, order)
+    return b"".join((header, values.ravel(order)))
+
+
+@lru_cache(maxsize=4096)
+def _npy_header(dtype: np.dtype[Any], shape: tuple[int, ...], order: str) -> bytes:
+    if dtype.hasobject:
+        raise ValueError("a part cannot hold Python objects")
+    fields = {"descr": dtype.str, "fortran_order": order == "F", "shape": shape}
+    file = io.BytesIO()
+    np.lib.format.write_array_header_1_0(file, fields)
+    return file.getvalue()
 
 
 def largest_extent(parts: Iterable[Part]) -> Extent:

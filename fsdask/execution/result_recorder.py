@@ -25,6 +25,7 @@ class Recorder:
     def __init__(self, writer: Writer, publisher: Publisher | None, n_writers: int = 1) -> None:
         """`n_writers` runs write to the archive at once. With no publisher, it only stores."""
         self._writer = writer
+        self._publisher = publisher
         self._flush_seconds = FLUSH_SECONDS * max(1, n_writers / 8)  # they take turns at the log
         self._changed = threading.Condition()  # guards the next three
         self._waiting: list[Arrival] = []
@@ -85,6 +86,8 @@ class Recorder:
         for arrival in arrivals:
             if arrival.records:
                 pieces[arrival.block_key].append(arrival.records)
+            if self._publisher and isinstance(arrival.records, NewPart):
+                self._publisher.preview(arrival.records)
             if arrival.versions not in versions:
                 versions.append(arrival.versions)
         self._writer.appender.note_versions(versions)

@@ -4,6 +4,7 @@ The small columns of a part, which say what each record is about, stay in a cach
 is read only from the parts that hold the records that are asked for.
 """
 
+import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
@@ -13,7 +14,7 @@ from zlib_ng.zlib_ng import crc32
 
 from fsdask.archive.log.state import LogState
 from fsdask.archive.part_members import Member, members_of
-from fsdask.archive.parts import Part
+from fsdask.archive.parts import NewPart, Part
 from fsdask.arrays import Integers, Mask
 from fsdask.records import BULKY_FIELDS
 
@@ -26,6 +27,7 @@ _NARROWER = {"scores.fingerprint": np.uint32} | dict.fromkeys(
 )
 _SMALL_COLUMNS_BYTES = 32 * 2**20
 _BULKY_COLUMNS_BYTES = 16 * 2**20
+_LONG_ROW = 2000  # values; such rows go one by one, as indexing by an array copies them twice
 _BYTES_PER_ARRAY = 200  # what Python needs, apart from the values
 
 
@@ -36,6 +38,11 @@ class PartTables:
         self._log = log
         self._small = _Cache(_SMALL_COLUMNS_BYTES)
         self._bulky = _Cache(_BULKY_COLUMNS_BYTES)
+        self.n_failed_reads = 0  # of bulky columns. Each has left a table with values missing.
+
+    def preview(self, part: NewPart) -> None:
+        """Take the small columns of a part that is about to be stored. Any thread may call it."""
+        self._small.put((part.name, False), _small_columns(part.content))
 
     def read(self, owners: Iterable[str], *names: str) -> list["Table"]:
         """Tables by name, of the owners' parts in order. A damaged part is passed over."""
@@ -57,11 +64,15 @@ class PartTables:
     def bulky_column(self, part: Part, member: Member) -> Any:
         """It is None if the part has been lost since its small columns were read."""
         key = part.name, member.start
-        cached = self._bulky.get(key)
-        if cached is None:
-            values = self._log.read_member(part, member)
-            cached = self._bulky.put(key, {} if values is None else {"values": values})
-        return cached.get("values")
+        if cached := self._bulky.get(key):
+            return cached["values"]
+        values = self._log.read_member(part, member)
+        if values is None:
+            self.n_failed_reads += 1
+            self._small.discard(self._key(part))  # so that later tables pass over the part
+        else:
+            self._bulky.put(key, {"values": values})
+        return values
 
 
 class Table:
@@ -157,8 +168,7 @@ class Table:
             wanted = np.minimum(np.minimum(lengths[rows], limits[places]), width)
             for length in set(wanted.tolist()) - {0}:
                 same = wanted == length
-                windows = _windows(joined, length)
-                values[places[same], :length] = windows[starts[same]]
+                _copy_rows(values[:, :length], places[same], joined, starts[same])
         return values.reshape(*numbers.shape, width)
 
     def fingerprints(self, numbers: Integers, sizes: Integers) -> Integers:
@@ -190,10 +200,17 @@ def _fingerprints(columns: Columns, rows: Integers, k: Integers) -> list[int]:
     return [crc32(features[start:stop]) for start, stop in spans]
 
 
-def _windows(column: Any, length: int) -> Any:
-    """What `sliding_window_view` gives, without its checks, which are slow."""
+def _copy_rows(rows: Any, places: Integers, column: Any, starts: Integers) -> None:
+    """Fill the rows at some places with the stretches of a column that begin at `starts`."""
+    length = rows.shape[1]
     shape = len(column) - length + 1, length
-    return np.ndarray(shape, column.dtype, column, strides=column.strides * 2)
+    # What `sliding_window_view` gives, without its checks, which are slow.
+    windows = np.ndarray(shape, column.dtype, column, strides=column.strides * 2)
+    if length < _LONG_ROW:
+        rows[places] = windows[starts]
+        return
+    for place, start in zip(places.tolist(), starts.tolist(), strict=True):
+        rows[place] = windows[start]
 
 
 def _small_columns(content: bytes) -> Columns:
@@ -227,18 +244,25 @@ class _Cache:
         self._most_bytes = most_bytes
         self._n_bytes = 0
         self._held: OrderedDict[Hashable, Columns] = OrderedDict()
+        self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> Columns | None:
-        if key in self._held:
-            self._held.move_to_end(key)
-        return self._held.get(key)
+        with self._lock:
+            if key in self._held:
+                self._held.move_to_end(key)
+            return self._held.get(key)
 
     def put(self, key: Hashable, columns: Columns) -> Columns:
-        while self._n_bytes > self._most_bytes:
-            self._n_bytes -= _size(self._held.popitem(last=False)[1])
-        self._held[key] = columns
-        self._n_bytes += _size(columns)
+        with self._lock:
+            while self._n_bytes > self._most_bytes:
+                self._n_bytes -= _size(self._held.popitem(last=False)[1])
+            self._held[key] = columns
+            self._n_bytes += _size(columns)
         return columns
+
+    def discard(self, key: Hashable) -> None:
+        with self._lock:
+            self._n_bytes -= _size(self._held.pop(key, {}))
 
 
 def _size(columns: Columns) -> int:

@@ -7,6 +7,7 @@ covered. So a reader that looks in between, or after a crash, at worst sees miss
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from zarr.abc.store import Store
@@ -14,6 +15,7 @@ from zarr.core.buffer import default_buffer_prototype
 from zarr.storage import MemoryStore
 
 from fsdask.archive.log.state import LogState
+from fsdask.archive.parts import NewPart
 from fsdask.archive.published import strays
 from fsdask.archive.published.batched_writes import put, write_files
 from fsdask.archive.published.changed_files import ChangedFiles, Document, File, Published
@@ -27,8 +29,8 @@ from fsdask.archive.storage.folder import Storage
 _MOST_PASSES = 5
 
 
-class _LabelReplaced(Exception):
-    """Another run replaced a label during this pass, so the pass must start again."""
+class _Outdated(Exception):
+    """What a pass has read no longer holds, so the pass must start again."""
 
 
 class Publisher:
@@ -64,6 +66,10 @@ class Publisher:
         self._is_unfinished = not shows_all_of(root, self._log)
         self._has_strays = HAS_STRAYS in attributes
 
+    def preview(self, part: NewPart) -> None:
+        """See a part before it is stored. That spares a later pass one of two readings of it."""
+        self._tables.preview(part)
+
     def finish(self, in_doubt_since: int | None) -> bool:
         """Bring results.zarr up to date. Return False if another run keeps adding results.
 
@@ -78,7 +84,7 @@ class Publisher:
     def publish(self) -> bool:
         """Make one pass. Return whether there was anything to do."""
         while True:
-            with suppress(_LabelReplaced):
+            with suppress(_Outdated):
                 return self._publish_once()
 
     def remove_strays(self) -> None:
@@ -99,8 +105,9 @@ class Publisher:
 
         self._published = replace(before, in_doubt=True)  # in case the pass is not finished
         files = ChangedFiles(log, self._tables, before).below_root(layout)
-        write_files(self._storage, files, self._stop_if_replaced)
-        self._stop_if_replaced()
+        check = partial(self._stop_if_outdated, self._tables.n_failed_reads)
+        write_files(self._storage, files, check)
+        check()
         self._write_root(layout, has_strays=bool(left_over))
         self._published = Published(log.content_length, layout.members, frozenset(log.lost))
         self._is_unfinished = self._has_strays = bool(left_over)
@@ -119,14 +126,15 @@ class Publisher:
         stored = published.members.items()
         return not all(has_same_chunks(each, layout.members.get(path)) for path, each in stored)
 
-    def _stop_if_replaced(self) -> None:
-        """Abandon the pass if another run has replaced a label since it began.
+    def _stop_if_outdated(self, n_failed_reads: int) -> None:
+        """Abandon the pass if, since it began, a label has been replaced or a part has been lost.
 
         Writing outdated chunks usually only hides new results for a while. After a replacement it
-        would show the old results under the label's new meaning.
+        would show the old results under the label's new meaning. After a loss, cells would
+        read as done without their rankings or predictions.
         """
-        if self._log.has_unread_replacement():
-            raise _LabelReplaced
+        if self._tables.n_failed_reads > n_failed_reads or self._log.has_unread_replacement():
+            raise _Outdated
 
     def _write_root(self, layout: Layout, has_strays: bool) -> None:
         attributes = dict(layout.root.attributes)

@@ -1,5 +1,6 @@
 """Running many trials as one task, since Dask spends some milliseconds on each task."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -14,11 +15,13 @@ from fsdask.records import Record
 from fsdask.study.trial_data import TrialData
 
 _LONGEST_SECONDS = 5.0  # finished trials wait in their task, where a lost worker loses them
+_THREADS_PER_LONGEST = 100
 _SHORTEST_SECONDS = 0.1
 _CLIENT_SECONDS_PER_TASK = 0.004  # with the scheduler's, and a margin
+_CLIENT_BYTES_PER_SECOND = 200e6  # of results that it fetches and stores
 _LEAST_PATIENCE_SECONDS = 1.0
 _MOST_TRIALS = 1000
-_MOST_BYTES = 4 * 2**20  # of a task's results
+_MOST_BYTES = 8 * 2**20  # of a task's results
 _BYTES_PER_RECORD = 500  # beside its arrays
 
 
@@ -59,11 +62,21 @@ def _patience(expected_seconds: float) -> float:
 def aim_seconds(unsubmitted_seconds: float, threads: int) -> float:
     """How long the next task should take: half of a thread's share of what is left.
 
-    So tasks shrink towards the end, and the threads finish together. But they stay long enough
-    for the client to keep up with all the threads.
+    So tasks shrink towards the end, and the threads finish together.
     """
-    shortest = max(_SHORTEST_SECONDS, threads * _CLIENT_SECONDS_PER_TASK)
-    return min(_LONGEST_SECONDS, max(shortest, unsubmitted_seconds / (2 * threads)))
+    return max(_SHORTEST_SECONDS, unsubmitted_seconds / (2 * threads))
+
+
+def _longest_seconds(threads: int) -> float:
+    """Tasks on a large cluster may take up to twice as long, so that the client has fewer."""
+    return _LONGEST_SECONDS * min(2, max(1, threads / _THREADS_PER_LONGEST))
+
+
+def _fewest_trials(block: Block, seconds_per_trial: float, threads: int) -> float:
+    """In a task, if the client is to keep up with all the threads."""
+    storing_seconds = bytes_per_trial(block) / _CLIENT_BYTES_PER_SECOND
+    spare_seconds = seconds_per_trial / threads - storing_seconds  # of the client, for each trial
+    return _CLIENT_SECONDS_PER_TASK / spare_seconds if spare_seconds > 0 else math.inf
 
 
 def bytes_per_trial(block: Block) -> int:
@@ -85,13 +98,13 @@ class Batcher:
         self._time_left = time_left
         self._next: deque[Trial] = deque()
 
-    def take(self, seconds: float) -> list[Trial]:
+    def take(self, seconds: float, threads: int) -> list[Trial]:
         """Trials that should take that long, or one if there is no telling. None at the end."""
         if not self._has(1):
             return []
         first = self._next.popleft()
         batch = [first]
-        size = 1 if first.measures_effects else self._size(first.block, seconds)
+        size = 1 if first.measures_effects else self._size(first.block, seconds, threads)
         self._has(size - 1)
         while len(batch) < size and self._next and self._next[0].block is first.block:
             if self._next[0].measures_effects:
@@ -108,9 +121,12 @@ class Batcher:
         self._next.extend(islice(self._trials, max(0, count - len(self._next))))
         return len(self._next) >= count
 
-    def _size(self, block: Block, seconds: float) -> int:
+    def _size(self, block: Block, seconds: float, threads: int) -> int:
         per_trial = self._time_left.seconds_per_trial(block)
         if per_trial is None or not seconds:
             return 1
-        by_time = seconds / per_trial if per_trial else _MOST_TRIALS
-        return max(1, int(min(by_time, _MOST_BYTES / bytes_per_trial(block), _MOST_TRIALS)))
+        size = min(_MOST_BYTES / bytes_per_trial(block), _MOST_TRIALS)
+        if per_trial:
+            wanted = max(seconds / per_trial, _fewest_trials(block, per_trial, threads))
+            size = min(size, wanted, _longest_seconds(threads) / per_trial)
+        return max(1, int(size))

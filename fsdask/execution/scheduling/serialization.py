@@ -1,6 +1,7 @@
 """Sending tasks, data and results through the cluster as bytes, which Dask does not unpack."""
 
 import pickle
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from fsdask.study.trial_data import TrialData
 
 # Results of this size travel as a finished part, which the client stores without looking into it.
 _OWN_PART_BYTES = 2**19
+_asking = threading.Lock()  # or each thread of a new worker would read all of fsdask's source
 
 
 class Answer(NamedTuple):
@@ -66,8 +68,10 @@ class PickledTask:
         return hash(self._task)  # Dask would otherwise pickle it twice more
 
     def __call__(self, pickled: PickledData, *answers: bytes) -> bytes:
-        if installed_here() != self._expected:
-            raise RuntimeError(f"a worker has {installed_here()}, not {self._expected}")
+        with _asking:
+            installed, versions = installed_here(), library_versions()
+        if installed != self._expected:
+            raise RuntimeError(f"a worker has {installed}, not {self._expected}")
         started = time.perf_counter()
         selections = [pickle.loads(each).records for each in answers]
         inputs = [record for each in selections for record in decode_records(each, BULKY_FIELDS)]
@@ -88,6 +92,6 @@ class PickledTask:
             is_complete=is_batch and not any(each.error for each in value.records),
             seconds=time.perf_counter() - started,
             selecting_seconds=float(np.nansum(columns.get("selections.seconds", 0))),
-            versions=library_versions(),
+            versions=versions,
         )
         return pickle.dumps(answer)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -27,7 +28,9 @@ _FEWEST_PER_THREAD = 3
 _MOST_PER_THREAD = 32
 _MANY_THREADS = 32  # for so many, sending several lone trials each would delay the batches
 # Messages are copied several times on their way, so large ones would set the peak of memory.
-_MOST_MESSAGE_BYTES = 4 * 2**20
+_MOST_MESSAGE_BYTES = 8 * 2**20
+_POLLS_PER_TASK = 8
+_LONGEST_POLL_SECONDS = 0.5
 _MOST_ATTEMPTS = 10  # Dask itself tries each attempt on several workers
 
 
@@ -59,7 +62,7 @@ class _Attempt:
     def block(self) -> Block:
         return self.trials[0].block
 
-    @property
+    @cached_property
     def load(self) -> float:
         """Its share of what one thread should have in flight."""
         if self.is_probe:
@@ -117,9 +120,13 @@ class Submitter:
         return bool(self._open)
 
     def collect(self, most_bytes: int, patience: float) -> list[Arrival]:
-        """Fetch about that much of what has finished. With none at hand, wait that long first."""
+        """Fetch about that much of what has finished. With none at hand, wait that long first.
+
+        It waits longer for long tasks, since many results cost little more to fetch than one.
+        """
         if not self._finished:
-            time.sleep(patience)
+            shortest = min((each.expected_seconds for each in self._open), default=0)
+            time.sleep(max(patience, min(shortest / _POLLS_PER_TASK, _LONGEST_POLL_SECONDS)))
         self._finished += self._finishing.next_batch(block=False)
         futures = []
         room = min(most_bytes, _MOST_MESSAGE_BYTES)
@@ -153,7 +160,11 @@ class Submitter:
             yield self._to_retry.popleft()
         in_flight = sum(each.expected_seconds for each in self._open)
         unsubmitted = self._time_left.seconds_of_work() - in_flight
-        while trials := self._batcher.take(aim_seconds(unsubmitted, threads) if self._fuse else 0):
+        while True:
+            aim = aim_seconds(unsubmitted, threads) if self._fuse else 0
+            trials = self._batcher.take(aim, threads)
+            if not trials:
+                return
             seconds = len(trials) * (self._time_left.seconds_per_trial(trials[0].block) or 0.0)
             unsubmitted -= seconds
             is_probe = self._fuse and not seconds and threads >= _MANY_THREADS
