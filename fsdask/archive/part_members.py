@@ -25,7 +25,7 @@ class Member(NamedTuple):
         """The column in the bytes that were found there, or None if they have changed."""
         try:
             plain = zlib.decompress(stored or b"", -zlib.MAX_WBITS) if self.is_deflated else stored
-        except zlib.error:
+        except zlib.error:  # type: ignore[misc]  # its stub takes the class for an instance
             return None
         if not plain or zlib.crc32(plain) != self.crc:
             return None

@@ -1,5 +1,8 @@
 """One column of a part is read on its own, even if the part has moved or is damaged."""
 
+import io
+from zipfile import ZipFile
+
 import numpy as np
 import pytest
 from support import damage
@@ -34,3 +37,29 @@ def test_a_column_is_followed_to_its_new_pack_but_never_misread(tmp_path, length
     log = LogState.open(Folder(tmp_path))
     assert log.read_member(moved, member) is None
     assert list(log.damaged) == [part.name]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array("a text"),
+        np.array(["", ""]),
+        np.arange(0),
+        np.array([True, False]),
+        np.arange(12, dtype=">i2"),
+        np.arange(12.0)[::-2],
+        np.arange(12.0).reshape(3, 4),
+        np.arange(12.0).reshape(3, 4).T,
+        np.arange(24.0).reshape(4, 6).T[::2],
+    ],
+)
+def test_an_array_is_stored_as_numpy_saves_it(values):
+    saved = io.BytesIO()
+    np.save(saved, values)
+    content = new_part("data/a", {"values": values}, {}).content
+    assert ZipFile(io.BytesIO(content)).read("values.npy") == saved.getvalue()
+
+
+def test_a_part_holds_no_python_objects():
+    with pytest.raises(ValueError, match="Python objects"):
+        new_part("data/a", {"values": np.array([None])}, {})

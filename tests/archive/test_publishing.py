@@ -18,14 +18,16 @@ from archive.made_up_runs import (
     store,
     trials_in_parts,
 )
-from support import files_in, signal_data, small_study
+from support import damage, files_in, signal_data, small_study
 
 import fsdask
+from fsdask.archive import packs
 from fsdask.archive.end_of_run import publish_and_end
 from fsdask.archive.log import group_axes
 from fsdask.archive.log.appender import LogAppender
 from fsdask.archive.log.state import LogState
 from fsdask.archive.maintenance.status import read_status
+from fsdask.archive.part_members import members_of
 from fsdask.archive.published import part_tables, zarr_metadata
 from fsdask.archive.published.publisher import Publisher, in_memory
 from fsdask.archive.published.root import is_published
@@ -155,6 +157,7 @@ def test_chunks_may_end_anywhere_and_nothing_need_stay_cached(
     tmp_path, rng, small_chunks, monkeypatch
 ):
     monkeypatch.setattr(zarr_metadata, "_BYTES_PER_CHUNK", 120)
+    monkeypatch.setattr(part_tables, "_LONG_ROW", 10)  # so rankings are long, and selections short
     monkeypatch.setattr(part_tables, "_SMALL_COLUMNS_BYTES", 0)
     monkeypatch.setattr(part_tables, "_BULKY_COLUMNS_BYTES", 0)
     study = study_of(1, k=[2, 5], resampling={"repeats": 2, "folds": 2})
@@ -164,6 +167,63 @@ def test_chunks_may_end_anywhere_and_nothing_need_stay_cached(
         publisher.publish()
     assert_shows_the_parts(tmp_path)
     np.testing.assert_array_equal(groups_in(tmp_path)["datasets/0"]["X"], tiny(0)[0])
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_previewed_part_is_published_as_any_other(tmp_path, rng, monkeypatch, is_damaged):
+    folder, study = tmp_path / "archive", study_of(1)
+    writer, publisher = begin(folder, study), Publisher(Folder(folder))
+    append = writer.appender.store
+
+    def preview_and_append(parts):
+        parts = list(parts)
+        for part in parts:
+            publisher.preview(part)
+        append(parts)
+
+    monkeypatch.setattr(writer.appender, "store", preview_and_append)
+    store(writer, study, rng)
+    if is_damaged:
+        damage_scores(folder)
+    publisher.publish()
+    assert_as_from_scratch(folder)
+    assert (groups_in(folder)[""]["status"] == 1).any() == is_damaged
+
+
+def test_a_part_damaged_between_passes_leaves_no_done_cell_without_values(
+    tmp_path, rng, monkeypatch
+):
+    monkeypatch.setattr(part_tables, "_BULKY_COLUMNS_BYTES", 0)
+    monkeypatch.setattr(packs, "_SMALL_PART_BYTES", 0)  # so that no pack is cached
+    folder, study = tmp_path / "archive", study_of(1)
+    writer, publisher = begin(folder, study), Publisher(Folder(folder))
+    store(writer, study, rng, share=0.5)
+    publisher.publish()
+    damage_scores(folder)
+    store(writer, study, rng)
+    publisher.publish()
+    assert_as_from_scratch(folder)
+
+
+def damage_scores(folder):
+    """Those in the first part that holds results."""
+    log = LogState.open(Folder(folder))
+    results = [each for each in log.listed if each.owner.startswith("results/")]
+    part, content = next(log.contents_of(results))
+    damage(folder, part, at=members_of(content)["scores.scores"].stop - 2)
+
+
+def test_entries_that_arrive_during_a_pass_are_fetched_once(tmp_path, rng, monkeypatch):
+    writer = begin(tmp_path, study_of(1))
+    log = LogState.open(Folder(tmp_path))
+    store(writer, study_of(1), rng)
+    assert not log.has_unread_replacement()
+    with monkeypatch.context() as patch:
+        patch.setattr(log.storage, "read", lambda name: pytest.fail(f"{name} was read again"))
+        assert not log.has_unread_replacement()
+    begin(tmp_path, small_study(datasets={"d0": tiny(1)}), replace=["d0"])
+    assert log.has_unread_replacement()
+    assert log.has_unread_replacement()
 
 
 def test_adding_an_algorithm_to_one_dataset_writes_few_files(tmp_path, rng):

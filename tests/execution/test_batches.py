@@ -101,7 +101,7 @@ def test_a_batch_whose_worker_dies_is_done_again(unfused, tmp_path, monkeypatch)
     assert_same_results(tmp_path / "shaken", unfused)
 
 
-def batch_sizes(study, seconds_per_trial, aim):
+def batch_sizes(study, seconds_per_trial, aim, threads=1, n_bytes=0):
     """After two trials of the first block have been timed, unless their time is None."""
     blocks = blocks_of(study)
     time_left = TimeLeft(remaining_work(blocks, None).workloads)
@@ -110,7 +110,8 @@ def batch_sizes(study, seconds_per_trial, aim):
         time_left.note(blocks[0], Done(2, 2, 4, seconds, selecting_seconds=seconds))
     trials = [trial for block in blocks for trial in remaining_trials(block, Records((), True))]
     batcher = Batcher(iter(trials), time_left)
-    made = list(iter(lambda: batcher.take(aim), []))
+    batcher.note_results(2, 2 * n_bytes)
+    made = list(iter(lambda: batcher.take(aim, threads), []))
     assert [id(trial) for batch in made for trial in batch] == [*map(id, trials)]
     return [len(batch) for batch in made]
 
@@ -130,9 +131,26 @@ def test_a_timing_serves_the_other_points_of_a_grid_but_no_other_selector():
 
 
 def test_tasks_are_long_while_much_is_left_and_shrink_towards_the_end():
-    aims = [aim_seconds(left, threads=10) for left in (1e6, 100, 40, 10, 1, 0)]
-    assert aims == [5, 5, 2, 0.5, 0.1, 0.1]
-    assert aim_seconds(0, threads=500) == 2  # or the client could not keep up
+    aims = [aim_seconds(left, threads=10) for left in (100, 40, 10, 1, 0)]
+    assert aims == [5, 2, 0.5, 0.1, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("left", "threads", "n_bytes", "seconds"),
+    [
+        (1e6, 10, 0, 5),
+        (1e6, 150, 0, 7.5),
+        (1e6, 5000, 0, 10),
+        # At the end, they stay long enough for a client that spends 4 ms on each.
+        (0, 500, 0, 2),
+        (0, 500, 18_750, 4),  # storing the results takes half of its time
+        (0, 500, 10**6, 10),  # it cannot keep up at all
+    ],
+)
+def test_the_length_of_a_task_suits_the_cluster(left, threads, n_bytes, seconds):
+    study = small_study(resampling={"repeats": 40})
+    sizes = batch_sizes(study, 1 / 8, aim_seconds(left, threads), threads, n_bytes)
+    assert sizes[0] == 8 * seconds
 
 
 @pytest.mark.parametrize("keep_rankings", [True, False])
@@ -146,7 +164,7 @@ def test_the_results_of_a_batch_stay_small(keep_rankings):
     *_, trial = remaining_trials(block, Records((), True))
     n_bytes = sum(each.nbytes for each in encode_records(Fused(trial)(block.data)).values())
     assert n_bytes <= bytes_per_trial(block)
-    assert 10 < max(batch_sizes(study, 0.0, aim=5)) <= 4 * 2**20 / n_bytes
+    assert 10 < max(batch_sizes(study, 0.0, aim=5)) <= 8 * 2**20 / n_bytes
 
 
 @pytest.mark.usefixtures("all_count_as_quick")

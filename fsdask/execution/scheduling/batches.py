@@ -15,10 +15,10 @@ from fsdask.records import Record
 from fsdask.study.trial_data import TrialData
 
 _LONGEST_SECONDS = 5.0  # finished trials wait in their task, where a lost worker loses them
-_THREADS_PER_LONGEST = 100
+_LARGE_CLUSTER_THREADS = 100
 _SHORTEST_SECONDS = 0.1
 _CLIENT_SECONDS_PER_TASK = 0.004  # with the scheduler's, and a margin
-_CLIENT_BYTES_PER_SECOND = 200e6  # of results that it fetches and stores
+_CLIENT_BYTES_PER_SECOND = 150e6  # of results that it fetches and stores
 _LEAST_PATIENCE_SECONDS = 1.0
 _MOST_TRIALS = 1000
 _MOST_BYTES = 8 * 2**20  # of a task's results
@@ -68,15 +68,8 @@ def aim_seconds(unsubmitted_seconds: float, threads: int) -> float:
 
 
 def _longest_seconds(threads: int) -> float:
-    """Tasks on a large cluster may take up to twice as long, so that the client has fewer."""
-    return _LONGEST_SECONDS * min(2, max(1, threads / _THREADS_PER_LONGEST))
-
-
-def _fewest_trials(block: Block, seconds_per_trial: float, threads: int) -> float:
-    """In a task, if the client is to keep up with all the threads."""
-    storing_seconds = bytes_per_trial(block) / _CLIENT_BYTES_PER_SECOND
-    spare_seconds = seconds_per_trial / threads - storing_seconds  # of the client, for each trial
-    return _CLIENT_SECONDS_PER_TASK / spare_seconds if spare_seconds > 0 else math.inf
+    """Tasks on a large cluster may take up to twice as long, so that the client handles fewer."""
+    return _LONGEST_SECONDS * min(2, max(1, threads / _LARGE_CLUSTER_THREADS))
 
 
 def bytes_per_trial(block: Block) -> int:
@@ -97,6 +90,7 @@ class Batcher:
         self._trials = trials
         self._time_left = time_left
         self._next: deque[Trial] = deque()
+        self._storing_seconds = 0.0  # that the client needs for a trial's results, by the latest
 
     def take(self, seconds: float, threads: int) -> list[Trial]:
         """Trials that should take that long, or one if there is no telling. None at the end."""
@@ -111,6 +105,9 @@ class Batcher:
                 break
             batch.append(self._next.popleft())
         return batch
+
+    def note_results(self, n_trials: int, n_bytes: int) -> None:
+        self._storing_seconds = n_bytes / n_trials / _CLIENT_BYTES_PER_SECOND
 
     def give_back(self, trials: list[Trial]) -> None:
         """Have trials dealt again, before the others."""
@@ -127,6 +124,11 @@ class Batcher:
             return 1
         size = min(_MOST_BYTES / bytes_per_trial(block), _MOST_TRIALS)
         if per_trial:
-            wanted = max(seconds / per_trial, _fewest_trials(block, per_trial, threads))
+            wanted = max(seconds / per_trial, self._fewest_trials(per_trial, threads))
             size = min(size, wanted, _longest_seconds(threads) / per_trial)
         return max(1, int(size))
+
+    def _fewest_trials(self, seconds_per_trial: float, threads: int) -> float:
+        """In a task, if the client is to keep up with all the threads."""
+        spare_seconds = seconds_per_trial / threads - self._storing_seconds  # for each trial
+        return _CLIENT_SECONDS_PER_TASK / spare_seconds if spare_seconds > 0 else math.inf
