@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster, SchedulerPlugin
 
 import fsdask
 from fsdask.archive.storage.locations import open_storage
-from fsdask.execution.cluster.connect import NEVER_GIVE_UP_A_WORKER
+from fsdask.execution.cluster.connect import LESS_MONITORING, NEVER_GIVE_UP_A_WORKER
 from fsdask.selectors import Algorithm
 from fsdask.selectors.base import Training
 from fsdask.selectors.core.resolve import find_selector
@@ -60,16 +60,19 @@ def small_study(**changes):
 
 @contextmanager
 def cluster_of(workers, threads=1, allowed_failures=3, **options):
-    with (
-        dask.config.set(NEVER_GIVE_UP_A_WORKER),
-        LocalCluster(
+    # With Dask's own monitoring, an idle cluster takes an eighth of a core.
+    with dask.config.set(LESS_MONITORING | NEVER_GIVE_UP_A_WORKER):
+        cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False, "allowed_failures": allowed_failures},
             **options,
-        ) as cluster,
+        )
+    with (
+        dask.config.set(NEVER_GIVE_UP_A_WORKER),
+        cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client

@@ -22,8 +22,7 @@ LOOPBACK = "127.0.0.1"
 # because it has died again. A few deaths in a row would leave a run with no workers at all.
 NEVER_GIVE_UP_A_WORKER = {"distributed.deploy.lost-worker-timeout": "1000 days"}
 # The scheduler shares its cores with the workers, so all of them watch themselves less often.
-_LOCAL_SETTINGS: dict[str, Any] = {
-    "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
+LESS_MONITORING: dict[str, Any] = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.interval": "2s",
     "distributed.worker.profile.enabled": False,
@@ -33,7 +32,7 @@ _LOCAL_SETTINGS: dict[str, Any] = {
 
 def local_cluster(workers: int | None, method: str | None = None) -> AbstractContextManager[Client]:
     """One single-threaded worker process per core, listening on loopback only."""
-    settings = dict(_LOCAL_SETTINGS)
+    settings = LESS_MONITORING | {"distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT}
     if method:
         settings["distributed.worker.multiprocessing-method"] = method
 
