@@ -83,9 +83,10 @@ class PackReader:
         return self._storage.read_range(part.path, part.offset + start, part.offset + stop)
 
     def _fetch_all(self, requests: list[_Request]) -> dict[_Request, bytes | None]:
-        # A folder answers at once, and each thread would keep the memory that it had read into.
-        is_folder = isinstance(self._storage, Folder)
-        if is_folder or sum(each not in self._blocks for each in requests) < 2:
+        # A file system reads ahead in a large part, and each thread would keep its size in memory.
+        are_large = all(each.stop and not each.is_block for each in requests)
+        is_streamed = are_large and isinstance(self._storage, Folder)
+        if is_streamed or sum(each not in self._blocks for each in requests) < 2:
             return {each: self._fetch(each) for each in requests}
         with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
             return dict(zip(requests, pool.map(self._fetch, requests), strict=True))

@@ -120,7 +120,11 @@ def _as_npy(values: Any) -> bytes:
 def _npy_header(dtype: np.dtype[Any], shape: tuple[int, ...], order: str) -> bytes:
     if dtype.hasobject:
         raise ValueError("a part cannot hold Python objects")
-    fields = {"descr": dtype.str, "fortran_order": order == "F", "shape": shape}
+    fields = {
+        "descr": np.lib.format.dtype_to_descr(dtype),
+        "fortran_order": order == "F",
+        "shape": shape,
+    }
     file = io.BytesIO()
     np.lib.format.write_array_header_1_0(file, fields)
     return file.getvalue()

@@ -18,7 +18,7 @@ from archive.made_up_runs import (
     store,
     trials_in_parts,
 )
-from support import damage, files_in, signal_data, small_study
+from support import damage, files_in, signal_data, small_study, stored
 
 import fsdask
 from fsdask.archive import packs
@@ -169,10 +169,8 @@ def test_chunks_may_end_anywhere_and_nothing_need_stay_cached(
     np.testing.assert_array_equal(groups_in(tmp_path)["datasets/0"]["X"], tiny(0)[0])
 
 
-@pytest.mark.parametrize("is_damaged", [False, True])
-def test_a_previewed_part_is_published_as_any_other(tmp_path, rng, monkeypatch, is_damaged):
-    folder, study = tmp_path / "archive", study_of(1)
-    writer, publisher = begin(folder, study), Publisher(Folder(folder))
+def store_previewed(folder, study, publisher, rng):
+    writer = begin(folder, study)
     append = writer.appender.store
 
     def preview_and_append(parts):
@@ -181,13 +179,31 @@ def test_a_previewed_part_is_published_as_any_other(tmp_path, rng, monkeypatch, 
             publisher.preview(part)
         append(parts)
 
-    monkeypatch.setattr(writer.appender, "store", preview_and_append)
+    writer.appender.store = preview_and_append
     store(writer, study, rng)
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_previewed_part_is_published_as_any_other(tmp_path, rng, is_damaged):
+    folder = tmp_path / "archive"
+    publisher = Publisher(Folder(folder))
+    store_previewed(folder, study_of(1), publisher, rng)
     if is_damaged:
         damage_scores(folder)
     publisher.publish()
     assert_as_from_scratch(folder)
-    assert (groups_in(folder)[""]["status"] == 1).any() == is_damaged
+    assert (stored(folder)["status"] == 1).any() == is_damaged
+
+
+def test_a_lost_pack_of_many_datasets_makes_a_pass_start_again_only_once(tmp_path, rng):
+    storage = Watched(tmp_path)
+    publisher = Publisher(storage)
+    store_previewed(tmp_path, study_of(20), publisher, rng)
+    results = [each for each in LogState.open(storage).listed if each.owner.startswith("results/")]
+    storage.delete([each.path for each in results])
+    publisher.publish()
+    assert max(Counter(storage.written).values()) <= 2
+    assert (stored(tmp_path)["status"] == 1).all()
 
 
 def test_a_part_damaged_between_passes_leaves_no_done_cell_without_values(

@@ -110,7 +110,7 @@ def batch_sizes(study, seconds_per_trial, aim, threads=1, n_bytes=0):
         time_left.note(blocks[0], Done(2, 2, 4, seconds, selecting_seconds=seconds))
     trials = [trial for block in blocks for trial in remaining_trials(block, Records((), True))]
     batcher = Batcher(iter(trials), time_left)
-    batcher.note_results(2, 2 * n_bytes)
+    batcher.note_results(trials[:2], 2 * n_bytes)
     made = list(iter(lambda: batcher.take(aim, threads), []))
     assert [id(trial) for batch in made for trial in batch] == [*map(id, trials)]
     return [len(batch) for batch in made]
@@ -151,6 +151,11 @@ def test_the_length_of_a_task_suits_the_cluster(left, threads, n_bytes, seconds)
     study = small_study(resampling={"repeats": 40})
     sizes = batch_sizes(study, 1 / 8, aim_seconds(left, threads), threads, n_bytes)
     assert sizes[0] == 8 * seconds
+
+
+def test_large_results_lengthen_only_the_tasks_of_their_own_data():
+    study = small_study(datasets=two_datasets(), resampling={"repeats": 4})
+    assert batch_sizes(study, 0.012, aim=0.1, n_bytes=10**8) == [13, 2, 2, 2, 2, 2, 2, 1]
 
 
 @pytest.mark.parametrize("keep_rankings", [True, False])

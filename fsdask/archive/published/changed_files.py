@@ -83,13 +83,13 @@ class ChangedFiles:
             for index, each in enumerate(datasets, start):
                 rows |= {(index, row.position): row for row in each.plans.rows}
             # A tile's rows are in memory together anyway, so that many are kept for the root.
-            kept: _Found | None = {} if len(rows) <= n_datasets * n_algorithms else None
+            found: _Found | None = {} if len(rows) <= n_datasets * n_algorithms else None
             for each in datasets:
                 if each.group:
-                    yield from self.of_group(each.group, each.plans, kept)
+                    yield from self.of_group(each.group, each.plans, found)
                 if each.permuted:
                     yield from self.of_group(each.permuted, each.plans)
-            yield from self._results(root, rows, kept)
+            yield from self._results(root, rows, found)
         replaced = self._log.last_replacement >= self._published.covered
         yield from self._labels(root, all_of_them=replaced or self._published.in_doubt)
         yield from self._array_documents(root, self._published.in_doubt)
@@ -98,7 +98,7 @@ class ChangedFiles:
                 yield Document(folder, EMPTY_GROUP)
 
     def of_group(
-        self, group: Group, plans: DatasetPlans, kept: _Found | None = None
+        self, group: Group, plans: DatasetPlans, found: _Found | None = None
     ) -> Iterator[File]:
         """Those of a dataset's group, or of that of its permutations."""
         permuted = "permutation" in group.lengths
@@ -109,7 +109,7 @@ class ChangedFiles:
             rows = {(row.position,): row for row in plans.rows}
             yield from self._data(group, plans)
         yield from self._splits(group, plans, permuted)
-        touched = yield from self._results(group, rows, kept)
+        touched = yield from self._results(group, rows, found)
         touched |= self._log.changed_since(plans.splits_owner(permuted), self._published.covered)
         touched |= self._log.axes.last_change[plans.dataset.label] >= self._published.covered
 
@@ -174,12 +174,12 @@ class ChangedFiles:
                 yield grid.chunk(position, [((), values)])
 
     def _results(
-        self, group: Group, rows: dict[Position, Row], kept: _Found | None
+        self, group: Group, rows: dict[Position, Row], found: _Found | None
     ) -> Generator[Chunk, None, bool]:
         """The chunks of results that have changed. Return whether any row has.
 
         `rows` are given by their indices on the arrays' first axes. Their records are taken from
-        `kept` and added to it, if it is given.
+        `found` and added to it, if it is given.
         """
         variables = group.held((*DETAILS, *RESULTS))
         grids = {each: _grid(group, each) for each in variables}
@@ -192,7 +192,7 @@ class ChangedFiles:
         touched = False
         splits_of = cache(partial(StoredSplits, self._tables))
         for tile_rows in tiles.values():
-            tile = _Tile(self._tables, tile_rows, splits_of, {} if kept is None else kept)
+            tile = _Tile(self._tables, tile_rows, splits_of, {} if found is None else found)
             changes = {entry: self._changes(tile, entry) for entry in set(since.values())}
             touched |= any(changes.values())
             wanted = [
@@ -259,13 +259,13 @@ class _Tile:
         self.rows = rows
         self._tables = tables
         self._splits_of = splits_of
-        self._trials = found
+        self._found = found
 
     def trials(self, row: Row) -> StoredTrials:
-        if row not in self._trials:
+        if row not in self._found:
             splits = self._splits_of(row.of_dataset, row.permutation is not None)
-            self._trials[row] = StoredTrials(self._tables, row, splits)
-        return self._trials[row]
+            self._found[row] = StoredTrials(self._tables, row, splits)
+        return self._found[row]
 
     def pieces(self, variable: Variable, grid: Grid, position: Position) -> Iterator[Piece]:
         """What each row has in a chunk."""

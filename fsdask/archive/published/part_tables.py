@@ -69,7 +69,7 @@ class PartTables:
         values = self._log.read_member(part, member)
         if values is None:
             self.n_failed_reads += 1
-            self._small.discard(self._key(part))  # so that later tables pass over the part
+            self._small.clear()  # so that later tables check every part, as more may have gone
         else:
             self._bulky.put(key, {"values": values})
         return values
@@ -260,9 +260,10 @@ class _Cache:
             self._n_bytes += _size(columns)
         return columns
 
-    def discard(self, key: Hashable) -> None:
+    def clear(self) -> None:
         with self._lock:
-            self._n_bytes -= _size(self._held.pop(key, {}))
+            self._held.clear()
+            self._n_bytes = 0
 
 
 def _size(columns: Columns) -> int:

@@ -90,7 +90,7 @@ class Batcher:
         self._trials = trials
         self._time_left = time_left
         self._next: deque[Trial] = deque()
-        self._storing_seconds = 0.0  # that the client needs for a trial's results, by the latest
+        self._result_bytes: dict[str, float] = {}  # of the latest trials, each, by their data's key
 
     def take(self, seconds: float, threads: int) -> list[Trial]:
         """Trials that should take that long, or one if there is no telling. None at the end."""
@@ -106,8 +106,9 @@ class Batcher:
             batch.append(self._next.popleft())
         return batch
 
-    def note_results(self, n_trials: int, n_bytes: int) -> None:
-        self._storing_seconds = n_bytes / n_trials / _CLIENT_BYTES_PER_SECOND
+    def note_results(self, trials: list[Trial], n_bytes: int) -> None:
+        if not trials[0].measures_effects:
+            self._result_bytes[trials[0].block.data_key] = n_bytes / len(trials)
 
     def give_back(self, trials: list[Trial]) -> None:
         """Have trials dealt again, before the others."""
@@ -124,11 +125,12 @@ class Batcher:
             return 1
         size = min(_MOST_BYTES / bytes_per_trial(block), _MOST_TRIALS)
         if per_trial:
-            wanted = max(seconds / per_trial, self._fewest_trials(per_trial, threads))
+            wanted = max(seconds / per_trial, self._fewest_trials(block, per_trial, threads))
             size = min(size, wanted, _longest_seconds(threads) / per_trial)
         return max(1, int(size))
 
-    def _fewest_trials(self, seconds_per_trial: float, threads: int) -> float:
+    def _fewest_trials(self, block: Block, seconds_per_trial: float, threads: int) -> float:
         """In a task, if the client is to keep up with all the threads."""
-        spare_seconds = seconds_per_trial / threads - self._storing_seconds  # for each trial
+        storing_seconds = self._result_bytes.get(block.data_key, 0) / _CLIENT_BYTES_PER_SECOND
+        spare_seconds = seconds_per_trial / threads - storing_seconds  # for each trial
         return _CLIENT_SECONDS_PER_TASK / spare_seconds if spare_seconds > 0 else math.inf

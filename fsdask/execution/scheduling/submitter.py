@@ -213,7 +213,7 @@ class Submitter:
         if not attempt.waiting:
             self._open.remove(attempt)
             trials = attempt.trials[: answer.n_trials]
-            self._batcher.note_results(answer.n_trials, len(result))
+            self._batcher.note_results(trials, len(result))
             self._batcher.give_back(attempt.trials[answer.n_trials :])
             done = Done(
                 trials=len(trials),
