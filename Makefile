@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP_INSTALL ?= $(BIN)/python -m pip install
 INSTALLED := .venv/installed
 TOOLS := .venv/installed-tools
 
@@ -17,8 +18,9 @@ demo: $(INSTALLED)
 		--target diagnosis --report archives/demo-validation.html
 
 # Many tests wait for other processes, so three at once keep two cores busy.
+# OpenBLAS's idle threads would spin, and take time from the other tests.
 test: $(TOOLS)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: $(TOOLS)
 	$(BIN)/ruff check
@@ -43,11 +45,11 @@ paper: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(PIP_INSTALL) --quiet --constraint constraints.txt --editable .
 	touch $@
 
 $(TOOLS): $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(PIP_INSTALL) --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 # Pins the newest releases. Use the oldest Python that fsdask supports.

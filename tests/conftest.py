@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -16,7 +17,16 @@ import fsdask
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+gc.set_threshold(100_000)  # as the command line does, since collecting often is slow
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def nothing_stays_frozen():
+    """A command freezes all objects as it ends, so the tests' garbage would never be freed."""
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")
