@@ -90,7 +90,7 @@ class _Reporter:
         self._done_before = done_before  # cells, in earlier rounds
         self._fuse_advised = computation.fuse or time_left.has_timeout
         self._started = self._reported_at = self._had_room_at = time.monotonic()
-        self._seconds_left: float | None = None
+        self.seconds_left: float | None = None
 
     def report(self, has_room: bool) -> None:
         now, time_left = time.monotonic(), self._time_left
@@ -98,7 +98,7 @@ class _Reporter:
             self._had_room_at = now
         if now - self._reported_at >= _REPORT_SECONDS or not time_left.trials_left:
             self._reported_at = now
-            self._seconds_left = time_left.seconds_left(now - self._started)
+            self.seconds_left = time_left.seconds_left(now - self._started)
             is_stalled = now - self._had_room_at > _STALLED_SECONDS
             seconds_of_work = 0.0 if is_stalled else time_left.seconds_of_work()
             self._backlog.report(seconds_of_work, time_left.trials_left)
@@ -106,7 +106,7 @@ class _Reporter:
                 self._fuse_advised = True
                 self._progress.say("These selections are quick, so --fuse would save time.")
         done_cells = self._done_before + time_left.done_cells
-        self._appender.note_progress(done_cells=done_cells, seconds_left=self._seconds_left)
+        self._appender.note_progress(done_cells=done_cells, seconds_left=self.seconds_left)
         self._progress.update(time_left)
 
 
@@ -128,3 +128,4 @@ def _keep_busy(
             reporter.report(has_room=bool(room))  # first, for the entry that lists these results
         finally:
             recorder.record(arrivals)
+        recorder.seconds_left = reporter.seconds_left

@@ -26,6 +26,7 @@ class Recorder:
         """`n_writers` runs write to the archive at once. With no publisher, it only stores."""
         self._writer = writer
         self._publisher = publisher
+        self.seconds_left: float | None = None  # of the run, as far as it has been told
         self._flush_seconds = FLUSH_SECONDS * max(1, n_writers / 8)  # they take turns at the log
         self._changed = threading.Condition()  # guards the next three
         self._waiting: list[Arrival] = []
@@ -97,4 +98,9 @@ class Recorder:
         while not self._stop.is_set():
             started = time.monotonic()
             publisher.publish()
-            self._stop.wait(max(PUBLISH_SECONDS, (time.monotonic() - started) / PUBLISH_SHARE))
+            pause = max(PUBLISH_SECONDS, (time.monotonic() - started) / PUBLISH_SHARE)
+            self._stop.wait(pause)
+            # A pass just before the end would hold it up, and write many chunks twice.
+            seconds_left = self.seconds_left
+            if seconds_left is not None and seconds_left < pause / 2:
+                self._stop.wait(pause / 2)

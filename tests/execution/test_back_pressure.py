@@ -2,7 +2,10 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import pytest
+from archive.made_up_runs import begin
 from support import assert_same_results, small_study, wait_for
 
 import fsdask
@@ -57,3 +60,14 @@ def test_nothing_is_submitted_while_the_archive_is_out(client, executed, tmp_pat
     assert done_cells == sorted(done_cells)
     assert done_cells[-1] == study.n_cells
     assert_same_results(tmp_path / "stalled", tmp_path / "undisturbed")
+
+
+@pytest.mark.parametrize(("seconds_left", "pause"), [(None, 10), (6, 10), (4, 15)])
+def test_publishing_waits_a_little_for_a_run_that_is_about_to_end(tmp_path, seconds_left, pause):
+    recorder = result_recorder.Recorder(begin(tmp_path, small_study()), None)
+    recorder.close()
+    recorder.seconds_left = seconds_left
+    waits = []
+    recorder._stop = SimpleNamespace(is_set=lambda: bool(waits), wait=waits.append)
+    recorder._keep_publishing(SimpleNamespace(publish=lambda: None))
+    assert sum(waits) == pause
