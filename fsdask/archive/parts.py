@@ -3,6 +3,7 @@
 import hashlib
 import io
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -69,6 +70,8 @@ class PermutedSplitRecord(SplitRecord):
 
 # Compressing these would take longer than computing them, and save little.
 _INCOMPRESSIBLE = ("selections.ranking", "selections.weights", "scores.scores")
+_LARGE_MEMBER_BYTES = 4 * 2**20
+_N_SAMPLES, _SAMPLE_BYTES = 16, 2**14
 # The fields that only some results have, by the extent that tells results.zarr to hold them.
 _EXTENT_FIELDS = {
     "ranking": "selections.ranking",
@@ -103,10 +106,22 @@ def new_part(owner: str, arrays: Arrays, extent: Extent) -> NewPart:
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as npz:
         for name, values in ({"owner": np.array(owner)} | dict(arrays)).items():
-            packing = ZIP_STORED if name in _INCOMPRESSIBLE else ZIP_DEFLATED
-            npz.writestr(ZipInfo(f"{name}.npy"), _as_npy(values), packing, compresslevel=1)
+            member = _as_npy(values)
+            packing = ZIP_DEFLATED if _is_compressible(name, member) else ZIP_STORED
+            npz.writestr(ZipInfo(f"{name}.npy"), member, packing, compresslevel=1)
     content = buffer.getvalue()
     return NewPart(owner, content, extent, hashlib.sha256(content).hexdigest())
+
+
+def _is_compressible(name: str, member: bytes) -> bool:
+    """A large array is judged by samples. Numbers of full precision are slow, and hardly shrink."""
+    if name in _INCOMPRESSIBLE:
+        return False
+    if len(member) < _LARGE_MEMBER_BYTES:
+        return True
+    starts = range(0, len(member), len(member) // _N_SAMPLES)
+    samples = b"".join(member[start : start + _SAMPLE_BYTES] for start in starts)
+    return len(zlib.compress(samples, 1)) < 0.9 * len(samples)
 
 
 def _as_npy(values: Any) -> bytes:

@@ -30,6 +30,8 @@ from fsdask.study.data_warnings import DataWarnings, in_brief, inspect_datasets
 
 Connect = Callable[[], AbstractContextManager[Client]]
 
+_OBJECTS_PER_COLLECTION = 20_000
+
 
 def run_study(
     study: Study,
@@ -74,7 +76,11 @@ def run_study(
         retry_failed=retry_failed,
     )
     try:
-        with _old_objects_frozen(), _waiting_out_outages(storage, job.progress.say):
+        with (
+            _old_objects_frozen(),
+            _fewer_collections(),
+            _waiting_out_outages(storage, job.progress.say),
+        ):
             return job.run()
     except (OSError, RunError) as error:
         raise RunError(
@@ -99,6 +105,20 @@ def _old_objects_frozen() -> Iterator[None]:
         yield
     finally:
         gc.unfreeze()
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Dask's many short-lived objects would set the garbage collector off all the time."""
+    threshold = gc.get_threshold()[0]
+    if not 0 < threshold < _OBJECTS_PER_COLLECTION:  # set by the caller, or by another run
+        yield
+        return
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(threshold)
 
 
 @contextmanager

@@ -63,3 +63,11 @@ def test_an_array_is_stored_as_numpy_saves_it(values):
 def test_a_part_holds_no_python_objects():
     with pytest.raises(ValueError, match="Python objects"):
         new_part("data/a", {"values": np.array([None])}, {})
+
+
+@pytest.mark.parametrize(("decimals", "is_deflated"), [(15, False), (1, True)])
+def test_large_data_is_compressed_only_if_that_pays(decimals, is_deflated):
+    X = np.random.default_rng(0).normal(size=(100, 6000)).round(decimals)
+    content = new_part("data/a", {"X": X}, {}).content
+    assert members_of(content)["X"].is_deflated == is_deflated
+    np.testing.assert_array_equal(np.load(io.BytesIO(content))["X"], X)

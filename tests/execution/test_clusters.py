@@ -1,6 +1,8 @@
+import gc
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -78,3 +80,12 @@ def test_a_worker_with_another_fsdask_is_reported_and_computes_nothing(
             with pytest.raises(fsdask.StudyError, match=f"worker tcp://127.0.0.1:\\d+ {message}"):
                 (running or start()).result(timeout=90)
     assert (stored(tmp_path / "archive")["status"] == 1).all()
+
+
+@pytest.mark.parametrize("threshold", [0, 700, 10**6])
+def test_a_run_leaves_the_garbage_collector_as_it_found_it(run, request, threshold):
+    request.addfinalizer(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(threshold, 11, 12)
+    run()
+    assert gc.get_threshold() == (threshold, 11, 12)
+    assert gc.get_freeze_count() == 0
